@@ -1,0 +1,207 @@
+/*
+ * Everything in which HIP and CUDA kernels differ: how a kernel is declared, where a thread is,
+ * and the memory primitives. Kernels reach memory through these primitives alone.
+ */
+#ifndef MCA_COLL_GPU_KERNELS_PLATFORM_H
+#define MCA_COLL_GPU_KERNELS_PLATFORM_H
+
+#include <stdint.h>
+
+#if defined(__HIPCC__)
+#    include <hip/hip_runtime.h>
+#endif
+
+#define MCA_COLL_GPU_DEVICE static __device__ __forceinline__
+#define MCA_COLL_GPU_METHOD __device__ __forceinline__
+#define MCA_COLL_GPU_UNROLL _Pragma("unroll")
+#define MCA_COLL_GPU_KEEP_ROLLED _Pragma("unroll 1")
+
+namespace coll_gpu
+{
+
+/* Sixteen bytes, the unit of work of a thread. */
+struct alignas(16) pack {
+    uint32_t word[4];
+};
+
+#if defined(__HIPCC__)
+
+/* HIP's second launch bound counts wavefronts, not blocks. */
+template <typename Args, void Body(const Args &), int Threads, int Blocks>
+__global__ void __launch_bounds__(Threads) kernel(const Args args)
+{
+    Body(args);
+}
+
+MCA_COLL_GPU_DEVICE uint32_t load_relaxed(const uint32_t *at)
+{
+    return __hip_atomic_load(at, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_SYSTEM);
+}
+
+MCA_COLL_GPU_DEVICE void store_relaxed(uint32_t *at, uint32_t value)
+{
+    __hip_atomic_store(at, value, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_SYSTEM);
+}
+
+MCA_COLL_GPU_DEVICE void load_relaxed_pair(const uint64_t *at, uint64_t &first, uint64_t &second)
+{
+    first = __hip_atomic_load(at, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_SYSTEM);
+    second = __hip_atomic_load(at + 1, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_SYSTEM);
+}
+
+MCA_COLL_GPU_DEVICE void store_relaxed_pair(uint64_t *at, uint64_t first, uint64_t second)
+{
+    __hip_atomic_store(at, first, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_SYSTEM);
+    __hip_atomic_store(at + 1, second, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_SYSTEM);
+}
+
+MCA_COLL_GPU_DEVICE void acquire()
+{
+    __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "");
+}
+
+MCA_COLL_GPU_DEVICE void release()
+{
+    __builtin_amdgcn_fence(__ATOMIC_RELEASE, "");
+}
+
+/* A barrier alone does not wait for a wavefront's stores to leave the compute unit, and another
+ * wavefront's release would not cover them. */
+MCA_COLL_GPU_DEVICE void drain()
+{
+    release();
+}
+
+MCA_COLL_GPU_DEVICE void nap()
+{
+    __builtin_amdgcn_s_sleep(1);
+}
+
+#else
+
+template <typename Args, void Body(const Args &), int Threads, int Blocks>
+__global__ void __launch_bounds__(Threads, Blocks) kernel(const __grid_constant__ Args args)
+{
+    Body(args);
+}
+
+MCA_COLL_GPU_DEVICE uint32_t load_relaxed(const uint32_t *at)
+{
+    uint32_t value;
+    asm volatile("ld.relaxed.sys.global.u32 %0, [%1];" : "=r"(value) : "l"(at) : "memory");
+    return value;
+}
+
+MCA_COLL_GPU_DEVICE void store_relaxed(uint32_t *at, uint32_t value)
+{
+    asm volatile("st.relaxed.sys.global.u32 [%0], %1;" ::"l"(at), "r"(value) : "memory");
+}
+
+MCA_COLL_GPU_DEVICE void load_relaxed_pair(const uint64_t *at, uint64_t &first, uint64_t &second)
+{
+    asm volatile("ld.relaxed.sys.global.v2.u64 {%0, %1}, [%2];"
+                 : "=l"(first), "=l"(second)
+                 : "l"(at)
+                 : "memory");
+}
+
+MCA_COLL_GPU_DEVICE void store_relaxed_pair(uint64_t *at, uint64_t first, uint64_t second)
+{
+    asm volatile("st.relaxed.sys.global.v2.u64 [%0], {%1, %2};" ::"l"(at), "l"(first), "l"(second)
+                 : "memory");
+}
+
+MCA_COLL_GPU_DEVICE void acquire()
+{
+#    if __CUDA_ARCH__ >= 900 && __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1208
+    asm volatile("fence.acquire.sys;" ::: "memory");
+#    else
+    asm volatile("fence.acq_rel.sys;" ::: "memory");
+#    endif
+}
+
+MCA_COLL_GPU_DEVICE void release()
+{
+    asm volatile("fence.acq_rel.sys;" ::: "memory");
+}
+
+/* A release after a barrier covers the whole block's stores. */
+MCA_COLL_GPU_DEVICE void drain()
+{
+}
+
+MCA_COLL_GPU_DEVICE void nap()
+{
+}
+
+#endif
+
+/* What hipLaunchKernel takes to run Body, in blocks of at most Threads threads, of which a
+ * multiprocessor should hold Blocks at once. */
+template <typename Args, void Body(const Args &), int Threads, int Blocks>
+const void *kernel_address()
+{
+    return reinterpret_cast<const void *>(kernel<Args, Body, Threads, Blocks>);
+}
+
+MCA_COLL_GPU_DEVICE uint32_t thread_index()
+{
+    return threadIdx.x;
+}
+
+MCA_COLL_GPU_DEVICE uint32_t block_threads()
+{
+    return blockDim.x;
+}
+
+MCA_COLL_GPU_DEVICE uint32_t block_index()
+{
+    return blockIdx.x;
+}
+
+MCA_COLL_GPU_DEVICE uint32_t grid_blocks()
+{
+    return gridDim.x;
+}
+
+MCA_COLL_GPU_DEVICE void barrier()
+{
+    __syncthreads();
+}
+
+/* A barrier that tells every thread whether any of them passed true. */
+MCA_COLL_GPU_DEVICE bool barrier_any(bool mine)
+{
+    return 0 != __syncthreads_or(mine ? 1 : 0);
+}
+
+/* The block's one instance of T, uninitialised at first. */
+template <typename T>
+MCA_COLL_GPU_DEVICE T &block_shared()
+{
+    __shared__ T instance;
+    return instance;
+}
+
+/* Ordinary accesses. The address must be aligned to T. */
+template <typename T>
+MCA_COLL_GPU_DEVICE T load(const T *at)
+{
+    return *at;
+}
+
+template <typename T>
+MCA_COLL_GPU_DEVICE void store(T *at, const T &value)
+{
+    *at = value;
+}
+
+/* Adds to a counter that only this GPU uses, and returns the old value. */
+MCA_COLL_GPU_DEVICE uint32_t fetch_add(uint32_t *at, uint32_t value)
+{
+    return atomicAdd(at, value);
+}
+
+} // namespace coll_gpu
+
+#endif

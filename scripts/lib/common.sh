@@ -1,0 +1,66 @@
+# shellcheck shell=bash
+# What the scripts share: the checkout's root, messages, packages and the choice of runtime.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+# shellcheck disable=SC2034 # read by the scripts that source this file
+builds=${COLL_GPU_BUILD_DIR:-$root/build}
+
+say() {
+    echo "${0##*/}: $*" >&2
+}
+
+die() {
+    say "$*"
+    exit 2
+}
+
+# install_packages PACKAGE...: installs those that dpkg does not have, and says so.
+install_packages() {
+    local package missing=() as_root=()
+    if ! command -v dpkg-query >/dev/null; then
+        say "this is not Debian, so make sure that these or their equivalents are installed: $*"
+        return
+    fi
+    for package; do
+        [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
+            missing+=("$package")
+    done
+    ((${#missing[@]} > 0)) || return 0
+    ((EUID == 0)) || as_root=(sudo)
+    say "installing ${missing[*]}"
+    {
+        "${as_root[@]}" apt-get update -qq &&
+            "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+                apt-get install -qq -y --no-install-recommends "${missing[@]}" >/dev/null
+    } >&2 || die "could not install ${missing[*]}. Install them as root and try again."
+}
+
+# need COMMAND PACKAGE...: installs the packages unless the command is there already.
+need() {
+    command -v "$1" >/dev/null || install_packages "${@:2}"
+}
+
+have_nvcc() {
+    command -v nvcc >/dev/null || [[ -x ${CUDA_HOME:-/usr/local/cuda}/bin/nvcc ]]
+}
+
+# Prints cuda or rocm where such a GPU is present, and emulator elsewhere.
+best_flavour() {
+    if have_nvcc && nvidia-smi -L 2>/dev/null | grep -q '^GPU'; then
+        echo cuda
+    elif [[ -e /dev/kfd ]]; then
+        echo rocm
+    else
+        echo emulator
+    fi
+}
+
+# use_component BUILD: lets mpirun and ompi_info find the component of that build directory.
+use_component() {
+    local stock
+    stock=$(ompi_info --path pkglibdir --parsable | cut -d: -f3)
+    export OMPI_MCA_mca_base_component_path=$1/component:$stock
+    if ((EUID == 0)); then
+        export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+    fi
+}

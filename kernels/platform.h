@@ -196,12 +196,6 @@ MCA_COLL_GPU_DEVICE void store(T *at, const T &value)
     *at = value;
 }
 
-/* Adds to a counter that only this GPU uses, and returns the old value. */
-MCA_COLL_GPU_DEVICE uint32_t fetch_add(uint32_t *at, uint32_t value)
-{
-    return atomicAdd(at, value);
-}
-
 } // namespace coll_gpu
 
 #endif

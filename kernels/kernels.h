@@ -1,0 +1,208 @@
+/*
+ * What the host and the kernels agree on: reductions, the layout of staging memory, the encoding
+ * of programs, and each kernel's arguments. Plain C.
+ */
+#ifndef MCA_COLL_GPU_KERNELS_H
+#define MCA_COLL_GPU_KERNELS_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+enum {
+    MCA_COLL_GPU_MAX_RANKS = 64, /* on a node; a set of ranks is a uint64_t */
+    MCA_COLL_GPU_PACK = 16,      /* bytes that a thread moves at once */
+    MCA_COLL_GPU_MAX_THREADS = 512,
+    MCA_COLL_GPU_BLOCKS_PER_UNIT = 2, /* resident on a multiprocessor, by the launch bounds */
+    MCA_COLL_GPU_MAX_BLOCKS = 512,
+};
+
+/* Reductions */
+
+typedef enum {
+    MCA_COLL_GPU_OP_NONE,
+    MCA_COLL_GPU_OP_SUM,
+    MCA_COLL_GPU_OP_PROD,
+    MCA_COLL_GPU_OP_MAX,
+    MCA_COLL_GPU_OP_MIN,
+    MCA_COLL_GPU_OP_LAND,
+    MCA_COLL_GPU_OP_LOR,
+    MCA_COLL_GPU_OP_LXOR,
+    MCA_COLL_GPU_OP_BAND,
+    MCA_COLL_GPU_OP_BOR,
+    MCA_COLL_GPU_OP_BXOR,
+    MCA_COLL_GPU_OP_MAXLOC,
+    MCA_COLL_GPU_OP_MINLOC,
+} mca_coll_gpu_op_t;
+
+typedef enum {
+    MCA_COLL_GPU_ELEMENT_NONE,
+    MCA_COLL_GPU_INT8,
+    MCA_COLL_GPU_UINT8,
+    MCA_COLL_GPU_INT16,
+    MCA_COLL_GPU_UINT16,
+    MCA_COLL_GPU_INT32,
+    MCA_COLL_GPU_UINT32,
+    MCA_COLL_GPU_INT64,
+    MCA_COLL_GPU_UINT64,
+    MCA_COLL_GPU_FLOAT,
+    MCA_COLL_GPU_DOUBLE,
+    MCA_COLL_GPU_FLOAT_COMPLEX,
+    MCA_COLL_GPU_DOUBLE_COMPLEX,
+    MCA_COLL_GPU_INT16_INT,
+    MCA_COLL_GPU_INT32_INT,
+    MCA_COLL_GPU_INT64_INT,
+    MCA_COLL_GPU_FLOAT_INT,
+    MCA_COLL_GPU_DOUBLE_INT,
+    MCA_COLL_GPU_FLOAT_FLOAT,
+    MCA_COLL_GPU_DOUBLE_DOUBLE,
+} mca_coll_gpu_element_t;
+
+typedef struct {
+    uint8_t op;      /* mca_coll_gpu_op_t */
+    uint8_t element; /* mca_coll_gpu_element_t */
+    uint8_t extent;  /* of an element: a power of two, at most a pack */
+    uint16_t mask;   /* a bit for each byte of a pack that is data and not padding */
+} mca_coll_gpu_reduction_t;
+
+/* Completion. Each block's last act is to store its status in pinned host memory, on a cache
+ * line of its own. The host sets the word back to RUNNING. */
+
+enum {
+    MCA_COLL_GPU_RUNNING,
+    MCA_COLL_GPU_FINISHED,
+    MCA_COLL_GPU_STOPPED, /* it was aborted, or would have had to wait and may not */
+    MCA_COLL_GPU_STATUS_STRIDE = 16,
+};
+
+typedef struct {
+    uint32_t abort[MCA_COLL_GPU_STATUS_STRIDE]; /* the host sets the first word to end waits */
+    uint32_t status[MCA_COLL_GPU_MAX_BLOCKS][MCA_COLL_GPU_STATUS_STRIDE];
+} mca_coll_gpu_signals_t;
+
+/*
+ * A link area is memory of one process that its peers' kernels write: flags, then slots. Between
+ * calls every flag is zero, because whoever awaits a flag clears it after its last value. So
+ * there is no epoch to agree on or to wrap.
+ */
+
+enum {
+    MCA_COLL_GPU_MAX_LANES = 192,
+    MCA_COLL_GPU_LINK_DEPTH = 2, /* messages in flight on a link */
+    MCA_COLL_GPU_SLOT_ALIGN = 128,
+};
+
+typedef struct {
+    uint32_t ready[MCA_COLL_GPU_MAX_RANKS]; /* messages that each member has written here */
+    uint32_t freed[MCA_COLL_GPU_MAX_RANKS]; /* messages of ours that each member has consumed */
+} mca_coll_gpu_lane_flags_t;
+
+#define MCA_COLL_GPU_FLAG_BYTES (MCA_COLL_GPU_MAX_LANES * sizeof(mca_coll_gpu_lane_flags_t))
+
+/*
+ * A program is a sequence of 64-bit words.
+ *
+ *   move     bytes; inputs | outputs << 16 | skew << 32; the inputs; the outputs
+ *   operand  an address, or LINK | member << 8 | slot
+ *   phase    members to receive from; members to send to; words of moves; the moves
+ *   track    end lane | phases << 16 | first phase's word << 32; rounds | piece << 32
+ *   member   its link area as seen from here; our link area that it writes
+ *
+ * A move reduces its inputs in order and writes the result to every output. Its data lies `skew`
+ * bytes into a slot, so that slots can be aligned like the buffers at the ends.
+ */
+
+#define MCA_COLL_GPU_LINK (UINT64_C(1) << 63)
+
+enum {
+    MCA_COLL_GPU_MOVE_WORDS = 2,
+    MCA_COLL_GPU_PHASE_WORDS = 3,
+    MCA_COLL_GPU_TRACK_WORDS = 2,
+    MCA_COLL_GPU_MEMBER_WORDS = 2,
+    MCA_COLL_GPU_DIRECT_WORDS = 112,
+    MCA_COLL_GPU_PIPELINE_WORDS = 480,
+};
+
+/* Runs moves between addresses, each spread over the whole grid. Never waits. */
+typedef struct {
+    mca_coll_gpu_signals_t *signals;
+    const uint64_t *far; /* the program, where it does not fit `near` */
+    mca_coll_gpu_reduction_t reduction;
+    uint32_t words;
+    uint64_t near[MCA_COLL_GPU_DIRECT_WORDS];
+} mca_coll_gpu_direct_args_t;
+
+/* Runs tracks. A lane is a block's share of a track: it goes through the track's phases once a
+ * round, moving one piece of each move, and talks only to the same lane of other members. */
+typedef struct {
+    mca_coll_gpu_signals_t *signals;
+    const uint64_t *far;
+    uint32_t *cursors; /* where each lane stopped; NULL if the kernel may wait */
+    mca_coll_gpu_reduction_t reduction;
+    uint8_t resume; /* start from the cursors */
+    uint8_t members;
+    uint8_t member;
+    uint32_t lanes;
+    uint32_t slots; /* in a message */
+    uint32_t pitch; /* between slots */
+    uint32_t tracks_at;
+    uint32_t members_at;
+    uint64_t near[MCA_COLL_GPU_PIPELINE_WORDS];
+} mca_coll_gpu_pipeline_args_t;
+
+/* Exchanges short inputs with a flag inside each 8-byte store, then reduces or gathers. An inbox
+ * has a row for each rank, and is all zero between calls. */
+enum {
+    MCA_COLL_GPU_INWORD_RANKS = 16,
+    MCA_COLL_GPU_INWORD_BYTES = 32 * 1024,
+    MCA_COLL_GPU_INWORD_ROW = 2 * MCA_COLL_GPU_INWORD_BYTES,
+    MCA_COLL_GPU_INWORD_THREADS = 128,
+};
+
+typedef struct {
+    mca_coll_gpu_signals_t *signals;
+    const char *input;
+    mca_coll_gpu_reduction_t reduction; /* with no operation, the kernel gathers */
+    uint8_t ranks;
+    uint8_t rank;
+    uint32_t longest;
+    struct {
+        char *inbox;
+        char *output; /* where that rank's input goes; a reduction uses rank 0's */
+        uint32_t bytes;
+    } of[MCA_COLL_GPU_INWORD_RANKS];
+} mca_coll_gpu_inword_args_t;
+
+/* Copies scattered runs of bytes to or from a packed buffer. */
+typedef struct {
+    char *at;
+    uint32_t packed_at;
+    uint32_t bytes;
+} mca_coll_gpu_run_t;
+
+typedef struct {
+    const mca_coll_gpu_run_t *runs;
+    char *packed;
+    uint32_t count;
+    uint32_t unpack;
+} mca_coll_gpu_scatter_args_t;
+
+enum {
+    MCA_COLL_GPU_SCATTER_GROUP = 16, /* threads to a run */
+    MCA_COLL_GPU_SCATTER_THREADS = 64,
+};
+
+/* What to pass to the runtime's launch call. */
+const void *mca_coll_gpu_direct_kernel(void);
+const void *mca_coll_gpu_pipeline_kernel(void);
+const void *mca_coll_gpu_inword_kernel(void);
+const void *mca_coll_gpu_scatter_kernel(void);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,74 @@
+/*
+ * One lane's link to one other member: a queue of MCA_COLL_GPU_LINK_DEPTH messages each way.
+ *
+ * The sender writes a message into the receiver's slots and raises the receiver's `ready` flag.
+ * The receiver consumes it and raises the sender's `freed` flag. Each side spins only on its own
+ * memory, and no flag is raised that will not be awaited, so the last wait can clear it.
+ */
+#ifndef MCA_COLL_GPU_KERNELS_LINK_H
+#define MCA_COLL_GPU_KERNELS_LINK_H
+
+#include "kernels/signals.h"
+
+namespace coll_gpu
+{
+
+struct link_ends {
+    uint64_t our_area, their_area;
+    uint32_t lane, self, peer;
+
+    MCA_COLL_GPU_METHOD mca_coll_gpu_lane_flags_t *ours() const
+    {
+        return reinterpret_cast<mca_coll_gpu_lane_flags_t *>(our_area) + lane;
+    }
+
+    MCA_COLL_GPU_METHOD mca_coll_gpu_lane_flags_t *theirs() const
+    {
+        return reinterpret_cast<mca_coll_gpu_lane_flags_t *>(their_area) + lane;
+    }
+};
+
+/* Counts messages. The ends are passed in, which keeps them out of registers during moves. */
+struct link {
+    uint32_t received, to_receive;
+    uint32_t sent, to_send;
+
+    MCA_COLL_GPU_METHOD bool can_receive(const link_ends &ends) const
+    {
+        return load_relaxed(&ends.ours()->ready[ends.peer]) > received;
+    }
+
+    MCA_COLL_GPU_METHOD bool can_send(const link_ends &ends) const
+    {
+        return sent < MCA_COLL_GPU_LINK_DEPTH
+               || load_relaxed(&ends.ours()->freed[ends.peer]) > sent - MCA_COLL_GPU_LINK_DEPTH;
+    }
+
+    /* The block has read the message, and has written the one that it sends. */
+    MCA_COLL_GPU_METHOD void complete(const link_ends &ends, bool receives, bool sends)
+    {
+        received += receives ? 1 : 0;
+        sent += sends ? 1 : 0;
+
+        const bool frees = receives && received + MCA_COLL_GPU_LINK_DEPTH <= to_receive;
+        if (sends || frees) {
+            release(); /* pairs with the acquire after the peer's wait */
+        }
+        if (sends) {
+            store_relaxed(&ends.theirs()->ready[ends.self], sent);
+        }
+        if (frees) {
+            store_relaxed(&ends.theirs()->freed[ends.self], received);
+        }
+        if (receives && received == to_receive) {
+            store_relaxed(&ends.ours()->ready[ends.peer], 0);
+        }
+        if (sends && sent == to_send) {
+            store_relaxed(&ends.ours()->freed[ends.peer], 0);
+        }
+    }
+};
+
+} // namespace coll_gpu
+
+#endif

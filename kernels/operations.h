@@ -1,0 +1,199 @@
+/*
+ * MPI's predefined operations on packs.
+ *
+ * The operation is chosen by a branch that the whole grid takes alike, not by a template
+ * argument: it costs little beside the memory traffic, and one kernel serves every type.
+ */
+#ifndef MCA_COLL_GPU_KERNELS_OPERATIONS_H
+#define MCA_COLL_GPU_KERNELS_OPERATIONS_H
+
+#include "kernels/kernels.h"
+#include "kernels/platform.h"
+
+namespace coll_gpu
+{
+
+template <typename T>
+struct complex {
+    T re, im;
+};
+
+template <typename Value, typename Index>
+struct located {
+    Value value;
+    Index index;
+};
+
+template <int Op, typename T>
+MCA_COLL_GPU_DEVICE T apply(T a, T b)
+{
+    /* Narrow unsigned types would be promoted to int, whose overflow is undefined. */
+    using wide = decltype(a + 0U);
+
+    if constexpr (MCA_COLL_GPU_OP_SUM == Op) {
+        return T(wide(a) + wide(b));
+    } else if constexpr (MCA_COLL_GPU_OP_PROD == Op) {
+        return T(wide(a) * wide(b));
+    } else if constexpr (MCA_COLL_GPU_OP_MAX == Op) {
+        return a > b ? a : b;
+    } else if constexpr (MCA_COLL_GPU_OP_MIN == Op) {
+        return a < b ? a : b;
+    } else if constexpr (MCA_COLL_GPU_OP_LAND == Op) {
+        return T(0 != a && 0 != b);
+    } else if constexpr (MCA_COLL_GPU_OP_LOR == Op) {
+        return T(0 != a || 0 != b);
+    } else if constexpr (MCA_COLL_GPU_OP_LXOR == Op) {
+        return T((0 != a) != (0 != b));
+    } else if constexpr (MCA_COLL_GPU_OP_BAND == Op) {
+        return a & b;
+    } else if constexpr (MCA_COLL_GPU_OP_BOR == Op) {
+        return a | b;
+    } else {
+        return a ^ b;
+    }
+}
+
+template <int Op, typename T>
+MCA_COLL_GPU_DEVICE complex<T> apply(complex<T> a, complex<T> b)
+{
+    return {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
+}
+
+template <int Op, typename Value, typename Index>
+MCA_COLL_GPU_DEVICE located<Value, Index> apply(located<Value, Index> a, located<Value, Index> b)
+{
+    const bool better = MCA_COLL_GPU_OP_MAXLOC == Op ? b.value > a.value : b.value < a.value;
+    const bool earlier = b.value == a.value && b.index < a.index;
+
+    return {better ? b.value : a.value, better || earlier ? b.index : a.index};
+}
+
+enum { batch = 8 }; /* inputs that a thread has in flight */
+
+/* Folds up to a batch of packs into `sum`, from the left. With `first`, `sum` holds nothing yet. */
+struct folder {
+    pack &sum;
+    const pack (&in)[batch];
+    uint32_t count;
+    bool first;
+
+    template <int Op, typename T>
+    MCA_COLL_GPU_METHOD void with() const
+    {
+        constexpr int elements = sizeof(pack) / sizeof(T);
+        T total[elements];
+
+        if (first) {
+            sum = in[0];
+        }
+        __builtin_memcpy(total, &sum, sizeof(pack));
+        MCA_COLL_GPU_UNROLL
+        for (uint32_t i = 0; i < batch; ++i) {
+            if (i < count && (0 != i || !first)) {
+                T next[elements];
+
+                __builtin_memcpy(next, &in[i], sizeof(pack));
+                MCA_COLL_GPU_UNROLL
+                for (int e = 0; e < elements; ++e) {
+                    total[e] = apply<Op>(total[e], next[e]);
+                }
+            }
+        }
+        __builtin_memcpy(&sum, total, sizeof(pack));
+    }
+
+    /* Folds if `op` is among Ops, and tells whether it was. */
+    template <typename T, int... Ops>
+    MCA_COLL_GPU_METHOD bool among(int op) const
+    {
+        return ((Ops == op && (with<Ops, T>(), true)) || ...);
+    }
+
+    template <typename T>
+    MCA_COLL_GPU_METHOD bool ordered(int op) const
+    {
+        return among<T, MCA_COLL_GPU_OP_MAX, MCA_COLL_GPU_OP_MIN>(op);
+    }
+
+    template <typename T>
+    MCA_COLL_GPU_METHOD bool arithmetic(int op) const
+    {
+        return among<T, MCA_COLL_GPU_OP_SUM, MCA_COLL_GPU_OP_PROD>(op) || ordered<T>(op);
+    }
+
+    /* Only the order of integers depends on their sign. */
+    template <typename Signed, typename Unsigned>
+    MCA_COLL_GPU_METHOD bool integer(int op, bool is_signed) const
+    {
+        return (is_signed && ordered<Signed>(op)) || arithmetic<Unsigned>(op)
+               || among<Unsigned, MCA_COLL_GPU_OP_LAND, MCA_COLL_GPU_OP_LOR, MCA_COLL_GPU_OP_LXOR>(
+                   op);
+    }
+
+    template <typename T>
+    MCA_COLL_GPU_METHOD bool complex_number(int op) const
+    {
+        return among<T, MCA_COLL_GPU_OP_SUM>(op) || among<complex<T>, MCA_COLL_GPU_OP_PROD>(op);
+    }
+
+    template <typename Value, typename Index>
+    MCA_COLL_GPU_METHOD bool pair(int op) const
+    {
+        return among<located<Value, Index>, MCA_COLL_GPU_OP_MAXLOC, MCA_COLL_GPU_OP_MINLOC>(op);
+    }
+
+    MCA_COLL_GPU_METHOD bool by(const mca_coll_gpu_reduction_t &reduction) const
+    {
+        const int op = reduction.op;
+        const int element = reduction.element;
+
+        /* The commonest first. */
+        if (MCA_COLL_GPU_FLOAT == element) {
+            return arithmetic<float>(op);
+        }
+        if (MCA_COLL_GPU_DOUBLE == element) {
+            return arithmetic<double>(op);
+        }
+        if (among<uint32_t, MCA_COLL_GPU_OP_BAND, MCA_COLL_GPU_OP_BOR, MCA_COLL_GPU_OP_BXOR>(op)) {
+            return true;
+        }
+        switch (element) {
+        case MCA_COLL_GPU_INT8:
+        case MCA_COLL_GPU_UINT8:
+            return integer<int8_t, uint8_t>(op, MCA_COLL_GPU_INT8 == element);
+        case MCA_COLL_GPU_INT16:
+        case MCA_COLL_GPU_UINT16:
+            return integer<int16_t, uint16_t>(op, MCA_COLL_GPU_INT16 == element);
+        case MCA_COLL_GPU_INT32:
+        case MCA_COLL_GPU_UINT32:
+            return integer<int32_t, uint32_t>(op, MCA_COLL_GPU_INT32 == element);
+        case MCA_COLL_GPU_INT64:
+        case MCA_COLL_GPU_UINT64:
+            return integer<int64_t, uint64_t>(op, MCA_COLL_GPU_INT64 == element);
+        case MCA_COLL_GPU_FLOAT_COMPLEX:
+            return complex_number<float>(op);
+        case MCA_COLL_GPU_DOUBLE_COMPLEX:
+            return complex_number<double>(op);
+        case MCA_COLL_GPU_INT16_INT:
+            return pair<int16_t, int32_t>(op);
+        case MCA_COLL_GPU_INT32_INT:
+            return pair<int32_t, int32_t>(op);
+        case MCA_COLL_GPU_INT64_INT:
+            return pair<int64_t, int32_t>(op);
+        case MCA_COLL_GPU_FLOAT_INT:
+            return pair<float, int32_t>(op);
+        case MCA_COLL_GPU_DOUBLE_INT:
+            return pair<double, int32_t>(op);
+        case MCA_COLL_GPU_FLOAT_FLOAT:
+            return pair<float, float>(op);
+        case MCA_COLL_GPU_DOUBLE_DOUBLE:
+            return pair<double, double>(op);
+        default:
+            return false;
+        }
+    }
+};
+
+} // namespace coll_gpu
+
+#endif

@@ -1,0 +1,134 @@
+/*
+ * The emulator's stand-in for kernels/platform.h: the same names, for a host compiler.
+ */
+#ifndef MCA_COLL_GPU_KERNELS_PLATFORM_H
+#define MCA_COLL_GPU_KERNELS_PLATFORM_H
+
+#include <stdint.h>
+
+#include "../emu_kernel.h"
+
+#define MCA_COLL_GPU_DEVICE static inline
+#define MCA_COLL_GPU_METHOD inline
+#define MCA_COLL_GPU_UNROLL
+#define MCA_COLL_GPU_KEEP_ROLLED
+
+namespace coll_gpu
+{
+
+struct alignas(16) pack {
+    uint32_t word[4];
+};
+
+template <typename Args, void Body(const Args &), int Threads, int Blocks>
+const void *kernel_address()
+{
+    static const emu_kernel kernel = {
+        EMU_KERNEL_MAGIC,
+        __PRETTY_FUNCTION__,
+        [](const void *args) { Body(*static_cast<const Args *>(args)); },
+        sizeof(Args),
+        Threads,
+        false,
+    };
+    return &kernel;
+}
+
+MCA_COLL_GPU_DEVICE uint32_t load_relaxed(const uint32_t *at)
+{
+    return __atomic_load_n(static_cast<const uint32_t *>(emu_load_relaxed(at, sizeof(*at))),
+                           __ATOMIC_RELAXED);
+}
+
+MCA_COLL_GPU_DEVICE void store_relaxed(uint32_t *at, uint32_t value)
+{
+    emu_store_relaxed(at, &value, sizeof(value));
+}
+
+MCA_COLL_GPU_DEVICE void load_relaxed_pair(const uint64_t *at, uint64_t &first, uint64_t &second)
+{
+    const auto *pair = static_cast<const uint64_t *>(emu_load_relaxed(at, 2 * sizeof(*at)));
+    first = __atomic_load_n(pair, __ATOMIC_RELAXED);
+    second = __atomic_load_n(pair + 1, __ATOMIC_RELAXED);
+}
+
+MCA_COLL_GPU_DEVICE void store_relaxed_pair(uint64_t *at, uint64_t first, uint64_t second)
+{
+    const uint64_t pair[2] = {first, second};
+    emu_store_relaxed(at, pair, sizeof(pair));
+}
+
+MCA_COLL_GPU_DEVICE void acquire()
+{
+    __atomic_thread_fence(__ATOMIC_ACQUIRE);
+}
+
+MCA_COLL_GPU_DEVICE void release()
+{
+    __atomic_thread_fence(__ATOMIC_RELEASE);
+}
+
+/* All of a block runs on one CPU thread. */
+MCA_COLL_GPU_DEVICE void drain()
+{
+}
+
+MCA_COLL_GPU_DEVICE void nap()
+{
+    emu_nap();
+}
+
+MCA_COLL_GPU_DEVICE uint32_t thread_index()
+{
+    return emu_position_now()->thread.x;
+}
+
+MCA_COLL_GPU_DEVICE uint32_t block_threads()
+{
+    return emu_position_now()->block_size.x;
+}
+
+MCA_COLL_GPU_DEVICE uint32_t block_index()
+{
+    return emu_position_now()->block.x;
+}
+
+MCA_COLL_GPU_DEVICE uint32_t grid_blocks()
+{
+    return emu_position_now()->grid_size.x;
+}
+
+MCA_COLL_GPU_DEVICE void barrier()
+{
+    emu_barrier(false);
+}
+
+MCA_COLL_GPU_DEVICE bool barrier_any(bool mine)
+{
+    return emu_barrier(mine);
+}
+
+template <typename T>
+MCA_COLL_GPU_DEVICE T &block_shared()
+{
+    static char key;
+    return *static_cast<T *>(emu_block_shared(&key, sizeof(T)));
+}
+
+template <typename T>
+MCA_COLL_GPU_DEVICE T load(const T *at)
+{
+    T value;
+    __builtin_memcpy(static_cast<void *>(&value), emu_load(at, sizeof(T), alignof(T)), sizeof(T));
+    return value;
+}
+
+template <typename T>
+MCA_COLL_GPU_DEVICE void store(T *at, const T &value)
+{
+    emu_store(at, &value, sizeof(T), alignof(T));
+}
+
+} // namespace coll_gpu
+
+#endif

@@ -1,0 +1,130 @@
+/*
+ * HIP's calls on streams.
+ */
+#include "queue.h"
+
+#include <sched.h>
+
+struct callback {
+    hipHostFn_t function;
+    hipStreamCallback_t with_status;
+    hipStream_t stream;
+    void *data;
+};
+
+static hipError_t create(hipStream_t *stream, unsigned flags)
+{
+    EMU_REQUIRE(NULL != stream && flags <= hipStreamNonBlocking, hipErrorInvalidValue);
+    *stream = emu_create_stream(flags);
+    return hipSuccess;
+}
+
+hipError_t hipStreamCreate(hipStream_t *stream)
+{
+    EMU_ENTER();
+    return create(stream, hipStreamDefault);
+}
+
+hipError_t hipStreamCreateWithFlags(hipStream_t *stream, unsigned int flags)
+{
+    EMU_ENTER();
+    return create(stream, flags);
+}
+
+hipError_t hipStreamCreateWithPriority(hipStream_t *stream, unsigned int flags, int priority)
+{
+    EMU_ENTER();
+    (void) priority;
+    return create(stream, flags);
+}
+
+hipError_t hipDeviceGetStreamPriorityRange(int *leastPriority, int *greatestPriority)
+{
+    EMU_ENTER();
+    if (NULL != leastPriority) {
+        *leastPriority = 1;
+    }
+    if (NULL != greatestPriority) {
+        *greatestPriority = -1;
+    }
+    return hipSuccess;
+}
+
+hipError_t hipStreamGetFlags(hipStream_t stream, unsigned int *flags)
+{
+    EMU_ENTER();
+    EMU_TRY(emu_resolve(&stream));
+    EMU_REQUIRE(NULL != flags, hipErrorInvalidValue);
+    *flags = emu_stream_flags(stream);
+    return hipSuccess;
+}
+
+hipError_t hipStreamDestroy(hipStream_t stream)
+{
+    EMU_ENTER();
+    EMU_REQUIRE(NULL != stream && hipStreamPerThread != stream, hipErrorInvalidHandle);
+    EMU_TRY(emu_resolve(&stream));
+    emu_destroy_stream(stream);
+    return hipSuccess;
+}
+
+hipError_t hipStreamQuery(hipStream_t stream)
+{
+    EMU_ENTER();
+    EMU_TRY(emu_resolve(&stream));
+    struct emu_mark marks[EMU_QUEUES];
+    emu_stream_marks(stream, marks);
+    for (int i = 0; i < EMU_QUEUES; i++) {
+        if (!emu_reached(marks[i])) {
+            /* The caller is polling, perhaps on the core that the queue needs. */
+            sched_yield();
+            return emu_error(hipErrorNotReady);
+        }
+    }
+    return hipSuccess;
+}
+
+hipError_t hipStreamSynchronize(hipStream_t stream)
+{
+    EMU_ENTER();
+    EMU_TRY(emu_resolve(&stream));
+    struct emu_mark marks[EMU_QUEUES];
+    emu_stream_marks(stream, marks);
+    for (int i = 0; i < EMU_QUEUES; i++) {
+        emu_await(marks[i]);
+    }
+    return hipSuccess;
+}
+
+static void call_back(void *argument)
+{
+    const struct callback *callback = argument;
+    if (NULL != callback->function) {
+        callback->function(callback->data);
+    } else {
+        callback->with_status(callback->stream, hipSuccess, callback->data);
+    }
+}
+
+static hipError_t submit_callback(struct callback callback)
+{
+    hipStream_t stream = callback.stream;
+    EMU_TRY(emu_resolve(&stream));
+    EMU_REQUIRE(NULL != callback.function || NULL != callback.with_status, hipErrorInvalidValue);
+    emu_submit(stream, call_back, &callback, sizeof(callback));
+    return hipSuccess;
+}
+
+hipError_t hipStreamAddCallback(hipStream_t stream, hipStreamCallback_t callback, void *userData,
+                                unsigned int flags)
+{
+    EMU_ENTER();
+    EMU_REQUIRE(0 == flags, hipErrorInvalidValue);
+    return submit_callback((struct callback){NULL, callback, stream, userData});
+}
+
+hipError_t hipLaunchHostFunc(hipStream_t stream, hipHostFn_t fn, void *userData)
+{
+    EMU_ENTER();
+    return submit_callback((struct callback){fn, NULL, stream, userData});
+}

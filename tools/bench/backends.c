@@ -1,0 +1,50 @@
+#include "coll_gpu_bench.h"
+
+static float *pinned_send, *pinned_recv;
+
+void backend_open(size_t largest)
+{
+    if (BACKEND_NCCL == options.backend) {
+        nccl_open(options.nccl_library);
+    } else if (BACKEND_STAGED == options.backend) {
+        GPU(hipHostMalloc((void **) &pinned_send, largest, hipHostMallocDefault));
+        GPU(hipHostMalloc((void **) &pinned_recv, largest, hipHostMallocDefault));
+    }
+}
+
+void backend_close(void)
+{
+    if (BACKEND_NCCL == options.backend) {
+        nccl_close();
+    } else if (BACKEND_STAGED == options.backend) {
+        GPU(hipHostFree(pinned_send));
+        GPU(hipHostFree(pinned_recv));
+    }
+}
+
+/* What a program does when its MPI cannot take device buffers. */
+static void call_staged(const problem_t *problem, const float *send, float *recv)
+{
+    const float *input = NULL != send ? send : recv + problem->send_offset;
+    float *staged = NULL != send ? pinned_send : pinned_recv + problem->send_offset;
+
+    GPU(hipMemcpy(staged, input, problem->send_count * sizeof(float), hipMemcpyDeviceToHost));
+    problem->collective->mpi(problem, NULL != send ? staged : NULL, pinned_recv);
+    GPU(hipMemcpy(recv, pinned_recv, problem->recv_count * sizeof(float), hipMemcpyHostToDevice));
+}
+
+void backend_call(const problem_t *problem, const float *send, float *recv)
+{
+    switch (options.backend) {
+    case BACKEND_MPI:
+        problem->collective->mpi(problem, send, recv);
+        break;
+    case BACKEND_NCCL:
+        problem->collective->nccl(problem, send, recv);
+        GPU(hipStreamSynchronize(job.stream));
+        break;
+    case BACKEND_STAGED:
+        call_staged(problem, send, recv);
+        break;
+    }
+}

@@ -1,0 +1,192 @@
+/*
+ * coll_gpu_bench times collectives on GPU buffers. It is a plain MPI program, so that one binary
+ * measures coll/gpu and its peers. A section below is the interface of the file that it names.
+ */
+#ifndef COLL_GPU_BENCH_H
+#define COLL_GPU_BENCH_H
+
+#include <mpi.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "device/vendor.h"
+
+#define LENGTH(array) ((int) (sizeof(array) / sizeof((array)[0])))
+
+/* options.c: the command line. */
+
+enum {
+    MAX_SIZES = 64,
+    MAX_COLLECTIVES = 16
+};
+typedef enum {
+    COUNTS_EVEN,
+    COUNTS_SKEWED,
+    COUNTS_ONE_OWNER,
+    COUNTS_KINDS
+} counts_t;
+typedef enum {
+    BUFFERS_REUSED,
+    BUFFERS_ROTATING,
+    BUFFERS_FRESH
+} buffers_t;
+typedef enum {
+    MEMORY_DEVICE,
+    MEMORY_POOL,
+    MEMORY_HOST
+} memory_t;
+typedef enum {
+    BACKEND_MPI,
+    BACKEND_NCCL,
+    BACKEND_STAGED
+} backend_t;
+
+extern const char *const counts_names[], *const buffers_names[], *const memory_names[],
+                                                                     *const backend_names[];
+
+typedef struct {
+    size_t sizes[MAX_SIZES]; /* in bytes, ascending */
+    int size_count;
+    size_t smallest[MAX_COLLECTIVES]; /* by row of collectives[]; 0 leaves the row out */
+    bool counts[COUNTS_KINDS];
+    buffers_t buffers;
+    memory_t memory;
+    backend_t backend;
+    const char *nccl_library, *output;
+    double budget, give_up; /* seconds */
+    size_t floor_bytes;
+    bool in_place, staging_copy, csv, help;
+} options_t;
+
+extern options_t options;
+extern const char options_usage[];
+
+/* Fills options, and returns NULL or what is wrong with them. */
+const char *options_parse(int argc, char **argv);
+
+/* job.c: the ranks, their GPUs, and giving up. */
+
+typedef struct {
+    int rank, ranks;
+    int sharers;        /* the ranks on rank 0's GPU */
+    MPI_Comm control;   /* for the benchmark's own messages, all in host memory */
+    hipStream_t stream; /* non-blocking */
+} job_t;
+
+extern job_t job;
+
+#define GPU(call) job_require(call, #call)
+
+int job_local_rank(void);
+void job_start(bool use_gpu);
+void job_finish(void);
+_Noreturn void job_abort(const char *format, ...) __attribute__((format(printf, 1, 2)));
+void job_require(hipError_t status, const char *call);
+void *job_malloc(size_t bytes);
+
+/* collectives.c: what each collective is given, what it must return, and how it is called. */
+
+/* One collective at one size. Lengths and offsets count floats. */
+typedef struct {
+    const struct collective *collective;
+    int total;
+    int *counts, *displs;
+    int send_count, recv_count;
+    int send_offset; /* where this rank's input lies in the whole, and so where it is in place */
+} problem_t;
+
+/* Writes elements first to first + count - 1 of a buffer. The seed varies all of them. */
+typedef void pattern_fn(const problem_t *problem, unsigned seed, int first, int count, float *to);
+
+/* A blocking call. In place, send is NULL. */
+typedef void call_fn(const problem_t *problem, const float *send, float *recv);
+
+typedef struct collective {
+    const char *name;
+    bool has_counts;
+    void (*shape)(problem_t *problem);
+    pattern_fn *expected;
+    double (*traffic)(void); /* what one GPU must read and write, in multiples of the size */
+    call_fn *mpi, *nccl;     /* the latter only queues its work on job.stream */
+} collective_t;
+
+extern const collective_t collectives[];
+extern const int collective_count;
+
+problem_t problem_create(const collective_t *collective, counts_t spread, size_t bytes);
+void problem_destroy(problem_t *problem);
+pattern_fn problem_input;
+
+/* nccl.c: NCCL or RCCL, loaded at run time. Sums and broadcasts of floats, on job.stream. */
+
+void nccl_open(const char *path);
+void nccl_close(void);
+void nccl_allreduce(const float *send, float *recv, int count);
+void nccl_broadcast(const float *send, float *recv, int count, int root);
+void nccl_group_start(void);
+void nccl_group_end(void);
+
+/* backends.c: who carries out a call. */
+
+void backend_open(size_t largest);
+void backend_close(void);
+call_fn backend_call;
+
+/* memory.c: buffers of the chosen kind, each with guard elements after its end. */
+
+void memory_open(void);
+void memory_close(void);
+float *memory_allocate(int count);
+void memory_free(float *buffer);
+void memory_poison(float *buffer, int count);
+void memory_fill(float *buffer, int count, pattern_fn *pattern, const problem_t *problem,
+                 unsigned seed);
+
+/* Returns whether the buffer holds the pattern and its guard the poison, and if not says why. */
+bool memory_check(const float *buffer, int count, pattern_fn *pattern, const problem_t *problem,
+                  unsigned seed);
+
+/* timing.c: the median of five batches, each the slowest rank's mean. */
+
+typedef struct {
+    double seconds; /* of one call */
+    int calls;      /* in a batch */
+} timing_t;
+
+/* Makes that many calls, and returns the seconds that they took. */
+typedef double batch_fn(void *context, int calls);
+
+timing_t timing_measure(MPI_Comm comm, batch_fn *batch, void *context);
+
+/* point.c: warms, checks and times one problem. */
+
+void point_open(size_t largest);
+void point_close(void);
+
+/* Returns false on every rank, with nothing timed, if any rank's result was wrong. */
+bool point_measure(problem_t *problem, timing_t *timing);
+
+/* probes.c: what the GPU does for one rank alone. */
+
+typedef struct {
+    double launch;    /* seconds from an empty kernel's launch to its flag */
+    double copy_rate; /* bytes read and written a second */
+} floor_t;
+
+typedef struct {
+    double in_kernel, by_call; /* seconds */
+} staging_t;
+
+floor_t probe_floor(void);
+bool probe_staging(size_t bytes, staging_t *result);
+
+/* output.c: rank 0's table or CSV. Names and values are separated by commas. */
+
+/* Returns NULL or why the output cannot be written. */
+const char *output_open(void);
+
+/* The settings hold for every row: a table shows them once, and a CSV as further columns. */
+void output_header(const char *names, const char *setting_names, const char *setting_values);
+void output_row(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+#endif

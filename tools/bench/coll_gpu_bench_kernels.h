@@ -1,0 +1,34 @@
+/*
+ * The probes' kernels, as addresses for hipLaunchKernel. Each takes one probe_args_t, and ends by
+ * storing the epoch in the flag.
+ */
+#ifndef COLL_GPU_BENCH_KERNELS_H
+#define COLL_GPU_BENCH_KERNELS_H
+
+#include <stdint.h>
+
+enum {
+    PROBE_THREADS = 256
+};
+
+typedef struct {
+    const uint32_t *input;
+    uint32_t *staging, *output; /* all three aligned to 16 bytes */
+    uint32_t *finished;         /* counts blocks; 0 between launches */
+    uint32_t *flag;             /* in pinned host memory */
+    uint32_t words, epoch;
+} probe_args_t;
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+const void *probe_kernel_empty(void);   /* for one thread */
+const void *probe_kernel_deliver(void); /* staging to output */
+const void *probe_kernel_relay(void);   /* input to staging, then staging to output */
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

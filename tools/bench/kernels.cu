@@ -1,0 +1,66 @@
+#include "coll_gpu_bench_kernels.h"
+
+#include "kernels/platform.h"
+
+using namespace coll_gpu;
+
+/* A thread has the same elements in every copy of one length. */
+MCA_COLL_GPU_DEVICE void copy(uint32_t *to, const uint32_t *from, uint32_t words)
+{
+    const uint32_t me = block_index() * block_threads() + thread_index();
+    const uint32_t packs = words / 4;
+
+    for (uint32_t i = me; i < packs; i += grid_blocks() * block_threads()) {
+        store(reinterpret_cast<pack *>(to) + i, load(reinterpret_cast<const pack *>(from) + i));
+    }
+    if (me < words % 4) {
+        store(to + 4 * packs + me, load(from + 4 * packs + me));
+    }
+}
+
+MCA_COLL_GPU_DEVICE void empty(const probe_args_t &args)
+{
+    store_relaxed(args.flag, args.epoch);
+}
+
+MCA_COLL_GPU_DEVICE void deliver(const probe_args_t &args)
+{
+    copy(args.output, args.staging, args.words);
+    drain();
+    barrier();
+    if (0 != thread_index()) {
+        return;
+    }
+    release(); /* pairs with the last block's acquire, or with the host's */
+    if (grid_blocks() > 1) {
+        if (fetch_add(args.finished, 1) != grid_blocks() - 1) {
+            return;
+        }
+        acquire(); /* pairs with the other blocks' releases */
+        store_relaxed(args.finished, 0);
+        release(); /* pairs with the host's load of the flag */
+    }
+    store_relaxed(args.flag, args.epoch);
+}
+
+MCA_COLL_GPU_DEVICE void relay(const probe_args_t &args)
+{
+    copy(args.staging, args.input, args.words);
+    barrier(); /* or the compiler would pass the data on in registers */
+    deliver(args);
+}
+
+const void *probe_kernel_empty(void)
+{
+    return kernel_address<probe_args_t, empty, PROBE_THREADS, 1>();
+}
+
+const void *probe_kernel_deliver(void)
+{
+    return kernel_address<probe_args_t, deliver, PROBE_THREADS, 1>();
+}
+
+const void *probe_kernel_relay(void)
+{
+    return kernel_address<probe_args_t, relay, PROBE_THREADS, 1>();
+}

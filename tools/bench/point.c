@@ -1,0 +1,148 @@
+#include "coll_gpu_bench.h"
+
+/* Libraries map or register a buffer only once they have seen it a few times. */
+enum {
+    WARM_ROUNDS = 6,
+    ROTATION = 4
+};
+static const double SLOW_SECONDS = 0.1;
+
+typedef struct {
+    float *send, *recv; /* in place, send is NULL */
+} pair_t;
+
+/* Unless buffers are fresh, these serve every size in turn. */
+static pair_t kept[ROTATION];
+static int kept_count, turn;
+
+static pair_t pair_allocate(int send_count, int recv_count)
+{
+    return (pair_t){.send = options.in_place ? NULL : memory_allocate(send_count),
+                    .recv = memory_allocate(recv_count)};
+}
+
+static void pair_free(pair_t pair)
+{
+    if (NULL != pair.send) {
+        memory_free(pair.send);
+    }
+    memory_free(pair.recv);
+}
+
+void point_open(size_t largest)
+{
+    static const int pairs[] = {
+        [BUFFERS_REUSED] = 1, [BUFFERS_ROTATING] = ROTATION, [BUFFERS_FRESH] = 0};
+    int count = (int) (largest / sizeof(float));
+
+    kept_count = pairs[options.buffers];
+    for (int i = 0; i < kept_count; ++i) {
+        kept[i] = pair_allocate(count, count);
+    }
+}
+
+void point_close(void)
+{
+    for (int i = 0; i < kept_count; ++i) {
+        pair_free(kept[i]);
+    }
+}
+
+static pair_t next_kept(void)
+{
+    turn = turn + 1 < kept_count ? turn + 1 : 0;
+    return kept[turn];
+}
+
+/* Makes one call, which all ranks enter together, and returns its time alone. With wrong, checks
+ * the call on new data and sets *wrong if it fails. */
+static double lone_call(const problem_t *problem, bool *wrong)
+{
+    static unsigned seed;
+    bool fresh = BUFFERS_FRESH == options.buffers;
+    pair_t pair = fresh ? pair_allocate(problem->send_count, problem->recv_count) : next_kept();
+
+    /* A program writes to its buffers before it sends them, so first touches are not timed. */
+    if (fresh && NULL != pair.send) {
+        memory_poison(pair.send, problem->send_count);
+    }
+    if (fresh || NULL != wrong) {
+        memory_poison(pair.recv, problem->recv_count);
+    }
+    if (NULL != wrong) {
+        float *input = NULL != pair.send ? pair.send : pair.recv + problem->send_offset;
+        memory_fill(input, problem->send_count, problem_input, problem, ++seed);
+    }
+
+    MPI_Barrier(job.control);
+    double start = MPI_Wtime();
+    backend_call(problem, pair.send, pair.recv);
+    double seconds = MPI_Wtime() - start;
+
+    /* On a shared GPU, this rank's next work would hold up a rank that is still in the call. */
+    MPI_Barrier(job.control);
+    if (NULL != wrong) {
+        *wrong |= !memory_check(pair.recv, problem->recv_count, problem->collective->expected,
+                                problem, seed);
+    }
+    if (fresh) {
+        pair_free(pair);
+    }
+    return seconds;
+}
+
+/* Checks the first round and the last, since a library's cold and warm paths differ. A call that
+ * is slow twice running is slow by nature, and gets no more warming. */
+static bool warm_up(const problem_t *problem)
+{
+    enum {
+        SECONDS,
+        WRONG
+    };
+    int calls = kept_count > 0 ? kept_count : 1, slow_rounds = 0;
+
+    for (int round = 0; round < WARM_ROUNDS && slow_rounds < 2; ++round) {
+        bool check = 0 == round || WARM_ROUNDS - 1 == round || slow_rounds > 0, wrong = false;
+        double mine[2] = {0, 0}, worst[2];
+
+        for (int i = 0; i < calls; ++i) {
+            mine[SECONDS] += lone_call(problem, check ? &wrong : NULL) / calls;
+        }
+        mine[WRONG] = wrong;
+        MPI_Allreduce(mine, worst, 2, MPI_DOUBLE, MPI_MAX, job.control);
+        if (worst[WRONG] > 0) {
+            return false;
+        }
+        slow_rounds = worst[SECONDS] > SLOW_SECONDS ? slow_rounds + 1 : 0;
+    }
+    return true;
+}
+
+static double fresh_batch(void *problem, int calls)
+{
+    double seconds = 0;
+    for (int i = 0; i < calls; ++i) {
+        seconds += lone_call(problem, NULL);
+    }
+    return seconds;
+}
+
+static double kept_batch(void *problem, int calls)
+{
+    double start = MPI_Wtime();
+    for (int i = 0; i < calls; ++i) {
+        pair_t pair = next_kept();
+        backend_call(problem, pair.send, pair.recv);
+    }
+    return MPI_Wtime() - start;
+}
+
+bool point_measure(problem_t *problem, timing_t *timing)
+{
+    if (!warm_up(problem)) {
+        return false;
+    }
+    *timing = timing_measure(job.control,
+                             BUFFERS_FRESH == options.buffers ? fresh_batch : kept_batch, problem);
+    return true;
+}

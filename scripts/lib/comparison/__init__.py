@@ -1,0 +1,1 @@
+"""The parts of scripts/compare: its options, its runs, their processes, and its tables."""

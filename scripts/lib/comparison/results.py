@@ -1,0 +1,60 @@
+"""The names that runs and tables share, and the CSV between them."""
+import csv
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+Row = dict[str, str]
+
+OURS = "ours"
+PEERS = ("ompi5", "ucc", "nccl")
+BASELINE = "staged"
+FLOOR_TARGET = 1.25
+FORCED_TARGET = 1.1
+
+# A row is a measurement, or else has no collective and a note on what went wrong with a run.
+COLUMNS = ("contender", "layout", "algorithm", "mps", "ranks", "collective", "counts", "buffers",
+           "memory", "in_place", "bytes", "calls", "time_us", "floor_us", "launch_us",
+           "copy_gb_per_s", "note")
+UNVERIFIED = "unverified"
+
+
+class Layout(NamedTuple):
+    mps: bool
+    share_device: bool
+    speed_up: float  # the target, over the fastest peer
+
+
+LAYOUTS = {
+    "launch-a-rank": Layout(mps=True, share_device=False, speed_up=1.5),
+    "shared-mps": Layout(mps=True, share_device=True, speed_up=2.0),
+    "shared": Layout(mps=False, share_device=True, speed_up=2.0),
+}
+
+
+class Failure(Exception):
+    """Ends the script with a message."""
+
+
+def yes_no(value: bool) -> str:
+    return "yes" if value else "no"
+
+
+def read_rows(path: Path) -> list[Row]:
+    with path.open(newline="", errors="replace") as file:
+        reader = csv.DictReader(file, restval="")
+        if not set(COLUMNS) <= set(reader.fieldnames or ()):
+            raise Failure(f"{path} was not written by scripts/compare: its columns differ")
+        rows = list(reader)
+    for line, row in enumerate(rows, start=2):
+        if row["collective"] and not is_measurement(row):
+            raise Failure(f"{path}, line {line}: not a measurement")
+    return rows
+
+
+def is_measurement(row: Row) -> bool:
+    def positive(text: str) -> bool:
+        return re.fullmatch(r"\d+(\.\d+)?", text) is not None and float(text) > 0
+
+    return (row["ranks"].isdecimal() and row["bytes"].isdecimal() and positive(row["time_us"])
+            and (not row["floor_us"] or positive(row["floor_us"])))

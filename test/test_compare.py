@@ -1,0 +1,180 @@
+"""scripts/compare, run on made-up measurements and on stand-ins for mpirun and MPS."""
+import csv
+import os
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+
+COMPARE = Path(__file__).resolve().parent.parent / "scripts/compare"
+COLUMNS = ("contender,layout,algorithm,mps,ranks,collective,counts,buffers,memory,in_place,bytes,"
+           "calls,time_us,floor_us,launch_us,copy_gb_per_s,note").split(",")
+
+# Writes one row, then does what the environment variable named after its contender says.
+MPIRUN = """
+import os, subprocess, sys, time
+words = sys.argv[1:]
+def value(option):
+    return words[words.index(option) + 1]
+who = ("ours" if "coll_gpu_report" in words else value("--backend") if "--backend" in words
+       else "ucc" if "coll_ucc_enable" in words else "ompi5")
+with open(os.environ["EVENTS"], "a") as events:
+    print(who, *words, file=events)
+with open(value("--output"), "x") as output:
+    print("collective,counts,bytes,time_us,floor_us,ranks,buffers,memory,in_place", file=output)
+    print(f"allreduce,,8,{10 if who == 'ours' else 30},5,2,reused,device,no", file=output)
+    output.write("allreduce,,4096,1")
+habit = os.environ.get(who)
+if habit == "hang":
+    rank = subprocess.Popen(["sleep", "60"], preexec_fn=os.setpgrp)
+    with open(os.environ["EVENTS"] + ".pid", "w") as file:
+        print(rank.pid, file=file)
+    time.sleep(60)
+if habit == "fail":
+    sys.exit("out of luck")
+if who == "ours" and habit != "silent":
+    print("coll/gpu: allreduce direct")
+"""
+MPS_CONTROL = """
+import os, sys
+with open(os.environ["EVENTS"], "a") as events:
+    print("start" if "-d" in sys.argv else sys.stdin.read().strip(), file=events)
+"""
+OMPI_INFO = """
+import sys
+print("path:pkglibdir:/stock" if "--path" in sys.argv else "mca:coll:ucc:version")
+"""
+
+
+class Case(unittest.TestCase):
+    def setUp(self) -> None:
+        scratch = tempfile.TemporaryDirectory()
+        self.addCleanup(scratch.cleanup)
+        self.folder = Path(scratch.name)
+
+    def compare(self, *arguments: str, **variables: str) -> subprocess.CompletedProcess[str]:
+        environment = os.environ | variables | {
+            "PATH": f"{self.folder}/bin:{os.environ['PATH']}", "EVENTS": f"{self.folder}/events"}
+        return subprocess.run([sys.executable, COMPARE, *arguments], cwd=self.folder,
+                              env=environment, capture_output=True, text=True, timeout=120)
+
+
+class Verdicts(Case):
+    def line(self, layout: str, floor: float, ours: dict[str, float], **others: float,
+             ) -> dict[str, str]:
+        """The one line of the last table. Contenders without MPS are twice as slow."""
+        point = {"ranks": 2, "collective": "allreduce", "buffers": "reused", "memory": "device",
+                 "in_place": "no", "bytes": 8}
+        with (self.folder / "saved.csv").open("w") as file:
+            writer = csv.DictWriter(file, COLUMNS)
+            writer.writeheader()
+            for algorithm, time in ours.items():
+                writer.writerow({**point, "contender": "ours", "layout": layout, "time_us": time,
+                                 "algorithm": algorithm, "floor_us": floor,
+                                 "mps": "no" if layout == "shared" else "yes"})
+            for name, time in others.items():
+                writer.writerow({**point, "contender": name, "mps": "yes", "time_us": time})
+                writer.writerow({**point, "contender": name, "mps": "no", "time_us": 2 * time})
+        table = [line.strip("|").split("|")
+                 for line in self.compare("--from", "saved.csv").stdout.splitlines()
+                 if line.startswith("|")]
+        return dict(zip(table[-3], table[-1]))
+
+    def test_ratio_is_to_the_fastest_peer_and_not_to_the_baseline(self) -> None:
+        line = self.line("launch-a-rank", 4, {"auto": 10}, nccl=40, ucc=15, staged=12)
+        self.assertEqual([line[name] for name in ("peer/ours", "ours/floor", "staged/ours")],
+                         ["1.50", "2.50", "1.20"])
+        self.assertEqual(line["target"], "met")
+
+    def test_each_layout_has_its_target_and_the_peers_of_its_mps_state(self) -> None:
+        for layout, peer, verdict in [("launch-a-rank", 14.9, "missed"), ("shared-mps", 20, "met"),
+                                      ("shared-mps", 19.9, "missed"), ("shared", 10, "met"),
+                                      ("shared", 9.9, "missed")]:
+            with self.subTest(layout=layout, peer=peer):
+                self.assertEqual(self.line(layout, 4, {"auto": 10}, ucc=peer)["target"], verdict)
+
+    def test_nearness_to_the_floor_meets_the_target(self) -> None:
+        self.assertEqual(self.line("shared-mps", 8, {"auto": 10}, ucc=11)["target"], "met")
+        self.assertEqual(self.line("shared-mps", 7.9, {"auto": 10}, ucc=11)["target"], "missed")
+
+    def test_no_verdict_without_a_peer(self) -> None:
+        self.assertEqual(self.line("shared-mps", 4, {"auto": 10}, staged=99)["target"], "unknown")
+
+    def test_forced_algorithms_are_set_against_nccl_and_auto(self) -> None:
+        line = self.line("launch-a-rank", 4, {"auto": 12, "ring": 20, "direct": 10}, nccl=30)
+        self.assertEqual([line[name] for name in ("ring", "auto/best", "target")],
+                         ["20.0 (1.50)", "1.20", "missed"])
+
+
+class Runs(Case):
+    def setUp(self) -> None:
+        super().setUp()
+        for name, text in {"bin/mpirun": MPIRUN, "bin/nvidia-cuda-mps-control": MPS_CONTROL,
+                           "bin/ompi_info": OMPI_INFO, "tools/coll_gpu_bench": "",
+                           "component/mca_coll_gpu.so": "", "libnccl.so": ""}.items():
+            path = self.folder / name
+            path.parent.mkdir(exist_ok=True)
+            path.write_text(f"#!{sys.executable}\n{text}")
+            path.chmod(0o755)
+
+    def run_all(self, *arguments: str, **habits: str) -> subprocess.CompletedProcess[str]:
+        return self.compare(".", "--ranks", "2", "--peer-mpi", ".", "--nccl", "libnccl.so",
+                            *arguments, **habits)
+
+    def events(self) -> list[str]:
+        return (self.folder / "events").read_text().splitlines()
+
+    def order(self) -> str:
+        return " ".join(event.split()[0] for event in self.events())
+
+    def test_peers_run_once_for_each_mps_state(self) -> None:
+        result = self.run_all()
+        self.assertEqual(result.returncode, 0, result.stderr)
+        self.assertEqual(self.order(),
+                         "start ours ours ompi5 ucc nccl staged quit ours ompi5 ucc staged")
+        self.assertEqual(result.stdout, self.compare("--from", "compare.csv").stdout)
+
+    def test_a_failing_peer_keeps_its_whole_rows_and_stops_nobody(self) -> None:
+        result = self.run_all("--layouts", "shared", "--contenders", "ucc,ours", ucc="fail")
+        self.assertEqual(result.returncode, 0)
+        self.assertIn("failed with status 1; 1 rows kept. out of luck", result.stdout)
+        self.assertIn("- shared: 1 met\n", result.stdout)
+
+    def test_a_hanging_peer_is_ended_with_its_ranks_and_mps_restarts(self) -> None:
+        result = self.run_all("--layouts", "shared-mps", "--contenders", "nccl,ours",
+                              "--timeout", "4", nccl="hang")
+        self.assertIn("timed out; 1 rows kept", result.stdout)
+        self.assertIn("- shared-mps: 1 met\n", result.stdout)
+        self.assertEqual(self.order(), "start nccl quit start ours quit")
+        stat = Path("/proc", (self.folder / "events.pid").read_text().strip(), "stat")
+        self.assertTrue(not stat.exists() or ") Z " in stat.read_text())
+
+    def test_times_without_our_report_get_no_verdict(self) -> None:
+        result = self.run_all("--layouts", "shared", "--contenders", "ours,ucc", ours="silent")
+        self.assertEqual(result.returncode, 1)
+        self.assertIn("coll/gpu did not run", result.stdout)
+        self.assertIn("- shared: 1 unknown\n", result.stdout)
+
+    def test_a_missing_peer_is_reported_as_skipped(self) -> None:
+        result = self.run_all("--layouts", "shared-mps", "--contenders", "nccl", "--nccl", "gone")
+        self.assertIn("nccl skipped: gone is not a file", result.stdout)
+
+    def test_options_reach_only_the_runs_that_they_are_for(self) -> None:
+        self.run_all("--layouts", "launch-a-rank", "--contenders", "ours,staged", "--algorithms",
+                     "bcast", "--cap", "staged=4K", "--mca", "coll_gpu_verbose", "9")
+        _, auto, bcast, staged, _ = self.events()
+        self.assertIn("coll_gpu_share_device 0 --mca coll_gpu_verbose 9", auto)
+        self.assertIn("coll_gpu_allgatherv_algorithm bcast", bcast)
+        self.assertNotIn("allreduce", bcast)
+        self.assertIn("--sizes 8,4096 ", staged)
+        self.assertNotIn("--mca coll_gpu", staged)
+
+    def test_an_earlier_result_is_not_overwritten(self) -> None:
+        (self.folder / "compare.csv").write_text("precious")
+        self.assertEqual(self.run_all().returncode, 2)
+        self.assertEqual((self.folder / "compare.csv").read_text(), "precious")
+
+
+if __name__ == "__main__":
+    unittest.main()

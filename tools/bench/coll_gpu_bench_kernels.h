@@ -1,6 +1,6 @@
 /*
- * The probes' kernels, as addresses for hipLaunchKernel. Each takes one probe_args_t, and ends by
- * storing the epoch in the flag.
+ * The probes' kernels, as addresses for hipLaunchKernel. Each takes one probe_args_t, and each
+ * block ends by storing the epoch in its flag.
  */
 #ifndef COLL_GPU_BENCH_KERNELS_H
 #define COLL_GPU_BENCH_KERNELS_H
@@ -14,8 +14,7 @@ enum {
 typedef struct {
     const uint32_t *input;
     uint32_t *staging, *output; /* all three aligned to 16 bytes */
-    uint32_t *finished;         /* counts blocks; 0 between launches */
-    uint32_t *flag;             /* in pinned host memory */
+    uint32_t *flags;            /* one a block, in pinned host memory */
     uint32_t words, epoch;
 } probe_args_t;
 

@@ -20,7 +20,7 @@ MCA_COLL_GPU_DEVICE void copy(uint32_t *to, const uint32_t *from, uint32_t words
 
 MCA_COLL_GPU_DEVICE void empty(const probe_args_t &args)
 {
-    store_relaxed(args.flag, args.epoch);
+    store_relaxed(args.flags, args.epoch);
 }
 
 MCA_COLL_GPU_DEVICE void deliver(const probe_args_t &args)
@@ -28,19 +28,10 @@ MCA_COLL_GPU_DEVICE void deliver(const probe_args_t &args)
     copy(args.output, args.staging, args.words);
     drain();
     barrier();
-    if (0 != thread_index()) {
-        return;
-    }
-    release(); /* pairs with the last block's acquire, or with the host's */
-    if (grid_blocks() > 1) {
-        if (fetch_add(args.finished, 1) != grid_blocks() - 1) {
-            return;
-        }
-        acquire(); /* pairs with the other blocks' releases */
-        store_relaxed(args.finished, 0);
+    if (0 == thread_index()) {
         release(); /* pairs with the host's load of the flag */
+        store_relaxed(args.flags + block_index(), args.epoch);
     }
-    store_relaxed(args.flag, args.epoch);
 }
 
 MCA_COLL_GPU_DEVICE void relay(const probe_args_t &args)

@@ -2,9 +2,10 @@
 #include "coll_gpu_bench_kernels.h"
 
 #include <sched.h>
+#include <string.h>
 
 enum {
-    MAX_BLOCKS = 128,
+    MAX_BLOCKS = 64,
     SPINS_A_QUERY = 1 << 18,
     WARM_CALLS = 6
 };
@@ -14,24 +15,23 @@ typedef struct {
     unsigned blocks, threads;
     bool copy_first; /* input to staging, by a call before the launch */
     probe_args_t args;
-    uint32_t *flag; /* the host's address of args.flag */
+    uint32_t *flags; /* the host's address of args.flags */
 } launch_t;
 
 static launch_t launch_create(void)
 {
     launch_t launch = {.blocks = 1, .threads = 1};
-    GPU(hipHostMalloc((void **) &launch.flag, sizeof(uint32_t),
+    GPU(hipHostMalloc((void **) &launch.flags, MAX_BLOCKS * sizeof(uint32_t),
                       hipHostMallocMapped | hipHostMallocCoherent));
-    GPU(hipHostGetDevicePointer((void **) &launch.args.flag, launch.flag, 0));
-    *launch.flag = 0;
+    GPU(hipHostGetDevicePointer((void **) &launch.args.flags, launch.flags, 0));
+    memset(launch.flags, 0, MAX_BLOCKS * sizeof(uint32_t));
     return launch;
 }
 
 /* A kernel that has failed never stores its flag, so a long wait asks the stream. */
-static void await_flag(const launch_t *launch)
+static void await_flag(const uint32_t *flag, uint32_t epoch)
 {
-    for (unsigned spins = 1; __atomic_load_n(launch->flag, __ATOMIC_ACQUIRE) != launch->args.epoch;
-         ++spins) {
+    for (unsigned spins = 1; __atomic_load_n(flag, __ATOMIC_ACQUIRE) != epoch; ++spins) {
         if (0 == spins % SPINS_A_QUERY) {
             hipError_t status = hipStreamQuery(job.stream);
             job_require(hipErrorNotReady == status ? hipSuccess : status, "a probe's kernel");
@@ -55,7 +55,9 @@ static double launch_batch(void *context, int calls)
                                job.stream));
         }
         GPU(hipLaunchKernel(launch->kernel, grid, block, arguments, 0, job.stream));
-        await_flag(launch);
+        for (unsigned b = 0; b < launch->blocks; ++b) {
+            await_flag(&launch->flags[b], launch->args.epoch);
+        }
     }
     double seconds = MPI_Wtime() - start;
     GPU(hipStreamSynchronize(job.stream));
@@ -97,7 +99,7 @@ floor_t probe_floor(void)
     launch.kernel = probe_kernel_empty();
     result.launch = time_alone(launch_batch, &launch);
 
-    GPU(hipHostFree(launch.flag));
+    GPU(hipHostFree(launch.flags));
     GPU(hipFree(buffers[0]));
     GPU(hipFree(buffers[1]));
     return result;
@@ -121,7 +123,7 @@ bool probe_staging(size_t bytes, staging_t *result)
 {
     problem_t problem = {.total = (int) (bytes / sizeof(float))};
     float *input = memory_allocate(problem.total), *staging = memory_allocate(problem.total);
-    float *output = memory_allocate(problem.total), *finished = memory_allocate(1);
+    float *output = memory_allocate(problem.total);
     launch_t launch = launch_create();
     int device, threads;
 
@@ -133,9 +135,7 @@ bool probe_staging(size_t bytes, staging_t *result)
     launch.args.input = (const uint32_t *) input;
     launch.args.staging = (uint32_t *) staging;
     launch.args.output = (uint32_t *) output;
-    launch.args.finished = (uint32_t *) finished;
     launch.args.words = problem.total;
-    GPU(hipMemsetAsync(finished, 0, sizeof(uint32_t), job.stream));
     memory_fill(input, problem.total, problem_input, &problem, 0);
 
     launch.kernel = probe_kernel_relay();
@@ -144,10 +144,9 @@ bool probe_staging(size_t bytes, staging_t *result)
     launch.copy_first = true;
     right = right && time_delivery(&launch, &problem, &result->by_call);
 
-    GPU(hipHostFree(launch.flag));
+    GPU(hipHostFree(launch.flags));
     memory_free(input);
     memory_free(staging);
     memory_free(output);
-    memory_free(finished);
     return right;
 }

@@ -1,5 +1,6 @@
 bin_PROGRAMS += tools/coll_gpu_bench
 tools_coll_gpu_bench_SOURCES = \
+	device/vendor.h \
 	tools/bench/backends.c \
 	tools/bench/coll_gpu_bench.h \
 	tools/bench/collectives.c \

@@ -130,12 +130,6 @@ void emu_store_relaxed(void *at, const void *value, size_t size)
     }
 }
 
-uint32_t emu_fetch_add(uint32_t *at, uint32_t value)
-{
-    void *counter = translate((char *) at, sizeof(*at), sizeof(*at), true, false);
-    return __atomic_fetch_add((uint32_t *) counter, value, __ATOMIC_RELAXED);
-}
-
 void *emu_alias(const void *at, const char *kernel)
 {
     if (NULL == at) {

@@ -49,7 +49,6 @@ const void *emu_load(const void *at, size_t size, size_t align);
 const void *emu_load_relaxed(const void *at, size_t size);
 void emu_store(void *at, const void *value, size_t size, size_t align);
 void emu_store_relaxed(void *at, const void *value, size_t size);
-uint32_t emu_fetch_add(uint32_t *at, uint32_t value);
 
 /* Where a plain kernel on the current device finds what its pointer argument points at. */
 void *emu_alias(const void *at, const char *kernel);

@@ -221,7 +221,8 @@ hipError_t hipDeviceTotalMem(size_t *bytes, hipDevice_t device)
 
 static int format_bus_id(char *text, int size, int device)
 {
-    return snprintf(text, size, "0000:%02x:00.0", emu_pci_of(emu_physical_gpu(device)).bus);
+    struct emu_pci pci = emu_pci_of(emu_physical_gpu(device));
+    return snprintf(text, size, "0000:%02x:00.%d", pci.bus, pci.function);
 }
 
 hipError_t hipDeviceGetPCIBusId(char *pciBusId, int len, int device)
@@ -251,8 +252,12 @@ hipError_t hipDeviceGetUuid(hipUUID *uuid, hipDevice_t device)
     EMU_ENTER();
     REQUIRE_DEVICE(device);
     EMU_REQUIRE(NULL != uuid, hipErrorInvalidValue);
-    char text[sizeof(uuid->bytes) + 1];
-    snprintf(text, sizeof(text), "%016" PRIx64, emu_config()->node << 8 | emu_physical_gpu(device));
+    /* HIP leaves out the prefix of the placeholder GPU-XX. */
+    char text[sizeof(uuid->bytes) + 1] = "XX";
+    if (1 == emu_config()->partitions) {
+        snprintf(text, sizeof(text), "%016" PRIx64,
+                 emu_config()->node << 8 | emu_physical_gpu(device));
+    }
     memcpy(uuid->bytes, text, sizeof(uuid->bytes));
     return hipSuccess;
 }

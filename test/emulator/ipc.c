@@ -16,7 +16,7 @@ struct ticket {
     uint64_t node, size;
     uint64_t device, inode; /* tell the file from a later one with its descriptor */
     uint32_t magic;
-    int32_t pid, file, gpu;
+    int32_t pid, file, gpu, ordinal;
 };
 _Static_assert(sizeof(struct ticket) <= sizeof(hipIpcMemHandle_t), "a ticket travels in a handle");
 
@@ -38,6 +38,7 @@ hipError_t hipIpcGetMemHandle(hipIpcMemHandle_t *handle, void *devPtr)
         .pid = getpid(),
         .file = range->file,
         .gpu = range->home,
+        .ordinal = emu_ordinal(range->home),
     };
     memset(handle, 0, sizeof(*handle));
     memcpy(handle, &ticket, sizeof(ticket));
@@ -74,6 +75,8 @@ hipError_t hipIpcOpenMemHandle(void **devPtr, hipIpcMemHandle_t handle, unsigned
     EMU_REQUIRE(NULL != devPtr && hipIpcMemLazyEnablePeerAccess == flags && MAGIC == ticket.magic
                     && emu_config()->node == ticket.node && ticket.gpu >= 0
                     && ticket.gpu < emu_config()->gpus,
+                hipErrorInvalidValue);
+    EMU_REQUIRE(HIP_VERSION_MAJOR < 7 || ticket.ordinal < emu_config()->visible,
                 hipErrorInvalidValue);
     EMU_REQUIRE(getpid() != ticket.pid, hipErrorInvalidContext);
     EMU_REQUIRE(emu_can_reach(emu_current_gpu(), ticket.gpu), hipErrorPeerAccessUnsupported);

@@ -136,6 +136,7 @@ static void read_config(void)
     if (config.visible > 0) {
         config.first_device = (int) number("COLL_GPU_EMU_DEVICE", 0, 0, INT_MAX) % config.visible;
     }
+    config.partitions = (int) number("COLL_GPU_EMU_PARTITIONS", 1, 1, 8);
     config.multiprocessors = (int) number("COLL_GPU_EMU_MULTIPROCESSORS", 4, 1, 512);
     config.max_threads = (int) number("COLL_GPU_EMU_MAX_THREADS", 64, 1, 1024);
 
@@ -167,8 +168,9 @@ const struct emu_config *emu_config(void)
 struct emu_pci emu_pci_of(int gpu)
 {
     int gpus = emu_config()->gpus;
-    struct emu_pci pci = {.half = half_of(gpu)};
-    int index = gpu - pci.half * ((gpus + 1) / 2);
+    int function = gpu % emu_config()->partitions, first = gpu - function;
+    struct emu_pci pci = {.half = half_of(first), .function = function};
+    int index = first - pci.half * ((gpus + 1) / 2);
     pci.root_bus = pci.half * 0x80;
     pci.root_port = 1 + index / 2;
     /* A switch takes four buses: above it, inside it, and one for each GPU. */

@@ -25,6 +25,7 @@ struct emu_config {
     int visible;
     int physical[EMU_MAX_GPUS]; /* by ordinal */
     int first_device;           /* the ordinal that is current in a new thread */
+    int partitions;             /* GPUs that share a PCI device */
     int multiprocessors;
     int max_threads;
     uint64_t seed;
@@ -35,7 +36,7 @@ struct emu_config {
 
 /* Where a GPU sits on PCI: below a root port, a switch, and one of the switch's two ports. */
 struct emu_pci {
-    int half, root_bus, root_port, switch_bus, switch_port, bus;
+    int half, root_bus, root_port, switch_bus, switch_port, bus, function;
 };
 
 const struct emu_config *emu_config(void);

@@ -70,15 +70,15 @@ static void add_link(struct links *links, int to, enum link_type type, int weigh
         type, links->node, to, weight, bandwidth, bandwidth);
 }
 
-static void put_node(const struct links *io, int p2p_count, int simds, int bus)
+static void put_node(const struct links *io, int p2p_count, int simds, int location)
 {
     char directory[PATH];
     snprintf(directory, PATH, NODES "/%d", io->node);
-    put(directory, "gpu_id", "%d\n", simds > 0 ? 1000 + bus : 0);
+    put(directory, "gpu_id", "%d\n", simds > 0 ? 1000 + location : 0);
     put(directory, "properties",
         "cpu_cores_count %d\nsimd_count %d\nio_links_count %d\np2p_links_count %d\n"
         "vendor_id %d\nlocation_id %d\ndomain 0\n",
-        simds > 0 ? 0 : 1, simds, io->count, p2p_count, simds > 0 ? 0x1002 : 0, bus << 8);
+        simds > 0 ? 0 : 1, simds, io->count, p2p_count, simds > 0 ? 0x1002 : 0, location);
 }
 
 static void write_cpu(int cpu)
@@ -108,7 +108,11 @@ static void write_gpu(int gpu)
             add_link(&io, CPUS + peer, XGMI, 15, 50000 * (link - '0'));
         }
     }
-    put_node(&io, p2p.count, 4 * emu_config()->multiprocessors, pci.bus);
+    put_node(&io, p2p.count, 4 * emu_config()->multiprocessors, pci.bus << 8 | pci.function);
+    /* The other partitions are not devices of the PCI tree. */
+    if (0 != pci.function) {
+        return;
+    }
 
     char target[PATH], name[PATH];
     snprintf(target, PATH,

@@ -6,6 +6,11 @@
 
 #define PITCH 256
 
+/* A GPU's default pool. It caches nothing, so it has no state but its place in this array. */
+static struct ihipMemPoolHandle_t {
+    char unused;
+} pools[EMU_MAX_GPUS];
+
 static hipError_t allocate(void **out, enum emu_kind kind, int gpu, size_t size, unsigned flags)
 {
     EMU_REQUIRE(NULL != out, hipErrorInvalidValue);
@@ -117,6 +122,45 @@ hipError_t hipMallocAsync(void **dev_ptr, size_t size, hipStream_t stream)
     EMU_ENTER();
     EMU_TRY(emu_resolve(&stream));
     return allocate(dev_ptr, EMU_POOL, emu_stream_gpu(stream), size, 0);
+}
+
+static bool is_pool(hipMemPool_t pool)
+{
+    return (uintptr_t) pool - (uintptr_t) pools < sizeof(pools);
+}
+
+hipError_t hipDeviceGetDefaultMemPool(hipMemPool_t *mem_pool, int device)
+{
+    EMU_ENTER();
+    EMU_REQUIRE(NULL != mem_pool, hipErrorInvalidValue);
+    EMU_REQUIRE(emu_physical_gpu(device) >= 0, hipErrorInvalidDevice);
+    *mem_pool = &pools[emu_physical_gpu(device)];
+    return hipSuccess;
+}
+
+hipError_t hipMemPoolSetAttribute(hipMemPool_t mem_pool, hipMemPoolAttr attr, void *value)
+{
+    EMU_ENTER();
+    (void) attr;
+    EMU_REQUIRE(is_pool(mem_pool) && NULL != value, hipErrorInvalidValue);
+    return hipSuccess;
+}
+
+hipError_t hipMemPoolTrimTo(hipMemPool_t mem_pool, size_t min_bytes_to_hold)
+{
+    EMU_ENTER();
+    (void) min_bytes_to_hold;
+    EMU_REQUIRE(is_pool(mem_pool), hipErrorInvalidValue);
+    return hipSuccess;
+}
+
+hipError_t hipMallocFromPoolAsync(void **dev_ptr, size_t size, hipMemPool_t mem_pool,
+                                  hipStream_t stream)
+{
+    EMU_ENTER();
+    EMU_TRY(emu_resolve(&stream));
+    EMU_REQUIRE(is_pool(mem_pool), hipErrorInvalidValue);
+    return allocate(dev_ptr, EMU_POOL, (int) (mem_pool - pools), size, 0);
 }
 
 static void free_in_order(void *base)

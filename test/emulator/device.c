@@ -14,6 +14,7 @@
 
 _Atomic uint64_t emu_peers[EMU_MAX_GPUS];
 static _Atomic uint64_t used;
+static atomic_uint device_flags[EMU_MAX_GPUS];
 static _Thread_local int chosen = -1;
 
 int emu_physical_gpu(int ordinal)
@@ -109,7 +110,15 @@ hipError_t hipDeviceGet(hipDevice_t *device, int ordinal)
 hipError_t hipSetDeviceFlags(unsigned flags)
 {
     EMU_ENTER();
-    (void) flags;
+    device_flags[emu_current_gpu()] = flags;
+    return hipSuccess;
+}
+
+hipError_t hipGetDeviceFlags(unsigned int *flags)
+{
+    EMU_ENTER();
+    EMU_REQUIRE(NULL != flags, hipErrorInvalidValue);
+    *flags = device_flags[emu_current_gpu()];
     return hipSuccess;
 }
 
@@ -201,6 +210,15 @@ hipError_t hipDeviceGetAttribute(int *pi, hipDeviceAttribute_t attr, int deviceI
     return emu_error(hipErrorInvalidValue);
 }
 
+hipError_t hipDeviceComputeCapability(int *major, int *minor, hipDevice_t device)
+{
+    EMU_ENTER();
+    hipDeviceProp_t prop = {0};
+    EMU_TRY(get_properties(&prop, device));
+    EMU_TRY(answer(major, prop.major));
+    return answer(minor, prop.minor);
+}
+
 hipError_t hipDeviceGetName(char *name, int len, hipDevice_t device)
 {
     EMU_ENTER();
@@ -270,6 +288,25 @@ hipError_t hipDeviceCanAccessPeer(int *canAccessPeer, int deviceId, int peerDevi
     return answer(canAccessPeer, from != to && emu_can_reach(from, to));
 }
 
+hipError_t hipDeviceGetP2PAttribute(int *value, hipDeviceP2PAttr attr, int srcDevice, int dstDevice)
+{
+    EMU_ENTER();
+    int from = emu_physical_gpu(srcDevice), to = emu_physical_gpu(dstDevice);
+    EMU_REQUIRE(from >= 0 && to >= 0 && from != to, hipErrorInvalidDevice);
+    bool reaches = emu_can_reach(from, to);
+    switch (attr) {
+    case hipDevP2PAttrPerformanceRank:
+        return answer(value, 0);
+    case hipDevP2PAttrAccessSupported:
+    case hipDevP2PAttrHipArrayAccessSupported:
+        return answer(value, reaches);
+    case hipDevP2PAttrNativeAtomicSupported:
+        return answer(value, reaches && EMU_LINK_PCIE != emu_config()->link[from][to]);
+    default:
+        return emu_error(hipErrorInvalidValue);
+    }
+}
+
 hipError_t hipDeviceEnablePeerAccess(int peerDeviceId, unsigned int flags)
 {
     EMU_ENTER();
@@ -323,6 +360,7 @@ hipError_t hipDeviceReset(void)
     emu_drain(UINT64_MAX);
     emu_destroy_streams(gpu);
     emu_destroy_ranges(gpu);
+    device_flags[gpu] = 0;
     for (int peer = 0; peer < EMU_MAX_GPUS; peer++) {
         emu_peers[peer] &= peer == gpu ? 0 : ~EMU_BIT(gpu);
     }

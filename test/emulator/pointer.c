@@ -121,6 +121,16 @@ hipError_t hipMemGetAddressRange(hipDeviceptr_t *pbase, size_t *psize, hipDevice
     return hipSuccess;
 }
 
+hipError_t hipMemPtrGetInfo(void *ptr, size_t *size)
+{
+    EMU_ENTER();
+    size_t offset;
+    const struct emu_range *range = emu_find(ptr, &offset);
+    EMU_REQUIRE(NULL != size && NULL != range, hipErrorInvalidValue);
+    *size = range->size;
+    return hipSuccess;
+}
+
 hipError_t hipHostGetDevicePointer(void **devPtr, void *hstPtr, unsigned int flags)
 {
     EMU_ENTER();

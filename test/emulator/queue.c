@@ -24,7 +24,7 @@ struct emu_queue {
 };
 
 struct ihipStream_t {
-    int gpu, queue;
+    int gpu, queue, priority;
     unsigned flags;
     uint64_t last;
     hipStream_t next;
@@ -75,11 +75,12 @@ void emu_drain(uint64_t mask)
     }
 }
 
-hipStream_t emu_create_stream(unsigned flags)
+hipStream_t emu_create_stream(unsigned flags, int priority)
 {
     hipStream_t stream = emu_new(sizeof(*stream));
     stream->gpu = emu_current_gpu();
     stream->flags = flags;
+    stream->priority = priority;
     emu_use_gpu(stream->gpu);
     pthread_mutex_lock(&lock);
     stream->queue = (int) (++gpus[stream->gpu].streams_made % EMU_QUEUES);
@@ -141,6 +142,11 @@ int emu_stream_gpu(hipStream_t stream)
 unsigned emu_stream_flags(hipStream_t stream)
 {
     return stream->flags;
+}
+
+int emu_stream_priority(hipStream_t stream)
+{
+    return stream->priority;
 }
 
 /* Its own work, and for the null stream that of all blocking streams. */

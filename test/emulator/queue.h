@@ -24,7 +24,7 @@ void emu_pause(unsigned *turns);
 /* Waits for all that has been submitted to these GPUs. */
 void emu_drain(uint64_t gpus);
 
-hipStream_t emu_create_stream(unsigned flags);
+hipStream_t emu_create_stream(unsigned flags, int priority);
 void emu_destroy_stream(hipStream_t stream);
 void emu_destroy_streams(int gpu);
 /* Checks a program's stream, and replaces NULL by the current device's null stream. The functions
@@ -32,6 +32,8 @@ void emu_destroy_streams(int gpu);
 hipError_t emu_resolve(hipStream_t *stream);
 int emu_stream_gpu(hipStream_t stream);
 unsigned emu_stream_flags(hipStream_t stream);
+/* Only remembered: a priority does not free a stream from sharing its queue. */
+int emu_stream_priority(hipStream_t stream);
 /* What must be reached in each of the GPU's queues for the stream to be idle. */
 void emu_stream_marks(hipStream_t stream, struct emu_mark marks[EMU_QUEUES]);
 

@@ -5,6 +5,9 @@
 
 #include <sched.h>
 
+#define LEAST_PRIORITY 1
+#define GREATEST_PRIORITY (-1)
+
 struct callback {
     hipHostFn_t function;
     hipStreamCallback_t with_status;
@@ -12,40 +15,42 @@ struct callback {
     void *data;
 };
 
-static hipError_t create(hipStream_t *stream, unsigned flags)
+static hipError_t create(hipStream_t *stream, unsigned flags, int priority)
 {
     EMU_REQUIRE(NULL != stream && flags <= hipStreamNonBlocking, hipErrorInvalidValue);
-    *stream = emu_create_stream(flags);
+    *stream = emu_create_stream(flags, priority);
     return hipSuccess;
 }
 
 hipError_t hipStreamCreate(hipStream_t *stream)
 {
     EMU_ENTER();
-    return create(stream, hipStreamDefault);
+    return create(stream, hipStreamDefault, 0);
 }
 
 hipError_t hipStreamCreateWithFlags(hipStream_t *stream, unsigned int flags)
 {
     EMU_ENTER();
-    return create(stream, flags);
+    return create(stream, flags, 0);
 }
 
 hipError_t hipStreamCreateWithPriority(hipStream_t *stream, unsigned int flags, int priority)
 {
     EMU_ENTER();
-    (void) priority;
-    return create(stream, flags);
+    return create(stream, flags,
+                  priority > 0   ? LEAST_PRIORITY
+                  : priority < 0 ? GREATEST_PRIORITY
+                                 : 0);
 }
 
 hipError_t hipDeviceGetStreamPriorityRange(int *leastPriority, int *greatestPriority)
 {
     EMU_ENTER();
     if (NULL != leastPriority) {
-        *leastPriority = 1;
+        *leastPriority = LEAST_PRIORITY;
     }
     if (NULL != greatestPriority) {
-        *greatestPriority = -1;
+        *greatestPriority = GREATEST_PRIORITY;
     }
     return hipSuccess;
 }
@@ -56,6 +61,15 @@ hipError_t hipStreamGetFlags(hipStream_t stream, unsigned int *flags)
     EMU_TRY(emu_resolve(&stream));
     EMU_REQUIRE(NULL != flags, hipErrorInvalidValue);
     *flags = emu_stream_flags(stream);
+    return hipSuccess;
+}
+
+hipError_t hipStreamGetPriority(hipStream_t stream, int *priority)
+{
+    EMU_ENTER();
+    EMU_TRY(emu_resolve(&stream));
+    EMU_REQUIRE(NULL != priority, hipErrorInvalidValue);
+    *priority = emu_stream_priority(stream);
     return hipSuccess;
 }
 

@@ -44,7 +44,9 @@ static bool parse_fault(struct fault *fault, const char *text)
         fault->last = '+' == *end ? UINT64_MAX : fault->first;
         text = end + ('+' == *end);
     }
-    return (',' == *text || '\0' == *text)
+    /* dlsym alone would also accept the C library's functions. */
+    bool of_runtime = 0 == strncmp(fault->name, "hip", 3) || 0 == strncmp(fault->name, "hsa_", 4);
+    return (',' == *text || '\0' == *text) && of_runtime
            && (0 == strcmp(fault->name, "hipGetDeviceProperties")
                || NULL != dlsym(RTLD_DEFAULT, fault->name));
 }

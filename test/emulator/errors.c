@@ -76,6 +76,7 @@ hipError_t emu_enter(struct emu_function *function)
     }
     if (emu_count(function)) {
         bool allocates = strstr(function->name, "Malloc") || strstr(function->name, "MemCreate")
+                         || strstr(function->name, "HostAlloc")
                          || strstr(function->name, "HostRegister");
         return allocates ? hipErrorOutOfMemory : hipErrorUnknown;
     }

@@ -48,4 +48,22 @@ test_emulator_write_sysfs_SOURCES = test/emulator/write_sysfs.c test/emulator/no
 # Flags of its own give it an object of node.c apart from the library's.
 test_emulator_write_sysfs_CFLAGS = $(AM_CFLAGS)
 test_emulator_write_sysfs_LDADD = -lpthread
+
+noinst_PROGRAMS += test/emulator/selftest
+test_emulator_selftest_SOURCES = \
+	test/emulator/checks/devices.c \
+	test/emulator/checks/errors.c \
+	test/emulator/checks/harness.c \
+	test/emulator/checks/harness.h \
+	test/emulator/checks/ipc.c \
+	test/emulator/checks/memory.c \
+	test/emulator/checks/ordering.c
+test_emulator_selftest_LDADD = test/emulator/checks/libprobes.la $(runtime_libs)
+test_emulator_selftest_LDFLAGS = -no-install
+
+noinst_LTLIBRARIES += test/emulator/checks/libprobes.la
+test_emulator_checks_libprobes_la_SOURCES = \
+	test/emulator/checks/probes.cu \
+	test/emulator/checks/probes.h
+$(test_emulator_checks_libprobes_la_OBJECTS): test/emulator/checks/probes.h $(emulator_kernel_headers)
 endif

@@ -235,20 +235,22 @@ hipError_t hipMemset2DAsync(void *dst, size_t pitch, int value, size_t width, si
     return fill(dst, pitch, width, height, value, 1, stream, false);
 }
 
-#define TYPED_FILLS(name, type)                                                                    \
+/* HIP's header names the first parameter of one of these differently. */
+#define TYPED_FILLS(name, type, async_dest)                                                        \
     hipError_t name(hipDeviceptr_t dest, type value, size_t count)                                 \
     {                                                                                              \
         EMU_ENTER();                                                                               \
         size_t size = count * sizeof(value);                                                       \
         return fill(dest, size, size, 1, value, sizeof(value), NULL, true);                        \
     }                                                                                              \
-    hipError_t name##Async(hipDeviceptr_t dest, type value, size_t count, hipStream_t stream)      \
+    hipError_t name##Async(hipDeviceptr_t async_dest, type value, size_t count,                    \
+                           hipStream_t stream)                                                     \
     {                                                                                              \
         EMU_ENTER();                                                                               \
         size_t size = count * sizeof(value);                                                       \
-        return fill(dest, size, size, 1, value, sizeof(value), stream, false);                     \
+        return fill(async_dest, size, size, 1, value, sizeof(value), stream, false);               \
     }
 
-TYPED_FILLS(hipMemsetD8, unsigned char)
-TYPED_FILLS(hipMemsetD16, unsigned short)
-TYPED_FILLS(hipMemsetD32, int)
+TYPED_FILLS(hipMemsetD8, unsigned char, dest)
+TYPED_FILLS(hipMemsetD16, unsigned short, dest)
+TYPED_FILLS(hipMemsetD32, int, dst)

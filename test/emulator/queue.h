@@ -21,8 +21,8 @@ bool emu_reached(struct emu_mark mark);
 void emu_await(struct emu_mark mark);
 /* Lets others run. A waiter counts its turns, and sleeps once there have been many. */
 void emu_pause(unsigned *turns);
-/* Waits for all that has been submitted to these GPUs. */
-void emu_drain(uint64_t gpus);
+/* Waits for all that has been submitted to the GPUs whose bits are set. */
+void emu_drain(uint64_t mask);
 
 hipStream_t emu_create_stream(unsigned flags, int priority);
 void emu_destroy_stream(hipStream_t stream);

@@ -1,14 +1,114 @@
 ACLOCAL_AMFLAGS = -I build-aux/m4
 
 sources = \
-	coll_gpu_component.c
+	coll_gpu.h \
+	coll_gpu_component.c \
+	coll_gpu_module.c \
+	call/below.c \
+	call/below.h \
+	call/call.h \
+	call/describe.c \
+	call/local.c \
+	call/local.h \
+	call/meeting.c \
+	call/meeting.h \
+	call/plan.c \
+	call/proof.c \
+	call/proof.h \
+	call/reduction.c \
+	call/reduction.h \
+	call/report.c \
+	call/report.h \
+	call/route.c \
+	call/route.h \
+	call/select.c \
+	call/select.h \
+	algorithms/algorithms.h \
+	algorithms/bcast.c \
+	algorithms/direct.c \
+	algorithms/fold.h \
+	algorithms/host.c \
+	algorithms/host.h \
+	algorithms/lanes.c \
+	algorithms/lanes.h \
+	algorithms/oneshot.c \
+	algorithms/program.c \
+	algorithms/program.h \
+	algorithms/ring.c \
+	algorithms/run.c \
+	algorithms/run.h \
+	algorithms/spread.c \
+	algorithms/spread.h \
+	algorithms/table.c \
+	algorithms/task.h \
+	node/board.c \
+	node/board.h \
+	node/desk.h \
+	node/exports.c \
+	node/exports.h \
+	node/mappings.c \
+	node/mappings.h \
+	node/node.c \
+	node/node.h \
+	node/peer.c \
+	node/peer.h \
+	node/pool.c \
+	node/pool.h \
+	node/rings.c \
+	node/rings.h \
+	node/segment.c \
+	node/segment.h \
+	node/team.c \
+	node/team.h \
+	node/topology.c \
+	node/topology.h \
+	net/exchange.c \
+	net/exchange.h \
+	device/buffer.c \
+	device/buffer.h \
+	device/cuda.c \
+	device/device.h \
+	device/hip.c \
+	device/launcher.c \
+	device/launcher.h \
+	device/links.c \
+	device/links.h \
+	device/links_kfd.c \
+	device/links_nvml.c \
+	device/runtime.c \
+	device/runtime.h \
+	device/transfer.c \
+	device/transfer.h \
+	device/vendor.h \
+	base/compat.h \
+	base/messages.c \
+	base/messages.h \
+	base/missing/ompi/mpi/fortran/base/fint_2_int.h \
+	base/numbers.h \
+	base/params.c \
+	base/params.h \
+	base/resume.h
+
+kernels = \
+	kernels/direct.cu \
+	kernels/inword.cu \
+	kernels/pipeline.cu \
+	kernels/scatter.cu
 
 kernel_headers = \
-	kernels/platform.h
+	kernels/access.h \
+	kernels/kernels.h \
+	kernels/link.h \
+	kernels/move.h \
+	kernels/operations.h \
+	kernels/platform.h \
+	kernels/signals.h
 
 dist_ompidata_DATA = help-coll-gpu.txt
 
-AM_CPPFLAGS = -I$(srcdir) $(MPI_CPPFLAGS) $(coll_gpu_CPPFLAGS) -D_GNU_SOURCE
+AM_CPPFLAGS = -I$(srcdir) $(MPI_CPPFLAGS) $(coll_gpu_CPPFLAGS) -D_GNU_SOURCE \
+	-idirafter $(srcdir)/base/missing \
+	-DMCA_COLL_GPU_DATADIR='"$(ompidatadir)"'
 AM_CFLAGS = -std=gnu11 -fvisibility=hidden $(WARNINGS)
 AM_CXXFLAGS = -std=c++17 $(WARNINGS)
 
@@ -17,6 +117,8 @@ SUFFIXES = .cu
 .cu.lo:
 	$(AM_V_GEN)$(LIBTOOL) $(AM_V_lt) --tag=CC --mode=compile $(coll_gpu_GPUCC) -prefer-non-pic \
 	    $(coll_gpu_GPUFLAGS) -I$(srcdir) $(coll_gpu_CPPFLAGS) -c $< -o $@
+
+$(kernels:.cu=.lo): $(kernel_headers)
 
 # What a program or the component links with to reach the GPU runtime.
 if COLL_GPU_EMULATOR
@@ -33,9 +135,15 @@ EXTRA_DIST = README.md configure.m4 docs scripts
 
 mcacomponentdir = $(ompilibdir)
 mcacomponent_LTLIBRARIES = mca_coll_gpu.la
-mca_coll_gpu_la_SOURCES = $(sources) $(kernel_headers)
+mca_coll_gpu_la_SOURCES = $(sources) $(kernels) $(kernel_headers)
 mca_coll_gpu_la_LIBADD = $(runtime_libs)
 mca_coll_gpu_la_LDFLAGS = -module -avoid-version -Wl,-z,nodelete
+
+if COLL_GPU_EMULATOR
+install install-exec install-data install-strip: refuse-install
+refuse-install:
+	@echo "This build is for the emulator. Configure without --enable-emulator to install." >&2; exit 1
+endif
 
 if COLL_GPU_STANDALONE
 include tools/Makefile.am

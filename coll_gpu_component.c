@@ -1,1 +1,67 @@
-int mca_coll_gpu_placeholder;
+/* The component's life: parameters, start-up and shut-down. */
+#include "coll_gpu.h"
+
+#include "call/reduction.h"
+#include "call/report.h"
+#include "device/transfer.h"
+#include "node/peer.h"
+#include "node/pool.h"
+
+static bool in_job; /* and not in ompi_info */
+
+static int gpu_register(void)
+{
+    mca_coll_gpu_params_register(&mca_coll_gpu_component.collm_version);
+    return OMPI_SUCCESS;
+}
+
+static int gpu_open(void)
+{
+    mca_coll_gpu_messages_open(mca_coll_gpu_params.verbose);
+    return OMPI_SUCCESS;
+}
+
+static int gpu_close(void)
+{
+    if (in_job && mca_coll_gpu_params.report && 0 == OMPI_PROC_MY_NAME->vpid) {
+        mca_coll_gpu_report_print();
+    }
+    mca_coll_gpu_pool_close();
+    mca_coll_gpu_transfer_close();
+    mca_coll_gpu_peers_close();
+    mca_coll_gpu_segments_close();
+    mca_coll_gpu_messages_close();
+    return OMPI_SUCCESS;
+}
+
+/* Open MPI would drop a component that fails here, and the job would crash on device memory. */
+static int gpu_init_query(bool progress_threads, bool mpi_threads)
+{
+    (void) progress_threads;
+    (void) mpi_threads;
+    if (!mca_coll_gpu_params_check()) {
+        ompi_rte_abort(1, NULL);
+    }
+    if (1 == opal_list_get_size(&ompi_coll_base_framework.framework_components)) {
+        MCA_COLL_GPU_HELP("alone", "gpu,tuned,basic,libnbc,self");
+        ompi_rte_abort(1, NULL);
+    }
+    mca_coll_gpu_reductions_init();
+    in_job = true;
+    return OMPI_SUCCESS;
+}
+
+mca_coll_gpu_base_component_t mca_coll_gpu_component = {
+    .collm_version =
+        {
+            MCA_COLL_GPU_BASE_VERSION,
+            .mca_component_name = "gpu",
+            MCA_BASE_MAKE_VERSION(component, OMPI_MAJOR_VERSION, OMPI_MINOR_VERSION,
+                                  OMPI_RELEASE_VERSION),
+            .mca_open_component = gpu_open,
+            .mca_close_component = gpu_close,
+            .mca_register_component_params = gpu_register,
+        },
+    .collm_init_query = gpu_init_query,
+    .collm_comm_query = mca_coll_gpu_comm_query,
+};

@@ -1,0 +1,63 @@
+/*
+ * The table of kernel algorithms. A row is one form of an algorithm for one pattern. To add one,
+ * write its program and its cost in a file here, and list it in table.c.
+ */
+#ifndef MCA_COLL_GPU_ALGORITHMS_H
+#define MCA_COLL_GPU_ALGORITHMS_H
+
+#include "algorithms/program.h"
+#include "base/params.h"
+
+/* What the selector knows. It is the same on every rank. */
+typedef struct {
+    const mca_coll_gpu_topology_t *topology;
+    mca_coll_gpu_pattern_t pattern;
+    int ranks;
+    size_t bytes;
+    size_t longest; /* of the ranks' inputs */
+    bool crowded;   /* a hand-over takes a new launch */
+    bool waits;     /* kernels may wait for each other */
+    bool mapped;    /* every member can reach every buffer */
+    uint32_t broken;
+    mca_coll_gpu_algorithm_t forced;
+} mca_coll_gpu_facts_t;
+
+/* What a row asks of the busiest member. */
+typedef struct {
+    double steps;     /* hand-overs, one after another */
+    double each_peer; /* bytes to each other member, all at once */
+    double on_rings;  /* bytes to its successors */
+    double in_memory; /* bytes read and written */
+} mca_coll_gpu_demand_t;
+
+typedef struct {
+    mca_coll_gpu_algorithm_t algorithm;
+    mca_coll_gpu_pattern_t pattern;
+    const char *form;
+    bool zero_copy; /* members work in each other's buffers */
+    bool reorders;  /* it does not add in rank order */
+    bool (*serves)(const mca_coll_gpu_facts_t *facts); /* NULL if it always does */
+    mca_coll_gpu_demand_t (*demand)(const mca_coll_gpu_facts_t *facts);
+    void (*write)(mca_coll_gpu_program_t *program);
+} mca_coll_gpu_row_t;
+
+enum {
+    MCA_COLL_GPU_ROWS = 11
+};
+
+/* Of rows that cost the same, the first is chosen. */
+extern const mca_coll_gpu_row_t *const mca_coll_gpu_rows[MCA_COLL_GPU_ROWS];
+
+extern const mca_coll_gpu_row_t mca_coll_gpu_inword_reduce, mca_coll_gpu_inword_gather;
+extern const mca_coll_gpu_row_t mca_coll_gpu_oneshot_reduce, mca_coll_gpu_oneshot_gather;
+extern const mca_coll_gpu_row_t mca_coll_gpu_direct_reduce, mca_coll_gpu_direct_gather;
+extern const mca_coll_gpu_row_t mca_coll_gpu_staged_reduce, mca_coll_gpu_staged_gather;
+extern const mca_coll_gpu_row_t mca_coll_gpu_ring_reduce, mca_coll_gpu_ring_gather;
+extern const mca_coll_gpu_row_t mca_coll_gpu_bcast_gather;
+
+static inline double mca_coll_gpu_ranks_each(const mca_coll_gpu_facts_t *facts)
+{
+    return (double) facts->ranks / facts->topology->members;
+}
+
+#endif

@@ -1,0 +1,139 @@
+/*
+ * host. The message passes in windows through the ranks' desks, in three stages that overlap:
+ *   1. each rank copies its input into its incoming window,
+ *   2. the CPUs fill every rank's outgoing window from all the incoming ones,
+ *   3. each rank copies its outgoing window to its output.
+ * A vote ends each step, so a stage reads only what the step before has finished.
+ */
+#include "algorithms/host.h"
+
+#include "base/resume.h"
+#include "device/transfer.h"
+#include "node/exports.h"
+
+#include <string.h>
+
+enum {
+    LEAST_WINDOW = 128 * 1024,
+    WINDOWS_TO_OVERLAP = 8,
+};
+
+static char *window_of(const mca_coll_gpu_host_t *host, int rank, int side, size_t index)
+{
+    return host->node->peers[rank]->desk->area.slots + (2 * side + index % 2) * MCA_COLL_GPU_WINDOW;
+}
+
+/* Before the first window and after the last, it is empty. */
+static mca_coll_gpu_range_t range_of(const mca_coll_gpu_host_t *host, size_t index)
+{
+    const size_t at = index < host->windows ? index * host->window : host->task->bytes;
+
+    return (mca_coll_gpu_range_t){at, MIN(host->window, host->task->bytes - at)};
+}
+
+static size_t element_size(const mca_coll_gpu_host_t *host)
+{
+    return MCA_COLL_GPU_REDUCE == host->task->pattern ? host->buffers->type->super.size : 1;
+}
+
+static void copy_window(mca_coll_gpu_host_t *host, int side, size_t index)
+{
+    const int rank = host->node->board.rank;
+    const mca_coll_gpu_range_t window = range_of(host, index);
+    const mca_coll_gpu_range_t part = MCA_COLL_GPU_GATHER == host->task->pattern
+                                              && MCA_COLL_GPU_INPUT == side
+                                          ? overlap_of(window, host->task->shares[rank])
+                                          : window;
+
+    if (0 != part.bytes && OMPI_SUCCESS == host->rc) {
+        host->rc = mca_coll_gpu_transfer(
+            &host->cursors[side], window_of(host, rank, side, index) + (part.at - window.at),
+            part.bytes, MCA_COLL_GPU_INPUT == side ? MCA_COLL_GPU_PACK_OUT : MCA_COLL_GPU_UNPACK_IN);
+    }
+}
+
+static void gather(const mca_coll_gpu_host_t *host, size_t index)
+{
+    const mca_coll_gpu_range_t window = range_of(host, index);
+    char *ours = window_of(host, host->node->board.rank, MCA_COLL_GPU_OUTPUT, index);
+
+    for (int owner = 0; owner < host->node->board.size; ++owner) {
+        const mca_coll_gpu_range_t part = overlap_of(window, host->task->shares[owner]);
+        const size_t at = part.at - window.at;
+
+        if (0 != part.bytes) {
+            memcpy(ours + at, window_of(host, owner, MCA_COLL_GPU_INPUT, index) + at, part.bytes);
+        }
+    }
+}
+
+/* Each rank reduces a slice. Open MPI puts the new operand on the left, so an operation that does
+ * not commute starts from the last rank. The others add up from the first, as the kernels do. */
+static void reduce(const mca_coll_gpu_host_t *host, size_t index)
+{
+    const int size = host->node->board.size, rank = host->node->board.rank;
+    const bool rising = ompi_op_is_commute(host->op);
+    ompi_datatype_t *type = host->buffers->type;
+    const mca_coll_gpu_range_t slice = part_of(
+        (mca_coll_gpu_range_t){0, range_of(host, index).bytes}, rank, size, type->super.size);
+    char *sum = window_of(host, rank, MCA_COLL_GPU_OUTPUT, index) + slice.at;
+
+    for (int i = 0; i < size && 0 != slice.bytes; ++i) {
+        char *next = window_of(host, rising ? i : size - 1 - i, MCA_COLL_GPU_INPUT, index) + slice.at;
+
+        if (0 == i) {
+            memcpy(sum, next, slice.bytes);
+        } else {
+            ompi_op_reduce(host->op, mca_coll_gpu_address(next, -type->super.true_lb),
+                           mca_coll_gpu_address(sum, -type->super.true_lb),
+                           slice.bytes / type->super.size, type);
+        }
+    }
+    MCA_COLL_GPU_FOREACH_BIT (peer, first_bits(size) & ~bit(rank)) {
+        memcpy(window_of(host, peer, MCA_COLL_GPU_OUTPUT, index) + slice.at, sum, slice.bytes);
+    }
+}
+
+static void begin(mca_coll_gpu_host_t *host)
+{
+    const size_t element = element_size(host);
+    const size_t wanted = MAX(host->task->bytes / WINDOWS_TO_OVERLAP, LEAST_WINDOW);
+
+    host->window = MAX(MIN(wanted, MCA_COLL_GPU_WINDOW) / element, 1) * element;
+    host->windows = divide_up(host->task->bytes, host->window);
+    host->rc = OMPI_SUCCESS;
+    host->failed = 0;
+    for (int side = 0; side < MCA_COLL_GPU_SIDES; ++side) {
+        mca_coll_gpu_cursor_open(&host->cursors[side], &host->buffers[side]);
+    }
+    mca_coll_gpu_exports_audit(false);
+}
+
+static bool copies_done(mca_coll_gpu_host_t *host)
+{
+    return mca_coll_gpu_is_idle(host->buffers[MCA_COLL_GPU_INPUT].memory.context, &host->rc)
+           && mca_coll_gpu_is_idle(host->buffers[MCA_COLL_GPU_OUTPUT].memory.context, &host->rc);
+}
+
+bool mca_coll_gpu_host_run(mca_coll_gpu_host_t *host)
+{
+    mca_coll_gpu_board_t *board = &host->node->board;
+
+    RESUMABLE (host->at) {
+        begin(host);
+        AWAIT(copies_done(host));
+        for (host->step = 0; host->step < host->windows + 2 && 0 == host->failed; ++host->step) {
+            copy_window(host, MCA_COLL_GPU_INPUT, host->step);
+            copy_window(host, MCA_COLL_GPU_OUTPUT, host->step - 2);
+            (MCA_COLL_GPU_REDUCE == host->task->pattern ? reduce : gather)(host, host->step - 1);
+            AWAIT(copies_done(host));
+            mca_coll_gpu_node_note(host->node, host->rc);
+            AWAIT(mca_coll_gpu_vote_on(board, host->rc));
+            host->failed = board->tally;
+        }
+        for (int side = 0; side < MCA_COLL_GPU_SIDES; ++side) {
+            mca_coll_gpu_cursor_close(&host->cursors[side]);
+        }
+    }
+    return DONE;
+}

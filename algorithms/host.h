@@ -1,0 +1,31 @@
+/* The host algorithm, for any memory, any datatype of a gather, and any operation. */
+#ifndef MCA_COLL_GPU_HOST_H
+#define MCA_COLL_GPU_HOST_H
+
+#include "algorithms/task.h"
+#include "device/buffer.h"
+#include "node/node.h"
+
+enum {
+    /* A rank has two windows coming in and two going out. An element must fit one. */
+    MCA_COLL_GPU_WINDOW = MCA_COLL_GPU_HOST_SLOT_BYTES / 4
+};
+
+typedef struct {
+    mca_coll_gpu_node_t *node;
+    const mca_coll_gpu_task_t *task;      /* its addresses are not used */
+    const mca_coll_gpu_buffer_t *buffers; /* the input and the output */
+    ompi_op_t *op;                        /* on a type without gaps */
+
+    int rc;
+    uint64_t failed; /* ranks, or none if all ended well; each has its cause in the node */
+
+    int at;
+    size_t window, windows, step;
+    mca_coll_gpu_cursor_t cursors[MCA_COLL_GPU_SIDES];
+} mca_coll_gpu_host_t;
+
+/* Resumable, under a claim of the pool. It ends with a vote. */
+bool mca_coll_gpu_host_run(mca_coll_gpu_host_t *host);
+
+#endif

@@ -1,0 +1,90 @@
+/*
+ * oneshot, for short messages in any memory. One kernel a member
+ *   1. pushes its ranks' inputs into every other member's staging memory,
+ *   2. waits for theirs,
+ *   3. reduces them all in rank order, or copies each to its place.
+ * For the shortest, the flag travels inside each store. Above that there is a flag a block.
+ */
+#include "algorithms/fold.h"
+#include "algorithms/spread.h"
+#include "node/pool.h"
+
+static bool serves_inword(const mca_coll_gpu_facts_t *facts)
+{
+    return facts->waits && facts->topology->all_linked && facts->topology->members == facts->ranks
+           && facts->ranks <= MCA_COLL_GPU_INWORD_RANKS
+           && facts->longest <= MCA_COLL_GPU_INWORD_BYTES;
+}
+
+/* Flags double the bytes, but need no fence. */
+static mca_coll_gpu_demand_t inword_demand(const mca_coll_gpu_facts_t *facts)
+{
+    const double longest = (double) facts->longest;
+
+    return (mca_coll_gpu_demand_t){
+        .steps = 0.25, .each_peer = 2 * longest, .in_memory = 6 * longest * facts->ranks};
+}
+
+static void write_inword(mca_coll_gpu_program_t *program)
+{
+    const mca_coll_gpu_task_t *task = program->task;
+    const mca_coll_gpu_team_t *team = program->team;
+    const bool gathers = MCA_COLL_GPU_GATHER == task->pattern;
+    mca_coll_gpu_inword_args_t *args = &program->args.inword;
+
+    args->signals = &mca_coll_gpu_pool.launcher.console_on_device->signals;
+    args->input = task->input[team->member];
+    args->reduction = task->reduction;
+    args->ranks = team->ranks;
+    args->rank = team->member;
+    args->longest = 0;
+    for (int rank = 0; rank < team->ranks; ++rank) {
+        args->of[rank].inbox = mca_coll_gpu_staging_of(program->node, rank)
+                               + offsetof(mca_coll_gpu_staging_t, inbox);
+        args->of[rank].bytes = gathers ? task->shares[rank].bytes : task->bytes;
+        args->of[rank].output = gathers ? mca_coll_gpu_place(task, team->member, rank)
+                                        : task->output[team->member];
+        args->longest = MAX(args->longest, args->of[rank].bytes);
+    }
+    program->kernel = mca_coll_gpu_inword_kernel();
+    program->threads = MIN(team->threads, MCA_COLL_GPU_INWORD_THREADS);
+    program->blocks = MIN((int) divide_up(args->longest, program->threads * MCA_COLL_GPU_PACK),
+                          team->blocks);
+}
+
+static mca_coll_gpu_demand_t reduce_demand(const mca_coll_gpu_facts_t *facts)
+{
+    const double sent = (double) facts->bytes * mca_coll_gpu_ranks_each(facts);
+
+    return (mca_coll_gpu_demand_t){
+        .steps = 1, .each_peer = sent, .in_memory = sent * (2 * facts->topology->members + 1)};
+}
+
+static void write_reduce(mca_coll_gpu_program_t *program)
+{
+    const mca_coll_gpu_team_t *team = program->team;
+    const mca_coll_gpu_range_t all = {0, program->task->bytes};
+
+    mca_coll_gpu_track(program, all.bytes, 0, team->ranks);
+    mca_coll_gpu_phase(program);
+    mca_coll_gpu_push_inputs(program, all, mca_coll_gpu_other_members(team));
+
+    mca_coll_gpu_phase(program);
+    mca_coll_gpu_reduce_pushed(program, all);
+}
+
+const mca_coll_gpu_row_t mca_coll_gpu_inword_reduce = {
+    MCA_COLL_GPU_ONESHOT,    MCA_COLL_GPU_REDUCE,     "in-word flags",
+    .serves = serves_inword, .demand = inword_demand, .write = write_inword};
+
+const mca_coll_gpu_row_t mca_coll_gpu_inword_gather = {
+    MCA_COLL_GPU_ONESHOT,    MCA_COLL_GPU_GATHER,     "in-word flags",
+    .serves = serves_inword, .demand = inword_demand, .write = write_inword};
+
+const mca_coll_gpu_row_t mca_coll_gpu_oneshot_reduce = {MCA_COLL_GPU_ONESHOT, MCA_COLL_GPU_REDUCE,
+                                                        "a flag a block", .demand = reduce_demand,
+                                                        .write = write_reduce};
+
+const mca_coll_gpu_row_t mca_coll_gpu_oneshot_gather = {
+    MCA_COLL_GPU_ONESHOT, MCA_COLL_GPU_GATHER, "a flag a block",
+    .demand = mca_coll_gpu_spread_all_demand, .write = mca_coll_gpu_spread_all};

@@ -1,0 +1,254 @@
+#include "algorithms/program.h"
+
+#include "algorithms/lanes.h"
+#include "base/params.h"
+#include "node/pool.h"
+
+#include <string.h>
+
+enum {
+    NONE = UINT32_MAX,
+    ONE_INPUT = 1,
+    ONE_OUTPUT = 1 << 16,
+    /* A short kernel gains from many small blocks, a long one from few flags. */
+    SMALL_BLOCK = 128,
+    MOST_SMALL_BLOCKS = 64,
+};
+
+void mca_coll_gpu_program_begin(mca_coll_gpu_program_t *program, const mca_coll_gpu_task_t *task,
+                                const mca_coll_gpu_team_t *team, const mca_coll_gpu_node_t *node)
+{
+    program->task = task;
+    program->team = team;
+    program->node = node;
+    program->kernel = NULL;
+    program->blocks = 0;
+    program->far_words = 0;
+    program->words = mca_coll_gpu_pool.launcher.console->program;
+    program->count = 0;
+    program->move_at = program->phase_at = NONE;
+    program->moved = 0;
+    program->track_count = 0;
+}
+
+static bool is_full(const mca_coll_gpu_program_t *program)
+{
+    return MCA_COLL_GPU_PROGRAM_WORDS == program->count;
+}
+
+static void put(mca_coll_gpu_program_t *program, uint64_t word)
+{
+    if (!is_full(program)) {
+        program->words[program->count++] = word;
+    }
+}
+
+static void end_move(mca_coll_gpu_program_t *program)
+{
+    if (NONE != program->move_at && !is_full(program)) {
+        if (0 == (uint16_t) (program->words[program->move_at + 1] / ONE_OUTPUT)) {
+            program->count = program->move_at;
+        } else {
+            program->moved += program->words[program->move_at];
+        }
+    }
+    program->move_at = NONE;
+}
+
+static void end_phase(mca_coll_gpu_program_t *program)
+{
+    end_move(program);
+    if (NONE != program->phase_at && !is_full(program)) {
+        const uint32_t words = program->count - program->phase_at - MCA_COLL_GPU_PHASE_WORDS;
+
+        program->words[program->phase_at + 2] = words;
+        program->count = 0 != words ? program->count : program->phase_at;
+        program->tracks[program->track_count - 1].phases += 0 != words;
+    }
+    program->phase_at = NONE;
+}
+
+void mca_coll_gpu_track(mca_coll_gpu_program_t *program, size_t longest, int hops, int slots)
+{
+    end_phase(program);
+    program->slots = slots;
+    program->tracks[program->track_count++] = (mca_coll_gpu_track_t){
+        .longest = longest, .hops = hops, .phases_at = program->count};
+}
+
+void mca_coll_gpu_phase(mca_coll_gpu_program_t *program)
+{
+    end_phase(program);
+    program->phase_at = program->count;
+    for (int i = 0; i < MCA_COLL_GPU_PHASE_WORDS; ++i) {
+        put(program, 0);
+    }
+}
+
+void mca_coll_gpu_move(mca_coll_gpu_program_t *program, size_t bytes, size_t packed_at)
+{
+    end_move(program);
+    if (0 != bytes) {
+        program->move_at = program->count;
+        put(program, bytes);
+        put(program, (uint64_t) (packed_at % MCA_COLL_GPU_PACK) << 32);
+    }
+}
+
+static bool add_operand(mca_coll_gpu_program_t *program, uint64_t operand, uint64_t side)
+{
+    if (NONE == program->move_at || is_full(program)) {
+        return false;
+    }
+    program->words[program->move_at + 1] += side;
+    put(program, operand);
+    return true;
+}
+
+void mca_coll_gpu_from(mca_coll_gpu_program_t *program, const char *address)
+{
+    add_operand(program, (uintptr_t) address, ONE_INPUT);
+}
+
+/* A copy onto itself, as in place, is left out. */
+static void to(mca_coll_gpu_program_t *program, const char *address)
+{
+    if (NONE != program->move_at && !is_full(program)) {
+        const uint64_t *move = &program->words[program->move_at];
+
+        if (1 != (uint16_t) move[1] || (uintptr_t) address != move[MCA_COLL_GPU_MOVE_WORDS]) {
+            add_operand(program, (uintptr_t) address, ONE_OUTPUT);
+        }
+    }
+}
+
+void mca_coll_gpu_from_member(mca_coll_gpu_program_t *program, int member, int slot)
+{
+    if (add_operand(program, MCA_COLL_GPU_LINK | member << 8 | slot, ONE_INPUT)) {
+        program->words[program->phase_at] |= bit(member);
+    }
+}
+
+void mca_coll_gpu_to_members(mca_coll_gpu_program_t *program, uint64_t members, int slot)
+{
+    MCA_COLL_GPU_FOREACH_BIT (member, members) {
+        if (add_operand(program, MCA_COLL_GPU_LINK | member << 8 | slot, ONE_OUTPUT)) {
+            program->words[program->phase_at + 1] |= bit(member);
+        }
+    }
+}
+
+void mca_coll_gpu_from_inputs(mca_coll_gpu_program_t *program, uint64_t ranks, size_t at)
+{
+    MCA_COLL_GPU_FOREACH_BIT (rank, NONE != program->move_at ? ranks : 0) {
+        mca_coll_gpu_from(program, program->task->input[rank] + at);
+    }
+}
+
+void mca_coll_gpu_to_outputs(mca_coll_gpu_program_t *program, uint64_t ranks, size_t at)
+{
+    MCA_COLL_GPU_FOREACH_BIT (rank, NONE != program->move_at ? ranks : 0) {
+        to(program, program->task->output[rank] + at);
+    }
+}
+
+void mca_coll_gpu_to_places(mca_coll_gpu_program_t *program, uint64_t ranks, int owner, size_t at)
+{
+    MCA_COLL_GPU_FOREACH_BIT (rank, NONE != program->move_at ? ranks : 0) {
+        to(program, mca_coll_gpu_place(program->task, rank, owner) + at);
+    }
+}
+
+/* Returns where the kernel is to read the program, or NULL if it fits the arguments. */
+static const uint64_t *place_words(mca_coll_gpu_program_t *program, uint64_t *near, uint32_t room)
+{
+    if (program->count <= room) {
+        memcpy(near, program->words, program->count * sizeof(*near));
+        return NULL;
+    }
+    program->far_words = program->count;
+    return (const uint64_t *) mca_coll_gpu_pool.program.base;
+}
+
+static void end_direct(mca_coll_gpu_program_t *program)
+{
+    const mca_coll_gpu_card_t *card = &mca_coll_gpu_self->desk->card;
+    const size_t packs = divide_up(program->moved, MCA_COLL_GPU_PACK);
+    const size_t most = MIN(card->units * MCA_COLL_GPU_BLOCKS_PER_UNIT, MCA_COLL_GPU_MAX_BLOCKS);
+    mca_coll_gpu_direct_args_t *args = &program->args.direct;
+
+    program->kernel = mca_coll_gpu_direct_kernel();
+    program->threads = SMALL_BLOCK;
+    while (packs > (size_t) program->threads * MOST_SMALL_BLOCKS && program->threads < card->threads) {
+        program->threads *= 2;
+    }
+    program->threads = MIN(program->threads, card->threads);
+    program->blocks = (int) MIN(divide_up(packs, program->threads), most);
+    args->signals = &mca_coll_gpu_pool.launcher.console_on_device->signals;
+    args->reduction = program->task->reduction;
+    args->words = program->count;
+    args->far = place_words(program, args->near, MCA_COLL_GPU_DIRECT_WORDS);
+}
+
+static uint64_t area_of(const mca_coll_gpu_program_t *program, int member, bool linked)
+{
+    const int rank = mca_coll_gpu_leader(program->team, member);
+
+    return linked ? (uintptr_t) mca_coll_gpu_staging_of(program->node, rank)
+                        + offsetof(mca_coll_gpu_staging_t, flags)
+                  : (uintptr_t) program->node->peers[rank]->area;
+}
+
+static void end_pipeline(mca_coll_gpu_program_t *program, bool waits)
+{
+    const mca_coll_gpu_team_t *team = program->team;
+    mca_coll_gpu_console_t *console = mca_coll_gpu_pool.launcher.console_on_device;
+    mca_coll_gpu_pipeline_args_t *args = &program->args.pipeline;
+    const uint32_t lanes = mca_coll_gpu_share_lanes(program->tracks, program->track_count,
+                                                    team->blocks);
+    const size_t room = (team->topology.all_linked ? MCA_COLL_GPU_SLOT_BYTES
+                                                   : MCA_COLL_GPU_HOST_SLOT_BYTES)
+                        / (lanes * MCA_COLL_GPU_LINK_DEPTH * program->slots);
+    uint64_t end_lane = 0;
+
+    args->pitch = 0;
+    args->tracks_at = program->count;
+    for (const mca_coll_gpu_track_t *track = program->tracks;
+         track < program->tracks + program->track_count; ++track) {
+        const uint64_t chunk = mca_coll_gpu_chunk_of(track, room);
+
+        end_lane += track->lanes;
+        put(program, end_lane | track->phases << 16 | (uint64_t) track->phases_at << 32);
+        put(program, divide_up(track->longest, chunk * track->lanes) | chunk << 32);
+        args->pitch = MAX(args->pitch, mca_coll_gpu_pitch_of(chunk));
+    }
+    args->members_at = program->count;
+    for (int member = 0; member < team->members; ++member) {
+        put(program, area_of(program, member, has(team->linked, member)));
+        put(program, area_of(program, team->member, has(team->linked, member)));
+    }
+
+    program->kernel = mca_coll_gpu_pipeline_kernel();
+    program->threads = team->threads;
+    program->blocks = MIN((int) lanes, team->blocks);
+    args->signals = &console->signals;
+    args->cursors = waits ? NULL : console->cursors;
+    args->reduction = program->task->reduction;
+    args->resume = 0;
+    args->members = team->members;
+    args->member = team->member;
+    args->lanes = lanes;
+    args->slots = program->slots;
+    args->far = place_words(program, args->near, MCA_COLL_GPU_PIPELINE_WORDS);
+}
+
+int mca_coll_gpu_program_end(mca_coll_gpu_program_t *program, bool waits)
+{
+    end_phase(program);
+    if (program->track_count > 0) {
+        end_pipeline(program, waits);
+    } else if (NULL == program->kernel) {
+        end_direct(program);
+    }
+    return is_full(program) ? mca_coll_gpu_fail("the kernel's program is too long") : OMPI_SUCCESS;
+}

@@ -1,0 +1,91 @@
+/*
+ * Writes what one member's kernel is to do, in the encoding of kernels/kernels.h.
+ *
+ * An algorithm is a list of moves. Each reduces its inputs in order and writes the result to its
+ * outputs, so name the inputs first. A move of no bytes, or with no output, is left out.
+ *
+ * To pass data between members, put moves in phases and phases in tracks. Tracks run side by side.
+ * The kernel cuts a track's moves into chunks, and takes each chunk through the phases in order,
+ * so every program is a pipeline. All members declare the same tracks, and what one sends another
+ * in a phase, that one receives in a phase.
+ */
+#ifndef MCA_COLL_GPU_PROGRAM_H
+#define MCA_COLL_GPU_PROGRAM_H
+
+#include "algorithms/task.h"
+#include "node/team.h"
+
+typedef struct {
+    size_t longest; /* of any member's moves */
+    int hops;       /* that a chunk takes before the pipeline is full */
+    uint32_t phases, phases_at, lanes;
+} mca_coll_gpu_track_t;
+
+typedef struct {
+    const mca_coll_gpu_task_t *task;
+    const mca_coll_gpu_team_t *team;
+    const mca_coll_gpu_node_t *node;
+
+    /* The launch. */
+    const void *kernel;
+    int blocks, threads;
+    union {
+        mca_coll_gpu_direct_args_t direct;
+        mca_coll_gpu_pipeline_args_t pipeline;
+        mca_coll_gpu_inword_args_t inword;
+    } args;
+    uint32_t far_words; /* to upload first */
+
+    /* While it is being written. */
+    uint64_t *words;
+    uint32_t count, move_at, phase_at;
+    uint32_t slots;
+    size_t moved;
+    int track_count;
+    mca_coll_gpu_track_t tracks[MCA_COLL_GPU_MAX_LANES];
+} mca_coll_gpu_program_t;
+
+void mca_coll_gpu_program_begin(mca_coll_gpu_program_t *program, const mca_coll_gpu_task_t *task,
+                                const mca_coll_gpu_team_t *team, const mca_coll_gpu_node_t *node);
+
+/* Chooses the kernel and its grid, unless the algorithm has. Without `waits` the kernel stops where
+ * it would have to wait. Fails if the program is too long. */
+int mca_coll_gpu_program_end(mca_coll_gpu_program_t *program, bool waits);
+
+/* `slots` is the same in all tracks: how many chunks a message has room for. Members that send to
+ * the same one in a track use different slots. */
+void mca_coll_gpu_track(mca_coll_gpu_program_t *program, size_t longest, int hops, int slots);
+void mca_coll_gpu_phase(mca_coll_gpu_program_t *program);
+
+/* In a slot the data lies as if it were `packed_at` bytes into an aligned buffer. */
+void mca_coll_gpu_move(mca_coll_gpu_program_t *program, size_t bytes, size_t packed_at);
+
+void mca_coll_gpu_from(mca_coll_gpu_program_t *program, const char *address);
+void mca_coll_gpu_from_member(mca_coll_gpu_program_t *program, int member, int slot);
+void mca_coll_gpu_to_members(mca_coll_gpu_program_t *program, uint64_t members, int slot);
+
+/* The inputs or outputs of a set of ranks, `at` bytes into the vector. */
+void mca_coll_gpu_from_inputs(mca_coll_gpu_program_t *program, uint64_t ranks, size_t at);
+void mca_coll_gpu_to_outputs(mca_coll_gpu_program_t *program, uint64_t ranks, size_t at);
+
+/* Where a set of ranks keeps the owner's share, `at` bytes into it. */
+void mca_coll_gpu_to_places(mca_coll_gpu_program_t *program, uint64_t ranks, int owner, size_t at);
+
+static inline uint64_t mca_coll_gpu_our_ranks(const mca_coll_gpu_team_t *team)
+{
+    return team->ranks_of[team->member];
+}
+
+static inline uint64_t mca_coll_gpu_other_members(const mca_coll_gpu_team_t *team)
+{
+    return first_bits(team->members) & ~bit(team->member);
+}
+
+/* Slices begin on cache lines, and so on whole elements. */
+static inline mca_coll_gpu_range_t mca_coll_gpu_slice(mca_coll_gpu_range_t whole, int index,
+                                                      int slices)
+{
+    return part_of(whole, index, slices, MCA_COLL_GPU_SLOT_ALIGN);
+}
+
+#endif

@@ -1,0 +1,33 @@
+/* One collective among the ranks of a node, as the algorithms see it. */
+#ifndef MCA_COLL_GPU_TASK_H
+#define MCA_COLL_GPU_TASK_H
+
+#include "base/numbers.h"
+#include "kernels/kernels.h"
+
+typedef enum {
+    MCA_COLL_GPU_REDUCE, /* every output gets the reduction of all inputs */
+    MCA_COLL_GPU_GATHER, /* every output gets a copy of each input */
+} mca_coll_gpu_pattern_t;
+
+/* Addresses are this process's, and known only for the ranks that its kernel touches. */
+typedef struct {
+    mca_coll_gpu_pattern_t pattern;
+    mca_coll_gpu_reduction_t reduction;
+    size_t bytes; /* of the vector, or of all shares */
+    char *input[MCA_COLL_GPU_MAX_RANKS];
+    char *output[MCA_COLL_GPU_MAX_RANKS];
+
+    /* For a gather. */
+    mca_coll_gpu_range_t shares[MCA_COLL_GPU_MAX_RANKS]; /* within all of them, packed */
+    const ptrdiff_t *places[MCA_COLL_GPU_MAX_RANKS];     /* of each share, within an output */
+} mca_coll_gpu_task_t;
+
+#define MCA_COLL_GPU_COPY ((mca_coll_gpu_reduction_t){.extent = 1, .mask = 0xffff})
+
+static inline char *mca_coll_gpu_place(const mca_coll_gpu_task_t *task, int rank, int owner)
+{
+    return task->output[rank] + task->places[rank][owner];
+}
+
+#endif

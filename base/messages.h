@@ -1,0 +1,37 @@
+/* What the component says: help messages for users, and tracing. */
+#ifndef MCA_COLL_GPU_MESSAGES_H
+#define MCA_COLL_GPU_MESSAGES_H
+
+#include "base/compat.h"
+#include "opal/util/output.h"
+#include "opal/util/show_help.h"
+
+#define MCA_COLL_GPU_HELP(topic, ...) opal_show_help("help-coll-gpu.txt", topic, true, __VA_ARGS__)
+
+#define MCA_COLL_GPU_TRACE(level, ...) \
+    opal_output_verbose(level, mca_coll_gpu_output, "coll/gpu: " __VA_ARGS__)
+
+extern int mca_coll_gpu_output;
+
+void mca_coll_gpu_messages_open(int verbosity);
+void mca_coll_gpu_messages_close(void);
+
+/* Notes why something failed on this thread, and returns OMPI_ERROR. */
+__attribute__((format(printf, 1, 2))) int mca_coll_gpu_fail(const char *format, ...);
+
+/* What mca_coll_gpu_fail noted last on this thread. */
+const char *mca_coll_gpu_cause(void);
+
+typedef enum {
+    MCA_COLL_GPU_WARN_SHARED_MEMORY,
+    MCA_COLL_GPU_WARN_GPU,
+    MCA_COLL_GPU_WARN_IPC,
+    MCA_COLL_GPU_WARN_RELAY,
+    MCA_COLL_GPU_WARN_PROOF,
+} mca_coll_gpu_warning_t;
+
+/* All ranks that fall back together call this, and the one with a `cause` speaks for them. A
+ * process takes part in each warning once. */
+void mca_coll_gpu_warn(mca_coll_gpu_warning_t warning, const char *cause);
+
+#endif

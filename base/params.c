@@ -1,0 +1,217 @@
+#include "base/params.h"
+
+#include "base/messages.h"
+#include "base/numbers.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#define KiB ((size_t) 1 << 10)
+#define GiB ((size_t) 1 << 30)
+#define ANY_SIZE 0x1p60
+
+/* Bandwidths are the vendors' published figures for an H100 SXM and for one die of an MI250X. */
+mca_coll_gpu_params_t mca_coll_gpu_params = {
+    .priority = 95,
+    .share_device = true,
+    .ipc_min_zcopy = 64 * KiB,
+    .ipc_cache_size = 4 * GiB,
+    .oneshot_max = 512 * KiB,
+    .chunk_size = 64 * KiB,
+    .max_blocks = 128,
+    .ipc_latency = 2,
+    .step_latency = 2.5,
+#if MCA_COLL_GPU_CUDA
+    .memory_bandwidth = 3350,
+    .link_bandwidth = 25,
+    .pcie_bandwidth = 64,
+#else
+    .memory_bandwidth = 1600,
+    .link_bandwidth = 50,
+    .pcie_bandwidth = 32,
+#endif
+    .sysfs_root = "/sys",
+};
+
+const char *const mca_coll_gpu_collective_names[] = {"allreduce", "allgatherv"};
+const char *const mca_coll_gpu_algorithm_names[] = {"auto", "oneshot", "direct", "host",
+                                                    "ring", "bcast",   "below"};
+static const char *const completions[] = {"auto", "flag", "stream"};
+
+typedef struct {
+    const char *name;
+    void *value;
+    mca_base_var_type_t type;
+    int level;   /* of ompi_info */
+    bool shared; /* all ranks must have the same value */
+    double least, most;
+    const char *const *names; /* of the values from 0 to `most` */
+    const char *help;
+} param_t;
+
+#define OWN(field, kind) #field, &mca_coll_gpu_params.field, MCA_BASE_VAR_TYPE_##kind
+
+static const param_t table[] = {
+    {OWN(priority, INT), 2, false, -1, 1000, NULL,
+     "Priority of the component. It must be above that of coll/cuda (78) and coll/hcoll (90). "
+     "-1 turns it off"},
+    {OWN(verbose, INT), 2, false, 0, 100, NULL,
+     "1: rank 0 says how it sees the node, and which algorithm it chose and why. 2: every rank "
+     "also traces its mappings and failed runtime calls"},
+    {OWN(report, BOOL), 1, false, 0, 1, NULL,
+     "At MPI_Finalize, rank 0 prints the calls and bytes of each algorithm, and the reason for "
+     "each fallback"},
+    {OWN(eager, BOOL), 4, true, 0, 1, NULL,
+     "Set a communicator up in its first call, without waiting to see device memory"},
+    {"allreduce_algorithm", &mca_coll_gpu_params.algorithm[MCA_COLL_GPU_ALLREDUCE],
+     MCA_BASE_VAR_TYPE_INT, 4, true, 0, MCA_COLL_GPU_RING, mca_coll_gpu_algorithm_names,
+     "Algorithm for MPI_Allreduce on device memory. One that cannot serve a call falls back"},
+    {"allgatherv_algorithm", &mca_coll_gpu_params.algorithm[MCA_COLL_GPU_ALLGATHERV],
+     MCA_BASE_VAR_TYPE_INT, 4, true, 0, MCA_COLL_GPU_BCAST, mca_coll_gpu_algorithm_names,
+     "Algorithm for MPI_Allgatherv on device memory. One that cannot serve a call falls back"},
+    {OWN(share_device, BOOL), 4, true, 0, 1, NULL,
+     "One rank launches for all ranks of a GPU. With 0 every rank launches its own kernels, which "
+     "on a shared GPU is fast only under MPS"},
+    {OWN(ipc_min_zcopy, SIZE_T), 5, true, 0, ANY_SIZE, NULL,
+     "Shortest message, in bytes, for which GPUs map each other's buffers"},
+    {OWN(ipc_cache_size, SIZE_T), 5, true, 0, ANY_SIZE, NULL,
+     "Bytes of a process's allocations that its peers may keep mapped between calls. With 0 every "
+     "mapping is closed before the call returns"},
+    {OWN(oneshot_max, SIZE_T), 5, true, 0, ANY_SIZE, NULL,
+     "Longest message, in bytes, for which auto considers oneshot"},
+    {OWN(chunk_size, SIZE_T), 5, true, 16, GiB, NULL,
+     "Most bytes that one block of a pipelined kernel passes on at a time"},
+    {OWN(max_blocks, INT), 5, true, 1, 192, NULL, "Most blocks of a pipelined kernel"},
+    {OWN(ipc_latency, DOUBLE), 6, true, 0, 1e6, NULL,
+     "For the selector: microseconds that a call pays for working in peers' buffers"},
+    {OWN(step_latency, DOUBLE), 6, true, 0, 1e6, NULL,
+     "For the selector: microseconds for one GPU to hand a chunk to another"},
+    {OWN(memory_bandwidth, DOUBLE), 6, true, 0.001, 1e6, NULL,
+     "For the selector: GB/s of a GPU's own memory, reads plus writes"},
+    {OWN(link_bandwidth, DOUBLE), 6, true, 0.001, 1e6, NULL,
+     "For the selector: GB/s each way of a single NVLink or xGMI link"},
+    {OWN(pcie_bandwidth, DOUBLE), 6, true, 0.001, 1e6, NULL,
+     "For the selector: GB/s each way of a GPU's PCIe link"},
+    {OWN(completion, INT), 6, false, 0, MCA_COLL_GPU_COMPLETE_STREAM, completions,
+     "How the host learns that a kernel is done: from a flag that the kernel stores, or from its "
+     "stream. auto is flag on CUDA and stream on ROCm"},
+    {OWN(sysfs_root, STRING), 9, false, 0, 0, NULL,
+     "Where sysfs is mounted, for the links between GPUs"},
+};
+
+enum {
+    PARAMS = MCA_COLL_GPU_COUNT(table)
+};
+_Static_assert(PARAMS * sizeof(double) <= sizeof(mca_coll_gpu_terms_t), "terms hold every value");
+
+static bool rejected[PARAMS];
+
+static mca_base_var_enum_t *enumerator_of(const param_t *param)
+{
+    mca_base_var_enum_value_t values[MCA_COLL_GPU_ALGORITHMS + 1] = {{0, NULL}};
+    mca_base_var_enum_t *enumerator = NULL;
+
+    if (NULL != param->names) {
+        for (int i = 0; i <= param->most; ++i) {
+            values[i] = (mca_base_var_enum_value_t){i, param->names[i]};
+        }
+        mca_base_var_enum_create(param->name, values, &enumerator);
+    }
+    return enumerator;
+}
+
+void mca_coll_gpu_params_register(const mca_base_component_t *component)
+{
+    /* Open MPI freed the last copy if the component has been registered before. */
+    mca_coll_gpu_params.sysfs_root = "/sys";
+    for (int i = 0; i < PARAMS; ++i) {
+        const param_t *param = &table[i];
+        mca_base_var_enum_t *enumerator = enumerator_of(param);
+
+        rejected[i] = 0 > mca_base_component_var_register(
+                          component, param->name, param->help, param->type, enumerator, 0, 0,
+                          OPAL_INFO_LVL_1 + param->level - 1, MCA_BASE_VAR_SCOPE_READONLY,
+                          param->value);
+        if (NULL != enumerator) {
+            OBJ_RELEASE(enumerator);
+        }
+    }
+}
+
+static double value_of(const param_t *param)
+{
+    switch (param->type) {
+    case MCA_BASE_VAR_TYPE_INT:
+        return *(const int *) param->value;
+    case MCA_BASE_VAR_TYPE_BOOL:
+        return *(const bool *) param->value;
+    case MCA_BASE_VAR_TYPE_SIZE_T:
+        return (double) *(const size_t *) param->value;
+    case MCA_BASE_VAR_TYPE_DOUBLE:
+        return *(const double *) param->value;
+    default:
+        return 0;
+    }
+}
+
+static void list_valid(const param_t *param, char *text, size_t size)
+{
+    if (NULL != param->names) {
+        for (int i = 0, at = 0; i <= param->most; ++i) {
+            at += snprintf(text + at, size - at, "%s%s", 0 == i ? "" : ", ", param->names[i]);
+        }
+    } else if (MCA_BASE_VAR_TYPE_BOOL == param->type) {
+        snprintf(text, size, "0, 1, false, true");
+    } else if (ANY_SIZE == param->most) {
+        snprintf(text, size, "a number of bytes, such as 0, 4096, 64K or 2G");
+    } else {
+        snprintf(text, size, "a number from %.10g to %.10g", param->least, param->most);
+    }
+}
+
+bool mca_coll_gpu_params_check(void)
+{
+    bool good = true;
+
+    for (int i = 0; i < PARAMS; ++i) {
+        const double value = value_of(&table[i]);
+        char valid[128];
+
+        if (rejected[i] || !(value >= table[i].least && value <= table[i].most)) {
+            list_valid(&table[i], valid, sizeof(valid));
+            MCA_COLL_GPU_HELP("bad parameter", table[i].name, valid);
+            good = false;
+        }
+    }
+    return good;
+}
+
+void mca_coll_gpu_params_terms(mca_coll_gpu_terms_t *terms)
+{
+    memset(terms, 0, sizeof(*terms));
+    for (int i = 0; i < PARAMS; ++i) {
+        terms->value[i] = table[i].shared ? value_of(&table[i]) : 0;
+    }
+}
+
+static const char *spell(const param_t *param, double value, char *text, size_t size)
+{
+    snprintf(text, size, "%.15g", value);
+    return NULL != param->names ? param->names[(int) value] : text;
+}
+
+bool mca_coll_gpu_params_agree(const mca_coll_gpu_terms_t *a, int rank_a,
+                               const mca_coll_gpu_terms_t *b, int rank_b)
+{
+    for (int i = 0; i < PARAMS; ++i) {
+        char text[2][32];
+
+        if (a->value[i] != b->value[i]) {
+            MCA_COLL_GPU_HELP("parameters differ", table[i].name, rank_a,
+                              spell(&table[i], a->value[i], text[0], sizeof(text[0])), rank_b,
+                              spell(&table[i], b->value[i], text[1], sizeof(text[1])));
+            return false;
+        }
+    }
+    return true;
+}

@@ -1,0 +1,69 @@
+/* The MCA parameters. They are read once, as the component is registered. */
+#ifndef MCA_COLL_GPU_PARAMS_H
+#define MCA_COLL_GPU_PARAMS_H
+
+#include "base/compat.h"
+
+typedef enum {
+    MCA_COLL_GPU_ALLREDUCE,
+    MCA_COLL_GPU_ALLGATHERV,
+    MCA_COLL_GPU_COLLECTIVES,
+} mca_coll_gpu_collective_t;
+
+/* Users may give an algorithm by its number, so these keep their values. */
+typedef enum {
+    MCA_COLL_GPU_AUTO,
+    MCA_COLL_GPU_ONESHOT,
+    MCA_COLL_GPU_DIRECT,
+    MCA_COLL_GPU_HOST,
+    MCA_COLL_GPU_RING,
+    MCA_COLL_GPU_BCAST,
+    MCA_COLL_GPU_BELOW, /* the next component; not a value of a parameter */
+    MCA_COLL_GPU_ALGORITHMS,
+} mca_coll_gpu_algorithm_t;
+
+enum {
+    MCA_COLL_GPU_COMPLETE_AUTO,
+    MCA_COLL_GPU_COMPLETE_FLAG,
+    MCA_COLL_GPU_COMPLETE_STREAM,
+};
+
+typedef struct {
+    int priority;
+    int verbose;
+    bool report;
+    bool eager;
+    int algorithm[MCA_COLL_GPU_COLLECTIVES];
+    bool share_device;
+    size_t ipc_min_zcopy;
+    size_t ipc_cache_size;
+    size_t oneshot_max;
+    size_t chunk_size;
+    int max_blocks;
+    double ipc_latency, step_latency;                        /* microseconds */
+    double memory_bandwidth, link_bandwidth, pcie_bandwidth; /* GB/s */
+    int completion;
+    char *sysfs_root;
+} mca_coll_gpu_params_t;
+
+extern mca_coll_gpu_params_t mca_coll_gpu_params;
+extern const char *const mca_coll_gpu_collective_names[MCA_COLL_GPU_COLLECTIVES];
+extern const char *const mca_coll_gpu_algorithm_names[MCA_COLL_GPU_ALGORITHMS];
+
+void mca_coll_gpu_params_register(const mca_base_component_t *component);
+
+/* Tells the user about each bad value, and returns whether there was none. */
+bool mca_coll_gpu_params_check(void);
+
+/* The values that all ranks must share, in a form that can be sent. */
+typedef struct {
+    double value[24];
+} mca_coll_gpu_terms_t;
+
+void mca_coll_gpu_params_terms(mca_coll_gpu_terms_t *terms);
+
+/* Returns whether two ranks' terms are the same, and tells the user if not. */
+bool mca_coll_gpu_params_agree(const mca_coll_gpu_terms_t *a, int rank_a,
+                               const mca_coll_gpu_terms_t *b, int rank_b);
+
+#endif

@@ -1,0 +1,33 @@
+/*
+ * Steps that the host can resume. A resumable function returns false when it has to wait, and
+ * carries on from there when it is called again. Local variables do not survive an AWAIT.
+ *
+ *     RESUMABLE (state->at) {
+ *         AWAIT(something_is_ready());
+ *     }
+ *     return DONE;
+ */
+#ifndef MCA_COLL_GPU_RESUME_H
+#define MCA_COLL_GPU_RESUME_H
+
+#include <stdbool.h>
+
+#define RESUMABLE(at)             \
+    int *const resume_at = &(at); \
+    switch (*resume_at)           \
+    case 0:
+
+#define AWAIT(condition)              \
+    do {                              \
+        *resume_at = __LINE__;        \
+        __attribute__((fallthrough)); \
+    case __LINE__:                    \
+        if (!(condition)) {           \
+            return false;             \
+        }                             \
+    } while (0)
+
+/* The next call starts from the top. */
+#define DONE (*resume_at = 0, true)
+
+#endif

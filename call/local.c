@@ -1,0 +1,201 @@
+#include "call/local.h"
+
+#include "base/resume.h"
+#include "node/exports.h"
+#include "node/pool.h"
+
+#include <stdlib.h>
+
+/* Microseconds, at most, before ranks try again for a pool that one of them found busy. */
+enum {
+    BACK_OFF = 32
+};
+
+mca_coll_gpu_local_t *mca_coll_gpu_local_new(ompi_communicator_t *comm)
+{
+    const size_t ranks = MIN(ompi_comm_size(comm), MCA_COLL_GPU_MAX_RANKS);
+    mca_coll_gpu_local_t *local = calloc(1, sizeof(*local)
+                                                + ranks * sizeof(*local->mappings.serials));
+
+    if (NULL != local) {
+        local->mappings.serials = (void *) (local + 1);
+    }
+    return local;
+}
+
+void mca_coll_gpu_local_free(mca_coll_gpu_local_t *local)
+{
+    if (NULL != local) {
+        mca_coll_gpu_node_close(&local->node);
+        free(local);
+    }
+}
+
+static bool is_on_pool(const mca_coll_gpu_local_t *local)
+{
+    return local->post.on_device
+           && mca_coll_gpu_call_context(local->call) == mca_coll_gpu_pool.context;
+}
+
+static void describe(mca_coll_gpu_local_t *local)
+{
+    mca_coll_gpu_post_t *post = &local->post;
+
+    mca_coll_gpu_describe_task(local->call, &local->task, post, local->places);
+    mca_coll_gpu_pool_hold(mca_coll_gpu_call_context(local->call));
+    post->alone = !opal_using_threads();
+    if (is_on_pool(local)) {
+        post->generation = mca_coll_gpu_pool.generation;
+    } else if (post->on_device) {
+        post->obstacle = MAX(post->obstacle, 0 == mca_coll_gpu_pool.context ? MCA_COLL_GPU_NO_POOL
+                                                                            : MCA_COLL_GPU_OTHER_GPU);
+    }
+}
+
+static bool wants_kernels(const mca_coll_gpu_local_t *local, mca_coll_gpu_reason_t obstacle)
+{
+    return MCA_COLL_GPU_NO_REASON == obstacle
+           && MCA_COLL_GPU_HOST != mca_coll_gpu_forced(local->call);
+}
+
+/* A follower's buffers are always needed. Others are only of use to a zero-copy row. */
+static void offer(mca_coll_gpu_local_t *local)
+{
+    const mca_coll_gpu_team_t *team = &local->by_gpu;
+    const mca_coll_gpu_algorithm_t forced = mca_coll_gpu_forced(local->call);
+    const bool follows = has(team->followers, local->node.board.rank);
+    const bool of_use = team->members > 1 && local->task.bytes >= mca_coll_gpu_params.ipc_min_zcopy
+                        && (MCA_COLL_GPU_AUTO == forced || MCA_COLL_GPU_DIRECT == forced);
+
+    local->post.offered = wants_kernels(local, local->post.obstacle) && (follows || of_use)
+                          && mca_coll_gpu_offer(local->call->buffers, follows, local->post.offers);
+}
+
+/* Returns whether the teams had to be formed anew, which changes what ranks must offer. */
+static bool form_teams(mca_coll_gpu_local_t *local)
+{
+    const mca_coll_gpu_board_t *board = &local->node.board;
+    bool changed = false;
+
+    for (int rank = 0; rank < board->size; ++rank) {
+        const uint32_t generation = mca_coll_gpu_post_of(board, rank)->generation;
+
+        changed |= generation != local->generations[rank];
+        local->generations[rank] = generation;
+    }
+    if (changed) {
+        mca_coll_gpu_team_form(&local->by_gpu, &local->node, mca_coll_gpu_params.share_device);
+        mca_coll_gpu_team_form(&local->by_rank, &local->node, false);
+        mca_coll_gpu_mappings_reset(&local->mappings, board->size);
+        mca_coll_gpu_withdraw(local->post.offers);
+    }
+    return changed;
+}
+
+/* Others may touch offered buffers as soon as they see the post, so the default stream must be idle
+ * first. Buffers that only our own kernel touches are safe behind that stream. */
+static bool meet(mca_coll_gpu_local_t *local)
+{
+    mca_coll_gpu_board_t *board = &local->node.board;
+
+    RESUMABLE (local->step_at) {
+        do {
+            offer(local);
+            local->rc = OMPI_SUCCESS;
+            AWAIT(!local->post.offered || mca_coll_gpu_is_idle(mca_coll_gpu_pool.context, &local->rc));
+            if (OMPI_SUCCESS != mca_coll_gpu_node_note(&local->node, local->rc)) {
+                local->post.obstacle = MCA_COLL_GPU_FAULT;
+            }
+            mca_coll_gpu_board_post(board, &local->post,
+                                    local->post.offered && MCA_COLL_GPU_GATHER == local->task.pattern
+                                        ? local->places
+                                        : NULL);
+            AWAIT(mca_coll_gpu_board_met(board));
+            local->minutes = mca_coll_gpu_minutes(board);
+        } while (wants_kernels(local, local->minutes.obstacle) && form_teams(local));
+    }
+    return DONE;
+}
+
+/* All ranks have arrived, so nobody holds a pool for long without using it. */
+static bool claim(mca_coll_gpu_local_t *local)
+{
+    mca_coll_gpu_board_t *board = &local->node.board;
+
+    RESUMABLE (local->step_at) {
+        for (;;) {
+            local->claimed = mca_coll_gpu_pool_try_claim();
+            AWAIT(local->minutes.alone || mca_coll_gpu_vote(board, !local->claimed));
+            if (local->minutes.alone || 0 == board->tally) {
+                break;
+            }
+            if (local->claimed) {
+                mca_coll_gpu_pool_release();
+            }
+            local->retry_at = microseconds()
+                              + (double) (hash_in(hash_in(board->vote, local->call->comm->c_contextid), 1)
+                                          % BACK_OFF);
+            AWAIT(microseconds() >= local->retry_at);
+        }
+    }
+    return DONE;
+}
+
+static bool run(mca_coll_gpu_local_t *local)
+{
+    mca_coll_gpu_call_t *call = local->call;
+
+    RESUMABLE (local->run_at) {
+        local->row = -1;
+        if (wants_kernels(local, local->minutes.obstacle)) {
+            AWAIT(mca_coll_gpu_plan(local));
+        }
+        if (local->row >= 0) {
+            local->run = (mca_coll_gpu_run_state_t){
+                &local->node, local->team, mca_coll_gpu_rows[local->row], &local->task,
+                .waits = local->facts.waits, .ordered = local->post.offered};
+            AWAIT(mca_coll_gpu_run(&local->run));
+            call->rc = mca_coll_gpu_own_up(&local->node, local->run.failed, call);
+        } else if (local->minutes.suits_host) {
+            call->algorithm = MCA_COLL_GPU_HOST;
+            local->host.node = &local->node;
+            local->host.task = &local->task;
+            local->host.buffers = call->buffers;
+            local->host.op = call->op;
+            AWAIT(mca_coll_gpu_host_run(&local->host));
+            call->rc = mca_coll_gpu_own_up(&local->node, local->host.failed, call);
+        } else {
+            call->reason = MCA_COLL_GPU_ODD_REDUCTION;
+        }
+        AWAIT(!is_on_pool(local) || mca_coll_gpu_mappings_tidy(&local->mappings, &local->node));
+    }
+    return DONE;
+}
+
+bool mca_coll_gpu_local_serve(mca_coll_gpu_local_t *local, mca_coll_gpu_call_t *call)
+{
+    RESUMABLE (local->at) {
+        local->call = call;
+        describe(local);
+        AWAIT(meet(local));
+        call->reason = local->minutes.obstacle;
+        if (MCA_COLL_GPU_NO_POOL == call->reason) {
+            mca_coll_gpu_node_warn(&local->node, MCA_COLL_GPU_WARN_GPU, local->minutes.blamed,
+                                   mca_coll_gpu_pool.cause);
+        }
+        if (call->reason >= MCA_COLL_GPU_FAULT) {
+            call->rc = mca_coll_gpu_object(&local->minutes, &local->node, call);
+        } else if (MCA_COLL_GPU_HOST_BUFFERS != call->reason) {
+            AWAIT(claim(local));
+            AWAIT(run(local));
+            mca_coll_gpu_pool_release();
+        }
+        /* No rank's error handler ends the job before the cause has been told. */
+        AWAIT(OMPI_SUCCESS == call->rc || mca_coll_gpu_vote(&local->node.board, 0));
+        if (local->post.offered) {
+            mca_coll_gpu_withdraw(local->post.offers);
+        }
+        mca_coll_gpu_pool_drop();
+    }
+    return DONE;
+}

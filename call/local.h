@@ -1,0 +1,58 @@
+/*
+ * The way of one call among the ranks of a node: describe, meet, select, run, finish. A hot
+ * communicator has one of these, and takes its calls through it one at a time.
+ */
+#ifndef MCA_COLL_GPU_LOCAL_H
+#define MCA_COLL_GPU_LOCAL_H
+
+#include "algorithms/host.h"
+#include "call/meeting.h"
+#include "call/proof.h"
+#include "node/mappings.h"
+
+typedef struct {
+    mca_coll_gpu_node_t node;
+
+    /* For the generations of the pools that the ranks last posted. */
+    uint32_t generations[MCA_COLL_GPU_MAX_RANKS];
+    mca_coll_gpu_team_t by_gpu, by_rank;
+    mca_coll_gpu_mappings_t mappings;
+
+    /* The call under way. */
+    mca_coll_gpu_call_t *call;
+    mca_coll_gpu_post_t post;
+    ptrdiff_t places[MCA_COLL_GPU_MAX_RANKS];
+    mca_coll_gpu_task_t task;
+    mca_coll_gpu_minutes_t minutes;
+    mca_coll_gpu_team_t *team;
+    mca_coll_gpu_facts_t facts;
+    int row; /* of the algorithm table, or -1 */
+    mca_coll_gpu_reach_t reach;
+    bool claimed;
+    double retry_at;
+    int rc, at, run_at, step_at;
+    mca_coll_gpu_proof_t proof;
+    mca_coll_gpu_run_state_t run;
+    mca_coll_gpu_host_t host;
+
+    uint64_t last_traced;
+} mca_coll_gpu_local_t;
+
+/* Its node is still to be opened. Returns NULL if there is no memory. */
+mca_coll_gpu_local_t *mca_coll_gpu_local_new(ompi_communicator_t *comm);
+void mca_coll_gpu_local_free(mca_coll_gpu_local_t *local);
+
+/* Resumable, in the call's context. It leaves the outcome in the call: the component below is
+ * still to serve it if that is its algorithm and it has not failed. */
+bool mca_coll_gpu_local_serve(mca_coll_gpu_local_t *local, mca_coll_gpu_call_t *call);
+
+/* From plan.c. Resumable, under a claim of the pool: settles the team and the row, and makes them
+ * ready to run the task. With no row, the call has the reason. */
+bool mca_coll_gpu_plan(mca_coll_gpu_local_t *local);
+
+static inline mca_coll_gpu_algorithm_t mca_coll_gpu_forced(const mca_coll_gpu_call_t *call)
+{
+    return mca_coll_gpu_params.algorithm[call->collective];
+}
+
+#endif

@@ -1,0 +1,89 @@
+#include "call/meeting.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+mca_coll_gpu_minutes_t mca_coll_gpu_minutes(const mca_coll_gpu_board_t *board)
+{
+    const mca_coll_gpu_post_t *first = mca_coll_gpu_post_of(board, 0);
+    mca_coll_gpu_minutes_t minutes = {.suits_host = true, .alone = true};
+    bool on_device = false;
+
+    for (int rank = board->size - 1; rank >= 0; --rank) {
+        const mca_coll_gpu_post_t *post = mca_coll_gpu_post_of(board, rank);
+
+        if (post->collective != first->collective || post->bytes != first->bytes
+            || post->signature != first->signature) {
+            minutes.odd_rank = rank;
+        }
+        if (post->obstacle > minutes.obstacle) {
+            minutes.obstacle = post->obstacle;
+            minutes.blamed = 0;
+        }
+        minutes.blamed |= post->obstacle == minutes.obstacle ? bit(rank) : 0;
+        minutes.offered |= post->offered ? bit(rank) : 0;
+        minutes.suits_host &= post->suits_host;
+        minutes.alone &= post->alone;
+        on_device |= post->on_device;
+    }
+    /* Host buffers get what they would get without us, whatever the arguments. */
+    if (!on_device) {
+        minutes.obstacle = MCA_COLL_GPU_HOST_BUFFERS;
+    } else if (0 != minutes.odd_rank) {
+        minutes.obstacle = MCA_COLL_GPU_MISFIT;
+    }
+    return minutes;
+}
+
+static void spell(const mca_coll_gpu_post_t *post, char *text, size_t size)
+{
+    const char *collective = mca_coll_gpu_collective_names[post->collective];
+
+    if (MCA_COLL_GPU_ALLGATHERV == post->collective) {
+        snprintf(text, size, "%s of %" PRIu64 " bytes, with counts whose hash is %08" PRIx32,
+                 collective, post->bytes, post->signature);
+        return;
+    }
+    const ompi_op_t *op = UINT8_MAX == post->op ? NULL : PMPI_Op_f2c(post->op);
+    const ompi_datatype_t *type = UINT8_MAX == post->type ? NULL : PMPI_Type_f2c(post->type);
+
+    snprintf(text, size, "%s of %" PRIu64 " bytes of %s with %s", collective, post->bytes,
+             NULL != type ? type->name : "a derived type",
+             NULL != op ? op->o_name : "a user-defined operation");
+}
+
+int mca_coll_gpu_object(const mca_coll_gpu_minutes_t *minutes, const mca_coll_gpu_node_t *node,
+                        const mca_coll_gpu_call_t *call)
+{
+    const mca_coll_gpu_board_t *board = &node->board;
+    const mca_coll_gpu_buffer_t *output = &call->buffers[MCA_COLL_GPU_OUTPUT];
+    const int rank = node->ranks[board->rank];
+    char text[2][256];
+
+    if (MCA_COLL_GPU_FAULT == minutes->obstacle) {
+        return mca_coll_gpu_own_up(node, minutes->blamed, call);
+    }
+    if (0 != minutes->odd_rank && 0 == board->rank) {
+        spell(mca_coll_gpu_post_of(board, 0), text[0], sizeof(text[0]));
+        spell(mca_coll_gpu_post_of(board, minutes->odd_rank), text[1], sizeof(text[1]));
+        MCA_COLL_GPU_HELP("calls differ", call->comm->c_name, rank, text[0],
+                          node->ranks[minutes->odd_rank], text[1]);
+    } else if (0 == minutes->odd_rank && lowest(minutes->blamed) == board->rank) {
+        MCA_COLL_GPU_HELP("share differs", call->comm->c_name, rank,
+                          call->buffers[MCA_COLL_GPU_INPUT].bytes,
+                          mca_coll_gpu_block_count(output, rank) * output->type->super.size);
+    }
+    return MPI_ERR_ARG;
+}
+
+int mca_coll_gpu_own_up(const mca_coll_gpu_node_t *node, uint64_t ranks,
+                        const mca_coll_gpu_call_t *call)
+{
+    if (0 == ranks) {
+        return OMPI_SUCCESS;
+    }
+    if (lowest(ranks) == node->board.rank) {
+        mca_coll_gpu_tell_failure(call, node->cause);
+    }
+    return MPI_ERR_OTHER;
+}

@@ -1,0 +1,144 @@
+/*
+ * From a meeting to a row that is ready to run. Connecting a team, testing a row and mapping
+ * buffers can each fail. All ranks learn of that by a vote, and choose again without it.
+ */
+#include "base/resume.h"
+#include "call/local.h"
+#include "call/select.h"
+
+/* Ranks that share a GPU have one of them launch, as long as it can map the others' buffers. */
+static mca_coll_gpu_team_t *choose_team(mca_coll_gpu_local_t *local)
+{
+    mca_coll_gpu_team_t *team = &local->by_gpu;
+
+    return 0 != team->followers && 0 == (team->followers & ~local->minutes.offered)
+                   && !local->mappings.refused[MCA_COLL_GPU_OWN_FOLLOWERS]
+                   && (team->usable || !team->connected)
+               ? team
+               : &local->by_rank;
+}
+
+static mca_coll_gpu_reach_t narrowest_reach(const mca_coll_gpu_team_t *team)
+{
+    return 0 != team->followers ? MCA_COLL_GPU_OWN_FOLLOWERS : MCA_COLL_GPU_NOTHING;
+}
+
+static mca_coll_gpu_reach_t widest_reach(const mca_coll_gpu_local_t *local)
+{
+    if (1 == local->team->members) {
+        return narrowest_reach(local->team);
+    }
+    return local->team == &local->by_gpu ? MCA_COLL_GPU_ALL_BY_GPU : MCA_COLL_GPU_ALL_BY_RANK;
+}
+
+static void choose_row(mca_coll_gpu_local_t *local)
+{
+    const mca_coll_gpu_team_t *team = local->team;
+    const mca_coll_gpu_task_t *task = &local->task;
+    const mca_coll_gpu_reach_t widest = widest_reach(local);
+    mca_coll_gpu_facts_t *facts = &local->facts;
+
+    *facts = (mca_coll_gpu_facts_t){
+        .topology = &team->topology,
+        .pattern = task->pattern,
+        .ranks = team->ranks,
+        .bytes = task->bytes,
+        .longest = MCA_COLL_GPU_REDUCE == task->pattern ? task->bytes : 0,
+        .crowded = team->crowded,
+        .waits = !team->crowded,
+        .mapped = 1 == team->members
+                  || (first_bits(team->ranks) == local->minutes.offered
+                      && !local->mappings.refused[widest]),
+        .broken = team->broken,
+        .forced = mca_coll_gpu_forced(local->call),
+    };
+    for (int rank = 0; MCA_COLL_GPU_GATHER == task->pattern && rank < team->ranks; ++rank) {
+        facts->longest = MAX(facts->longest, task->shares[rank].bytes);
+    }
+    local->row = team->usable ? mca_coll_gpu_select(facts) : -1;
+    local->reach = local->row >= 0 && mca_coll_gpu_rows[local->row]->zero_copy
+                       ? widest
+                       : narrowest_reach(team);
+}
+
+static void find_addresses(mca_coll_gpu_local_t *local)
+{
+    const mca_coll_gpu_board_t *board = &local->node.board;
+    mca_coll_gpu_task_t *task = &local->task;
+
+    task->input[board->rank] = local->call->buffers[MCA_COLL_GPU_INPUT].first;
+    task->output[board->rank] = local->call->buffers[MCA_COLL_GPU_OUTPUT].first;
+    task->places[board->rank] = local->places;
+    MCA_COLL_GPU_FOREACH_BIT (rank, mca_coll_gpu_reached(local->team, local->reach)) {
+        const mca_coll_gpu_offer_t *offers = mca_coll_gpu_post_of(board, rank)->offers;
+        const mca_coll_gpu_peer_t *peer = local->node.peers[rank];
+
+        task->input[rank] = mca_coll_gpu_peer_address(peer, &offers[MCA_COLL_GPU_INPUT]);
+        task->output[rank] = mca_coll_gpu_peer_address(peer, &offers[MCA_COLL_GPU_OUTPUT]);
+        task->places[rank] = mca_coll_gpu_places_of(board, rank);
+    }
+}
+
+/* Only when the choice differs from the last. */
+static void trace(mca_coll_gpu_local_t *local)
+{
+    const mca_coll_gpu_row_t *row = mca_coll_gpu_rows[local->row];
+    const uint64_t choice = hash_in(hash_in(1, local->row), local->task.bytes);
+    char text[1024];
+
+    if (choice != local->last_traced && 0 == ompi_comm_rank(local->call->comm)) {
+        local->last_traced = choice;
+        mca_coll_gpu_explain(&local->facts, text, sizeof(text));
+        MCA_COLL_GPU_TRACE(1, "%s of %zu bytes: %s (%s), the cheapest of%s",
+                           mca_coll_gpu_collective_names[local->call->collective],
+                           mca_coll_gpu_call_bytes(local->call),
+                           mca_coll_gpu_algorithm_names[row->algorithm], row->form, text);
+    }
+}
+
+static void conclude(mca_coll_gpu_local_t *local)
+{
+    mca_coll_gpu_call_t *call = local->call;
+
+    if (local->row < 0) {
+        call->reason = local->team->usable ? MCA_COLL_GPU_FAILED_TEST : MCA_COLL_GPU_NO_ROUTE;
+        return;
+    }
+    call->algorithm = mca_coll_gpu_rows[local->row]->algorithm;
+    if (MCA_COLL_GPU_AUTO != local->facts.forced && call->algorithm != local->facts.forced) {
+        call->reason = MCA_COLL_GPU_FAILED_TEST;
+    }
+    find_addresses(local);
+    if (mca_coll_gpu_params.verbose > 0) {
+        trace(local);
+    }
+}
+
+bool mca_coll_gpu_plan(mca_coll_gpu_local_t *local)
+{
+    RESUMABLE (local->step_at) {
+        for (;;) {
+            local->team = choose_team(local);
+            if (!local->team->connected) {
+                AWAIT(mca_coll_gpu_team_connect(local->team, &local->node));
+                continue;
+            }
+            choose_row(local);
+            if (local->row < 0) {
+                break;
+            }
+            if (!has(local->team->proven, local->row)) {
+                AWAIT(mca_coll_gpu_prove(&local->proof, &local->node, local->team, local->row,
+                                         local->facts.waits));
+                continue;
+            }
+            AWAIT(mca_coll_gpu_mappings_open(&local->mappings, &local->node, local->team,
+                                             local->reach));
+            if (!local->mappings.refused[local->reach]) {
+                break;
+            }
+        }
+        conclude(local);
+    }
+    return DONE;
+}

@@ -1,0 +1,108 @@
+#include "call/proof.h"
+
+#include "base/resume.h"
+#include "device/buffer.h"
+#include "node/pool.h"
+
+enum {
+    WORDS = MCA_COLL_GPU_TEST_BYTES / sizeof(uint32_t)
+};
+
+/* Long enough for all ranks to take turns on a busy GPU, and to load their kernels. */
+static const double PATIENCE = 2e6, PATIENCE_A_RANK = 0.25e6;
+
+/* These go with the claim. */
+static mca_coll_gpu_task_t task;
+static ptrdiff_t places[MCA_COLL_GPU_MAX_RANKS];
+static uint32_t words[2 * WORDS]; /* the input, then the output */
+
+static uint32_t input_of(int row, int rank, size_t word)
+{
+    return (uint32_t) (hash_in(hash_in(hash_in(1, row), rank), word) >> 16) | 1;
+}
+
+static void plan(const mca_coll_gpu_node_t *node, int row)
+{
+    const int ranks = node->board.size;
+
+    task.pattern = mca_coll_gpu_rows[row]->pattern;
+    task.bytes = MCA_COLL_GPU_TEST_BYTES;
+    task.reduction = MCA_COLL_GPU_COPY;
+    if (MCA_COLL_GPU_REDUCE == task.pattern) {
+        task.reduction.op = MCA_COLL_GPU_OP_SUM;
+        task.reduction.element = MCA_COLL_GPU_UINT32;
+        task.reduction.extent = sizeof(uint32_t);
+    }
+    for (int rank = 0; rank < ranks; ++rank) {
+        const char *staging = mca_coll_gpu_staging_of(node, rank);
+
+        task.input[rank] = mca_coll_gpu_address(staging, offsetof(mca_coll_gpu_staging_t, test_input));
+        task.output[rank] = task.input[rank] + MCA_COLL_GPU_TEST_BYTES;
+        task.shares[rank] = part_of((mca_coll_gpu_range_t){0, task.bytes}, rank, ranks,
+                                    sizeof(uint32_t));
+        places[rank] = (ptrdiff_t) task.shares[rank].at;
+        task.places[rank] = places;
+    }
+    for (size_t word = 0; word < WORDS; ++word) {
+        words[word] = input_of(row, node->board.rank, word);
+        words[WORDS + word] = 0;
+    }
+}
+
+static uint32_t answer(int row, int ranks, size_t word)
+{
+    const size_t share = task.shares[0].bytes / sizeof(uint32_t);
+    uint32_t sum = 0;
+
+    if (MCA_COLL_GPU_GATHER == task.pattern) {
+        return input_of(row, (int) (word / share), word % share);
+    }
+    for (int rank = 0; rank < ranks; ++rank) {
+        sum += input_of(row, rank, word);
+    }
+    return sum;
+}
+
+static int check(int row, int ranks)
+{
+    for (size_t word = 0; word < WORDS; ++word) {
+        if (answer(row, ranks, word) != words[WORDS + word]) {
+            return mca_coll_gpu_fail("%s (%s) gave a wrong result",
+                                     mca_coll_gpu_algorithm_names[mca_coll_gpu_rows[row]->algorithm],
+                                     mca_coll_gpu_rows[row]->form);
+        }
+    }
+    return OMPI_SUCCESS;
+}
+
+bool mca_coll_gpu_prove(mca_coll_gpu_proof_t *proof, mca_coll_gpu_node_t *node,
+                        mca_coll_gpu_team_t *team, int row, bool waits)
+{
+    mca_coll_gpu_board_t *board = &node->board;
+
+    RESUMABLE (proof->at) {
+        plan(node, row);
+        AWAIT(mca_coll_gpu_is_idle(mca_coll_gpu_pool.context, &proof->rc));
+        proof->rc = mca_coll_gpu_copy(task.input[board->rank], words, sizeof(words));
+        AWAIT(mca_coll_gpu_is_idle(mca_coll_gpu_pool.context, &proof->rc));
+        mca_coll_gpu_node_note(node, proof->rc);
+        AWAIT(mca_coll_gpu_vote_on(board, proof->rc));
+
+        if (0 == board->tally) {
+            proof->run = (mca_coll_gpu_run_state_t){
+                node, team, mca_coll_gpu_rows[row], &task, .waits = waits, .ordered = true,
+                .deadline = microseconds() + PATIENCE + PATIENCE_A_RANK * team->ranks};
+            AWAIT(mca_coll_gpu_run(&proof->run));
+        }
+        if (0 == board->tally) {
+            proof->rc = mca_coll_gpu_copy(&words[WORDS], task.output[board->rank], task.bytes);
+            AWAIT(mca_coll_gpu_is_idle(mca_coll_gpu_pool.context, &proof->rc));
+            proof->rc = mca_coll_gpu_node_note(
+                node, OMPI_SUCCESS == proof->rc ? check(row, team->ranks) : proof->rc);
+            AWAIT(mca_coll_gpu_vote_on(board, proof->rc));
+        }
+        *(0 == board->tally ? &team->proven : &team->broken) |= 1U << row;
+        mca_coll_gpu_node_warn(node, MCA_COLL_GPU_WARN_PROOF, board->tally, node->cause);
+    }
+    return DONE;
+}

@@ -1,0 +1,19 @@
+/*
+ * The known-answer test that a row passes before a team relies on it. A node can claim peer access
+ * that loses writes, and this finds that out on memory of our own.
+ */
+#ifndef MCA_COLL_GPU_PROOF_H
+#define MCA_COLL_GPU_PROOF_H
+
+#include "algorithms/run.h"
+
+typedef struct {
+    int at, rc;
+    mca_coll_gpu_run_state_t run;
+} mca_coll_gpu_proof_t;
+
+/* Resumable, under a claim of the pool. Marks the row proven or broken in the team. */
+bool mca_coll_gpu_prove(mca_coll_gpu_proof_t *proof, mca_coll_gpu_node_t *node,
+                        mca_coll_gpu_team_t *team, int row, bool waits);
+
+#endif

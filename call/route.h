@@ -1,0 +1,25 @@
+/*
+ * Where a communicator's calls go.
+ *
+ * Any rank may pass host or device memory in any call, so no rank can choose a protocol from its
+ * own pointers; yet a host-only program must not pay for meetings. A communicator therefore starts
+ * cold, and hands each call to the component below. In a few calls the ranks ask whether any of
+ * them has seen device memory. If so they set up together, and from then on it is hot.
+ */
+#ifndef MCA_COLL_GPU_ROUTE_H
+#define MCA_COLL_GPU_ROUTE_H
+
+#include "call/below.h"
+#include "call/local.h"
+
+typedef struct {
+    mca_coll_gpu_below_t below;
+    mca_coll_gpu_local_t *local; /* NULL while cold */
+    unsigned calls;              /* while cold */
+    bool seen_device;
+} mca_coll_gpu_route_t;
+
+/* Serves a blocking call. */
+int mca_coll_gpu_route(mca_coll_gpu_route_t *route, mca_coll_gpu_call_t *call);
+
+#endif

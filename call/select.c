@@ -1,0 +1,118 @@
+#include "call/select.h"
+
+#include <stdio.h>
+
+/* A new launch on a GPU that others are using, beside a flag. */
+static const double CROWDED_STEP = 10;
+
+/* Microseconds beyond the launch: the hand-overs, and the slower of the links and the memory. */
+static double cost_of(const mca_coll_gpu_row_t *row, const mca_coll_gpu_facts_t *facts)
+{
+    const mca_coll_gpu_params_t *params = &mca_coll_gpu_params;
+    const mca_coll_gpu_topology_t *topology = facts->topology;
+    const mca_coll_gpu_demand_t demand = row->demand(facts);
+    const double links = demand.each_peer / topology->pair_rate
+                         + demand.on_rings / topology->ring_rate;
+    const double memory = demand.in_memory * topology->sharers / (params->memory_bandwidth * 1000);
+    const double latency = row->zero_copy ? params->ipc_latency
+                                          : demand.steps * params->step_latency
+                                                * (facts->crowded ? CROWDED_STEP : 1);
+
+    return (topology->members > 1 ? latency : 0) + MAX(links, memory);
+}
+
+static bool may_map(const mca_coll_gpu_facts_t *facts)
+{
+    return 1 == facts->topology->members
+           || (facts->topology->all_linked && facts->bytes >= mca_coll_gpu_params.ipc_min_zcopy);
+}
+
+/* Why a row cannot serve, or NULL. */
+static const char *objection(int index, const mca_coll_gpu_facts_t *facts)
+{
+    const mca_coll_gpu_row_t *row = mca_coll_gpu_rows[index];
+
+    if (MCA_COLL_GPU_AUTO != facts->forced && row->algorithm != facts->forced) {
+        return "another is forced";
+    }
+    if (has(facts->broken, index)) {
+        return "failed its test";
+    }
+    if (row->zero_copy && !may_map(facts)) {
+        return facts->topology->all_linked ? "below ipc_min_zcopy" : "no peer access";
+    }
+    if (row->zero_copy && !facts->mapped) {
+        return "buffers are not mapped";
+    }
+    if (MCA_COLL_GPU_AUTO == facts->forced && MCA_COLL_GPU_ONESHOT == row->algorithm
+        && facts->bytes > mca_coll_gpu_params.oneshot_max) {
+        return "above oneshot_max";
+    }
+    return NULL == row->serves || row->serves(facts) ? NULL : "does not fit";
+}
+
+static int cheapest(const mca_coll_gpu_facts_t *facts, bool may_reorder)
+{
+    double least = 0;
+    int best = -1;
+
+    for (int i = 0; i < MCA_COLL_GPU_ROWS; ++i) {
+        const mca_coll_gpu_row_t *row = mca_coll_gpu_rows[i];
+
+        if (row->pattern == facts->pattern && (may_reorder || !row->reorders)
+            && NULL == objection(i, facts)) {
+            const double cost = cost_of(row, facts);
+
+            if (best < 0 || cost < least) {
+                least = cost;
+                best = i;
+            }
+        }
+    }
+    return best;
+}
+
+/* The order of addition must not depend on what is mapped, or on whether the call blocks. So it is
+ * settled as if the best case held. */
+static int cheapest_in_order(const mca_coll_gpu_facts_t *facts)
+{
+    mca_coll_gpu_facts_t best_case = *facts;
+
+    best_case.mapped = true;
+    best_case.waits = !facts->crowded;
+    const int ideal = cheapest(&best_case, true);
+    if (ideal < 0 || NULL == objection(ideal, facts)) {
+        return ideal;
+    }
+    const int in_order = cheapest(facts, false);
+    return in_order >= 0 ? in_order : cheapest(facts, true);
+}
+
+int mca_coll_gpu_select(const mca_coll_gpu_facts_t *facts)
+{
+    const int row = cheapest_in_order(facts);
+    mca_coll_gpu_facts_t unforced = *facts;
+
+    unforced.forced = MCA_COLL_GPU_AUTO;
+    return row >= 0 ? row : cheapest_in_order(&unforced);
+}
+
+void mca_coll_gpu_explain(const mca_coll_gpu_facts_t *facts, char *text, size_t size)
+{
+    size_t at = 0;
+
+    text[0] = '\0';
+    for (int i = 0; i < MCA_COLL_GPU_ROWS && at < size; ++i) {
+        const mca_coll_gpu_row_t *row = mca_coll_gpu_rows[i];
+        char cost[32];
+
+        if (row->pattern == facts->pattern) {
+            const char *why = objection(i, facts);
+
+            snprintf(cost, sizeof(cost), "%.1f us", cost_of(row, facts));
+            at += snprintf(text + at, size - at, "\n    %s (%s): %s",
+                           mca_coll_gpu_algorithm_names[row->algorithm], row->form,
+                           NULL != why ? why : cost);
+        }
+    }
+}

@@ -1,0 +1,84 @@
+/* A buffer as MPI describes it, where it lives, and a way through its bytes. */
+#ifndef MCA_COLL_GPU_BUFFER_H
+#define MCA_COLL_GPU_BUFFER_H
+
+#include "base/compat.h"
+#include "device/device.h"
+#include "opal/datatype/opal_convertor.h"
+
+#include <sys/uio.h>
+
+/* Blocks of elements. Its packed form is the data of its blocks, in order. */
+typedef struct {
+    char *base;
+    ompi_datatype_t *type;
+    int blocks;
+    const int *counts, *displacements; /* NULL for one block of `count` at `base` */
+    size_t count;
+
+    size_t bytes;      /* packed */
+    char *first, *end; /* around all its data */
+    bool dense;        /* no block has a gap */
+    mca_coll_gpu_memory_t memory;
+} mca_coll_gpu_buffer_t;
+
+/* These describe host memory. */
+void mca_coll_gpu_buffer_of(mca_coll_gpu_buffer_t *buffer, const void *base, size_t count,
+                            ompi_datatype_t *type);
+void mca_coll_gpu_buffer_of_blocks(mca_coll_gpu_buffer_t *buffer, void *base, int blocks,
+                                   const int *counts, const int *displacements,
+                                   ompi_datatype_t *type);
+
+/* One block of a buffer, in the same memory. */
+void mca_coll_gpu_buffer_block(mca_coll_gpu_buffer_t *block, const mca_coll_gpu_buffer_t *buffer,
+                               int index);
+
+/* Finds the buffer's memory from its first byte. */
+void mca_coll_gpu_buffer_locate(mca_coll_gpu_buffer_t *buffer);
+
+static inline bool mca_coll_gpu_on_device(const mca_coll_gpu_buffer_t *buffer)
+{
+    return 0 != buffer->memory.context;
+}
+
+static inline ptrdiff_t mca_coll_gpu_extent(const ompi_datatype_t *type)
+{
+    return type->super.ub - type->super.lb;
+}
+
+static inline size_t mca_coll_gpu_block_count(const mca_coll_gpu_buffer_t *buffer, int index)
+{
+    return NULL != buffer->counts ? (size_t) buffer->counts[index] : buffer->count;
+}
+
+/* From `base` to the block's element 0. */
+static inline ptrdiff_t mca_coll_gpu_block_offset(const mca_coll_gpu_buffer_t *buffer, int index)
+{
+    return NULL != buffer->counts ? buffer->displacements[index] * mca_coll_gpu_extent(buffer->type)
+                                  : 0;
+}
+
+/* `base` may be MPI_BOTTOM, to which C does not allow adding. */
+static inline char *mca_coll_gpu_address(const void *base, ptrdiff_t offset)
+{
+    return (char *) ((uintptr_t) base + offset);
+}
+
+/* Goes once through a buffer's runs of adjacent bytes. */
+typedef struct {
+    const mca_coll_gpu_buffer_t *buffer;
+    int block;   /* the next one to open */
+    char *start; /* of the open block */
+    bool converting;
+    opal_convertor_t convertor;
+    struct iovec runs[32];
+    uint32_t run, run_count;
+} mca_coll_gpu_cursor_t;
+
+void mca_coll_gpu_cursor_open(mca_coll_gpu_cursor_t *cursor, const mca_coll_gpu_buffer_t *buffer);
+void mca_coll_gpu_cursor_close(mca_coll_gpu_cursor_t *cursor);
+
+/* Takes the next run, or its first `most` bytes. Returns its length, which is 0 at the end. */
+size_t mca_coll_gpu_cursor_take(mca_coll_gpu_cursor_t *cursor, size_t most, char **at);
+
+#endif

@@ -1,0 +1,81 @@
+/*
+ * The GPU runtime as the rest of the component sees it. Nothing here starts a runtime or leaves an
+ * error in it. Functions that return int give OMPI_SUCCESS, or an error whose text is
+ * mca_coll_gpu_cause(); they work in the context that the caller has entered.
+ */
+#ifndef MCA_COLL_GPU_DEVICE_H
+#define MCA_COLL_GPU_DEVICE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* A CUDA context, or a HIP device. 0 is none. */
+typedef uintptr_t mca_coll_gpu_context_t;
+
+/* An allocation. Host memory has no context; managed memory counts as device memory. */
+typedef struct {
+    mca_coll_gpu_context_t context;
+    uint64_t id; /* never used again by this process */
+    char *base;
+    size_t size;
+} mca_coll_gpu_memory_t;
+
+/* Names a GPU in the same way in every process of a node. */
+typedef struct {
+    char bus[16];
+    char uuid[16]; /* tells MIG instances apart */
+} mca_coll_gpu_name_t;
+
+typedef struct {
+    mca_coll_gpu_name_t name;
+    int units;   /* multiprocessors */
+    int threads; /* of our largest block */
+} mca_coll_gpu_card_t;
+
+typedef struct {
+    char bytes[64];
+} mca_coll_gpu_handle_t;
+
+/* Whether the program has started the runtime. Until it has, all memory is host memory. */
+bool mca_coll_gpu_runtime_started(void);
+
+/* The runtime must have been started. */
+void mca_coll_gpu_locate(const void *address, mca_coll_gpu_memory_t *memory);
+
+/* Whether that allocation has not been freed. */
+bool mca_coll_gpu_is_alive(const mca_coll_gpu_memory_t *memory);
+
+/* A visit makes a context current on this thread, if it is not 0, and restores the last one. */
+typedef struct {
+    mca_coll_gpu_context_t previous;
+    bool switched;
+} mca_coll_gpu_visit_t;
+
+mca_coll_gpu_visit_t mca_coll_gpu_enter(mca_coll_gpu_context_t context);
+void mca_coll_gpu_leave(mca_coll_gpu_visit_t visit);
+
+int mca_coll_gpu_identify(mca_coll_gpu_card_t *card);
+
+/* Device memory. With `coherent`, a running kernel sees what other GPUs write to it. */
+int mca_coll_gpu_allocate(size_t bytes, bool coherent, mca_coll_gpu_memory_t *memory);
+void mca_coll_gpu_free(mca_coll_gpu_memory_t *memory);
+
+/* Pins host memory unless it is pinned already, and gives its address for kernels. */
+int mca_coll_gpu_pin(void *host, size_t bytes, char **device);
+void mca_coll_gpu_unpin(void *host);
+
+int mca_coll_gpu_export(const mca_coll_gpu_memory_t *memory, mca_coll_gpu_handle_t *handle);
+
+/* Enables peer access as well. Returns OMPI_ERR_UNREACH where the two GPUs have none. */
+int mca_coll_gpu_import(const mca_coll_gpu_handle_t *handle, char **base);
+void mca_coll_gpu_unimport(char *base);
+
+/* These queue on the default stream. */
+int mca_coll_gpu_copy(void *to, const void *from, size_t bytes);
+int mca_coll_gpu_zero(void *at, size_t bytes);
+
+/* Whether the default stream of a context is idle, or has failed and so set *rc. */
+bool mca_coll_gpu_is_idle(mca_coll_gpu_context_t context, int *rc);
+
+#endif

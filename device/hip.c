@@ -1,0 +1,97 @@
+/* Pointers and devices on ROCm. A context is a device's ordinal plus one. */
+#include "device/runtime.h"
+
+#if !MCA_COLL_GPU_CUDA
+
+#    include "base/numbers.h"
+
+#    include <hsa/hsa_ext_amd.h>
+#    include <stdatomic.h>
+
+/* Nearly any HIP call starts the runtime, but HSA, beneath it, only answers. */
+bool mca_coll_gpu_runtime_started(void)
+{
+    static atomic_bool started;
+    hsa_amd_pointer_info_t info = {.size = sizeof(info)};
+
+    if (!started
+        && HSA_STATUS_ERROR_NOT_INITIALIZED != hsa_amd_pointer_info(&info, &info, NULL, NULL, NULL)) {
+        started = true;
+    }
+    return started;
+}
+
+static bool is_on_device(const hipPointerAttribute_t *attributes)
+{
+#    if HIP_VERSION_MAJOR >= 6
+    return hipMemoryTypeDevice == attributes->type || 0 != attributes->isManaged;
+#    else
+    return hipMemoryTypeDevice == attributes->memoryType || 0 != attributes->isManaged;
+#    endif
+}
+
+void mca_coll_gpu_locate(const void *address, mca_coll_gpu_memory_t *memory)
+{
+    static hipPointer_attribute wanted[] = {HIP_POINTER_ATTRIBUTE_BUFFER_ID,
+                                            HIP_POINTER_ATTRIBUTE_RANGE_START_ADDR,
+                                            HIP_POINTER_ATTRIBUTE_RANGE_SIZE};
+    void *values[] = {&memory->id, &memory->base, &memory->size};
+    hipPointerAttribute_t attributes;
+
+    /* The runtime writes only 32 bits of the id. Before 6.0, host memory is an error. */
+    *memory = (mca_coll_gpu_memory_t){0};
+    hipError_t error = hipPointerGetAttributes(&attributes, address);
+    if (hipSuccess == error && is_on_device(&attributes)) {
+        error = hipDrvPointerGetAttributes(MCA_COLL_GPU_COUNT(wanted), wanted, values,
+                                           (hipDeviceptr_t) address);
+        if (hipSuccess != error) {
+            *memory = (mca_coll_gpu_memory_t){0};
+        }
+        memory->context = attributes.device + 1;
+    }
+    if (hipSuccess != error) {
+        mca_coll_gpu_forget(error);
+    }
+}
+
+mca_coll_gpu_visit_t mca_coll_gpu_enter(mca_coll_gpu_context_t context)
+{
+    const int ordinal = (int) context - 1;
+    int previous = 0;
+
+    if (0 == context
+        || OMPI_SUCCESS != mca_coll_gpu_checked(hipGetDevice(&previous), "reading the device")
+        || previous == ordinal
+        || OMPI_SUCCESS != mca_coll_gpu_checked(hipSetDevice(ordinal), "setting the device")) {
+        return (mca_coll_gpu_visit_t){0};
+    }
+    return (mca_coll_gpu_visit_t){previous + 1, true};
+}
+
+void mca_coll_gpu_leave(mca_coll_gpu_visit_t visit)
+{
+    if (visit.switched) {
+        mca_coll_gpu_checked(hipSetDevice((int) visit.previous - 1), "restoring the device");
+    }
+}
+
+/* Ordinary device memory is promised current only after a synchronising call. */
+hipError_t mca_coll_gpu_malloc_coherent(void **at, size_t bytes)
+{
+#    ifdef hipDeviceMallocUncached
+    const hipError_t error = hipExtMallocWithFlags(at, bytes, hipDeviceMallocUncached);
+#    else
+    const hipError_t error = hipExtMallocWithFlags(at, bytes, hipDeviceMallocFinegrained);
+#    endif
+
+    return hipSuccess == error && NULL == *at ? hipErrorOutOfMemory : error;
+}
+
+/* A UUID can be a placeholder here, and the bus id tells partitions apart. */
+void mca_coll_gpu_read_uuid(int ordinal, mca_coll_gpu_name_t *name)
+{
+    (void) ordinal;
+    (void) name;
+}
+
+#endif

@@ -1,0 +1,30 @@
+/* What the files of device/ share. */
+#ifndef MCA_COLL_GPU_RUNTIME_H
+#define MCA_COLL_GPU_RUNTIME_H
+
+#include "base/messages.h"
+#include "device/device.h"
+#include "device/vendor.h"
+
+/* Turns the runtime's answer into an OMPI code, noting the cause, and takes the error back. */
+int mca_coll_gpu_checked(hipError_t error, const char *doing);
+
+/* Takes an expected error back. */
+void mca_coll_gpu_forget(hipError_t error);
+
+/* Whether a stream is idle, or has failed and so set *rc. */
+bool mca_coll_gpu_stream_is_idle(hipStream_t stream, int *rc);
+
+#define MCA_COLL_GPU_TRY(call, doing)                     \
+    do {                                                  \
+        const int rc_ = mca_coll_gpu_checked(call, doing); \
+        if (OMPI_SUCCESS != rc_) {                        \
+            return rc_;                                   \
+        }                                                 \
+    } while (0)
+
+/* From cuda.c or hip.c. */
+hipError_t mca_coll_gpu_malloc_coherent(void **at, size_t bytes);
+void mca_coll_gpu_read_uuid(int ordinal, mca_coll_gpu_name_t *name);
+
+#endif

@@ -1,0 +1,86 @@
+#include "net/exchange.h"
+
+#include "base/numbers.h"
+#include "base/resume.h"
+#include "ompi/mca/pml/pml.h"
+
+#include <stdlib.h>
+
+void mca_coll_gpu_send(mca_coll_gpu_exchange_t *exchange, const void *data, size_t bytes, int to)
+{
+    if (OMPI_SUCCESS == exchange->rc) {
+        exchange->rc = MCA_PML_CALL(isend(data, bytes, MPI_BYTE, to, exchange->tag,
+                                          MCA_PML_BASE_SEND_STANDARD, exchange->comm,
+                                          &exchange->requests[exchange->count]));
+        exchange->count += OMPI_SUCCESS == exchange->rc;
+    }
+}
+
+void mca_coll_gpu_receive(mca_coll_gpu_exchange_t *exchange, void *data, size_t bytes, int from)
+{
+    if (OMPI_SUCCESS == exchange->rc) {
+        exchange->rc = MCA_PML_CALL(irecv(data, bytes, MPI_BYTE, from, exchange->tag,
+                                          exchange->comm, &exchange->requests[exchange->count]));
+        exchange->count += OMPI_SUCCESS == exchange->rc;
+    }
+}
+
+bool mca_coll_gpu_exchanged(mca_coll_gpu_exchange_t *exchange)
+{
+    for (; exchange->count > 0; --exchange->count) {
+        ompi_request_t **request = &exchange->requests[exchange->count - 1];
+
+        if (!REQUEST_COMPLETE(*request)) {
+            return false;
+        }
+        opal_atomic_rmb(); /* pairs with the completion, which another thread may have made */
+        if (OMPI_SUCCESS == exchange->rc) {
+            exchange->rc = (*request)->req_status.MPI_ERROR;
+        }
+        ompi_request_free(request);
+    }
+    return true;
+}
+
+void *mca_coll_gpu_census_begin(mca_coll_gpu_census_t *census, size_t record)
+{
+    mca_coll_gpu_census_end(census);
+    census->record = record;
+    census->records = calloc(ompi_comm_size(census->exchange.comm), record);
+    return census->records;
+}
+
+/* Bruck's allgather. */
+bool mca_coll_gpu_census_take(mca_coll_gpu_census_t *census)
+{
+    const int size = ompi_comm_size(census->exchange.comm);
+    const int rank = ompi_comm_rank(census->exchange.comm);
+
+    RESUMABLE (census->at) {
+        for (census->known = 1; census->known < size; census->known *= 2) {
+            const size_t bytes = MIN(census->known, size - census->known) * census->record;
+
+            mca_coll_gpu_receive(&census->exchange,
+                                 census->records + census->known * census->record, bytes,
+                                 (rank + census->known) % size);
+            mca_coll_gpu_send(&census->exchange, census->records, bytes,
+                              (rank + size - census->known) % size);
+            AWAIT(mca_coll_gpu_exchanged(&census->exchange));
+        }
+    }
+    return DONE;
+}
+
+const void *mca_coll_gpu_census_record(const mca_coll_gpu_census_t *census, int rank)
+{
+    const int size = ompi_comm_size(census->exchange.comm);
+
+    return census->records
+           + (rank + size - ompi_comm_rank(census->exchange.comm)) % size * census->record;
+}
+
+void mca_coll_gpu_census_end(mca_coll_gpu_census_t *census)
+{
+    free(census->records);
+    census->records = NULL;
+}

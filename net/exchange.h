@@ -1,0 +1,44 @@
+/* Point-to-point steps over the PML, under a tag that no application message can have. */
+#ifndef MCA_COLL_GPU_EXCHANGE_H
+#define MCA_COLL_GPU_EXCHANGE_H
+
+#include "base/compat.h"
+
+enum {
+    MCA_COLL_GPU_MAX_MESSAGES = 8
+};
+
+/* Messages in flight together. After a failure it starts no more. */
+typedef struct {
+    ompi_communicator_t *comm;
+    int tag;
+    int rc;
+    int count;
+    ompi_request_t *requests[MCA_COLL_GPU_MAX_MESSAGES];
+} mca_coll_gpu_exchange_t;
+
+void mca_coll_gpu_send(mca_coll_gpu_exchange_t *exchange, const void *data, size_t bytes, int to);
+void mca_coll_gpu_receive(mca_coll_gpu_exchange_t *exchange, void *data, size_t bytes, int from);
+
+/* Whether all messages have completed. */
+bool mca_coll_gpu_exchanged(mca_coll_gpu_exchange_t *exchange);
+
+/* Gives every rank of the communicator every rank's record, in a logarithmic number of steps. */
+typedef struct {
+    mca_coll_gpu_exchange_t exchange;
+    int at;
+    int known;
+    size_t record;
+    char *records; /* starting with our own */
+} mca_coll_gpu_census_t;
+
+/* Forgets the last census. The caller fills in the zeroed record that it returns, or gets NULL. */
+void *mca_coll_gpu_census_begin(mca_coll_gpu_census_t *census, size_t record);
+
+/* Resumable. A failure is in exchange.rc. */
+bool mca_coll_gpu_census_take(mca_coll_gpu_census_t *census);
+
+const void *mca_coll_gpu_census_record(const mca_coll_gpu_census_t *census, int rank);
+void mca_coll_gpu_census_end(mca_coll_gpu_census_t *census);
+
+#endif

@@ -1,0 +1,83 @@
+#include "node/board.h"
+
+#include "base/numbers.h"
+
+#include <limits.h>
+#include <string.h>
+
+void mca_coll_gpu_board_init(mca_coll_gpu_board_t *board, void *seats, int size, int rank)
+{
+    /* Counters start just below their wrap, so that every job passes it early. */
+    *board = (mca_coll_gpu_board_t){
+        .seats = seats, .size = size, .rank = rank, .meeting = UINT_MAX - 8, .vote = UINT_MAX - 8};
+}
+
+void mca_coll_gpu_board_post(mca_coll_gpu_board_t *board, const mca_coll_gpu_post_t *post,
+                             const ptrdiff_t *places)
+{
+    mca_coll_gpu_seat_t *seat = &board->seats[board->rank];
+    const unsigned turn = ++board->meeting % 2;
+    const size_t bytes = board->size * sizeof(*places);
+
+    /* Places seldom change, and lines that are not written stay in the readers' caches. */
+    if (NULL != places && 0 != memcmp(seat->places[turn], places, bytes)) {
+        memcpy(seat->places[turn], places, bytes);
+    }
+    seat->meetings[turn].post = *post;
+    atomic_store_explicit(&seat->meetings[turn].number, board->meeting, memory_order_release);
+    board->missing = first_bits(board->size);
+}
+
+/* The acquire pairs with the release of a post or a vote. */
+static bool shows(const atomic_uint *number, unsigned expected)
+{
+    return expected == atomic_load_explicit(number, memory_order_acquire);
+}
+
+bool mca_coll_gpu_board_met(mca_coll_gpu_board_t *board)
+{
+    MCA_COLL_GPU_FOREACH_BIT (rank, board->missing) {
+        if (shows(&board->seats[rank].meetings[board->meeting % 2].number, board->meeting)) {
+            board->missing &= ~bit(rank);
+        }
+    }
+    return 0 == board->missing;
+}
+
+bool mca_coll_gpu_vote(mca_coll_gpu_board_t *board, uint64_t value)
+{
+    if (0 == board->missing) {
+        mca_coll_gpu_seat_t *seat = &board->seats[board->rank];
+        const unsigned turn = ++board->vote % 2;
+
+        seat->votes[turn].value = value;
+        atomic_store_explicit(&seat->votes[turn].number, board->vote, memory_order_release);
+        board->missing = first_bits(board->size);
+        board->tally = 0;
+    }
+    MCA_COLL_GPU_FOREACH_BIT (rank, board->missing) {
+        if (shows(&board->seats[rank].votes[board->vote % 2].number, board->vote)) {
+            board->missing &= ~bit(rank);
+            board->tally |= mca_coll_gpu_vote_of(board, rank);
+        }
+    }
+    return 0 == board->missing;
+}
+
+bool mca_coll_gpu_vote_on(mca_coll_gpu_board_t *board, int rc)
+{
+    return mca_coll_gpu_vote(board, OMPI_SUCCESS == rc ? 0 : bit(board->rank));
+}
+
+bool mca_coll_gpu_board_dissent(const mca_coll_gpu_board_t *board)
+{
+    const unsigned next = board->vote + 1;
+
+    for (int rank = 0; rank < board->size; ++rank) {
+        if (shows(&board->seats[rank].votes[next % 2].number, next)
+            && 0 != board->seats[rank].votes[next % 2].value) {
+            return true;
+        }
+    }
+    return false;
+}

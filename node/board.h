@@ -1,0 +1,101 @@
+/*
+ * A communicator's board on one node: shared memory in which each rank has a seat that it alone
+ * writes. Ranks meet, which shows each the others' posts, and vote. All ranks meet and vote in the
+ * same order, and none can be two meetings or two votes ahead, so a seat has room for two of each.
+ */
+#ifndef MCA_COLL_GPU_BOARD_H
+#define MCA_COLL_GPU_BOARD_H
+
+#include "device/links.h"
+#include "kernels/kernels.h"
+#include "node/segment.h"
+
+#include <stdalign.h>
+#include <stdatomic.h>
+
+/* Where a buffer lies in its owner's exports. */
+typedef struct {
+    uint32_t serial; /* of the export; 0 if there is none */
+    uint8_t slot;
+    bool transient; /* to be closed before the call returns */
+    int64_t offset; /* from the allocation's base */
+} mca_coll_gpu_offer_t;
+
+enum {
+    MCA_COLL_GPU_INPUT,
+    MCA_COLL_GPU_OUTPUT,
+    MCA_COLL_GPU_SIDES,
+};
+
+/* A rank's description of a call. It fits a cache line. */
+typedef struct {
+    uint64_t bytes;
+    uint32_t signature;  /* the operation and type, or a hash of the shares */
+    uint32_t generation; /* of the rank's pool */
+    uint8_t collective;
+    uint8_t op, type; /* Fortran's handles, to name them in a message */
+    uint8_t obstacle; /* what keeps this rank off the kernels */
+    bool on_device;   /* any of its buffers */
+    bool suits_host;  /* the host algorithm could serve it */
+    bool offered;     /* all of its buffers */
+    bool alone;       /* nothing else in its process can want the pool during this call */
+    mca_coll_gpu_offer_t offers[MCA_COLL_GPU_SIDES];
+} mca_coll_gpu_post_t;
+
+typedef struct {
+    struct {
+        alignas(128) mca_coll_gpu_post_t post;
+        atomic_uint number;
+    } meetings[2];
+    struct {
+        alignas(128) uint64_t value;
+        atomic_uint number;
+    } votes[2];
+    alignas(128) atomic_uint progress; /* grows as the rank's kernels get on */
+    alignas(128) ptrdiff_t places[2][MCA_COLL_GPU_MAX_RANKS];
+    mca_coll_gpu_link_t links[MCA_COLL_GPU_MAX_RANKS];
+} mca_coll_gpu_seat_t;
+
+typedef struct {
+    mca_coll_gpu_seat_t *seats;
+    int size, rank;
+    unsigned meeting, vote;
+    uint64_t missing; /* ranks that the meeting or vote under way still waits for */
+    uint64_t tally;   /* the last vote's values, or-ed together */
+} mca_coll_gpu_board_t;
+
+void mca_coll_gpu_board_init(mca_coll_gpu_board_t *board, void *seats, int size, int rank);
+
+/* Posts, with where each rank's share lies in this rank's output if `places` is not NULL. */
+void mca_coll_gpu_board_post(mca_coll_gpu_board_t *board, const mca_coll_gpu_post_t *post,
+                             const ptrdiff_t *places);
+
+/* Whether all ranks have posted. Their posts hold until this rank posts again. */
+bool mca_coll_gpu_board_met(mca_coll_gpu_board_t *board);
+
+static inline const mca_coll_gpu_post_t *mca_coll_gpu_post_of(const mca_coll_gpu_board_t *board,
+                                                              int rank)
+{
+    return &board->seats[rank].meetings[board->meeting % 2].post;
+}
+
+static inline const ptrdiff_t *mca_coll_gpu_places_of(const mca_coll_gpu_board_t *board, int rank)
+{
+    return board->seats[rank].places[board->meeting % 2];
+}
+
+/* Resumable: casts `value`, and returns whether all ranks have cast theirs. */
+bool mca_coll_gpu_vote(mca_coll_gpu_board_t *board, uint64_t value);
+
+/* A vote whose tally is the set of ranks that failed. */
+bool mca_coll_gpu_vote_on(mca_coll_gpu_board_t *board, int rc);
+
+static inline uint64_t mca_coll_gpu_vote_of(const mca_coll_gpu_board_t *board, int rank)
+{
+    return board->seats[rank].votes[board->vote % 2].value;
+}
+
+/* Whether any rank has already cast a value other than 0 in the next vote. */
+bool mca_coll_gpu_board_dissent(const mca_coll_gpu_board_t *board);
+
+#endif

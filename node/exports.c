@@ -1,0 +1,187 @@
+#include "node/exports.h"
+
+#include "base/numbers.h"
+#include "base/params.h"
+#include "node/peer.h"
+
+#include <string.h>
+
+enum {
+    SIGHTINGS = 64,
+    /* Calls without a use before an export makes way. A working set that is larger than the cache
+     * then keeps what it has, where plain LRU would map again on every call. */
+    IDLE_CALLS = 1024,
+};
+
+typedef struct {
+    mca_coll_gpu_memory_t memory;
+    uint64_t last_call;
+    int pins;
+    bool transient;
+} export_t;
+
+/* An allocation that has been seen, but is not exported. */
+typedef struct {
+    uint64_t id, first_call;
+    bool refused;
+} sighting_t;
+
+static opal_mutex_t lock = OPAL_MUTEX_STATIC_INIT;
+static export_t exports[MCA_COLL_GPU_EXPORTS];
+static uint64_t taken; /* slots */
+static size_t cached_bytes;
+static sighting_t sightings[SIGHTINGS];
+static uint64_t calls;
+
+static void retire(int slot)
+{
+    mca_coll_gpu_desk_t *desk = mca_coll_gpu_self->desk;
+
+    cached_bytes -= exports[slot].transient ? 0 : exports[slot].memory.size;
+    taken &= ~bit(slot);
+    desk->exports[slot].serial = 0;
+    ++desk->retirements;
+}
+
+static void audit(bool all)
+{
+    MCA_COLL_GPU_FOREACH_BIT (slot, taken) {
+        if (0 == exports[slot].pins && (all || !mca_coll_gpu_is_alive(&exports[slot].memory))) {
+            retire(slot);
+        }
+    }
+}
+
+static sighting_t *sight(uint64_t id)
+{
+    static unsigned next;
+
+    for (int i = 0; i < SIGHTINGS; ++i) {
+        if (id == sightings[i].id && 0 != sightings[i].first_call) {
+            return &sightings[i];
+        }
+    }
+    sighting_t *sighting = &sightings[next++ % SIGHTINGS];
+    *sighting = (sighting_t){.id = id, .first_call = calls};
+    return sighting;
+}
+
+static bool evict(uint64_t idle_calls)
+{
+    int oldest = -1;
+
+    MCA_COLL_GPU_FOREACH_BIT (slot, taken) {
+        if (0 == exports[slot].pins && calls - exports[slot].last_call >= idle_calls
+            && (oldest < 0 || exports[slot].last_call < exports[oldest].last_call)) {
+            oldest = slot;
+        }
+    }
+    if (oldest >= 0) {
+        retire(oldest);
+    }
+    return oldest >= 0;
+}
+
+static bool make_room(size_t bytes, uint64_t idle_calls)
+{
+    if (bytes > mca_coll_gpu_params.ipc_cache_size) {
+        return false;
+    }
+    while (UINT64_MAX == taken || cached_bytes + bytes > mca_coll_gpu_params.ipc_cache_size) {
+        if (!evict(idle_calls)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Returns the slot, or -1. */
+static int export_new(const mca_coll_gpu_memory_t *memory, bool needed)
+{
+    static uint32_t serial;
+    mca_coll_gpu_desk_t *desk = mca_coll_gpu_self->desk;
+    sighting_t *sighting = sight(memory->id);
+
+    if (sighting->refused || (!needed && calls == sighting->first_call)) {
+        return -1;
+    }
+    const bool cached = make_room(memory->size, needed ? 0 : IDLE_CALLS);
+    if (!cached && !(needed && make_room(0, 0))) {
+        return -1;
+    }
+    const int slot = lowest(~taken);
+
+    audit(false);
+    if (OMPI_SUCCESS != mca_coll_gpu_export(memory, &desk->exports[slot].handle)) {
+        sighting->refused = true;
+        return -1;
+    }
+    exports[slot] = (export_t){.memory = *memory, .transient = !cached};
+    cached_bytes += cached ? memory->size : 0;
+    taken |= bit(slot);
+    serial += UINT32_MAX == serial ? 2 : 1;
+    desk->exports[slot].serial = serial;
+    return slot;
+}
+
+static bool offer_one(const mca_coll_gpu_buffer_t *buffer, bool needed, mca_coll_gpu_offer_t *offer)
+{
+    const mca_coll_gpu_memory_t *memory = &buffer->memory;
+    int slot = -1;
+
+    if ((uintptr_t) buffer->end - (uintptr_t) memory->base > memory->size) {
+        return false;
+    }
+    MCA_COLL_GPU_FOREACH_BIT (candidate, taken) {
+        if (memory->id == exports[candidate].memory.id) {
+            slot = candidate;
+            break;
+        }
+    }
+    if (slot < 0 && (slot = export_new(memory, needed)) < 0) {
+        return false;
+    }
+    ++exports[slot].pins;
+    exports[slot].last_call = calls;
+    *offer = (mca_coll_gpu_offer_t){mca_coll_gpu_self->desk->exports[slot].serial, slot,
+                                    exports[slot].transient, buffer->first - memory->base};
+    return true;
+}
+
+bool mca_coll_gpu_offer(const mca_coll_gpu_buffer_t buffers[MCA_COLL_GPU_SIDES], bool needed,
+                        mca_coll_gpu_offer_t offers[MCA_COLL_GPU_SIDES])
+{
+    bool all = true;
+
+    OPAL_THREAD_LOCK(&lock);
+    ++calls;
+    for (int side = 0; side < MCA_COLL_GPU_SIDES; ++side) {
+        all &= 0 == buffers[side].bytes || offer_one(&buffers[side], needed, &offers[side]);
+    }
+    OPAL_THREAD_UNLOCK(&lock);
+    if (!all) {
+        mca_coll_gpu_withdraw(offers);
+    }
+    return all;
+}
+
+void mca_coll_gpu_withdraw(mca_coll_gpu_offer_t offers[MCA_COLL_GPU_SIDES])
+{
+    OPAL_THREAD_LOCK(&lock);
+    for (int side = 0; side < MCA_COLL_GPU_SIDES; ++side) {
+        const int slot = offers[side].slot;
+
+        if (0 != offers[side].serial && 0 == --exports[slot].pins && exports[slot].transient) {
+            retire(slot);
+        }
+    }
+    OPAL_THREAD_UNLOCK(&lock);
+    memset(offers, 0, MCA_COLL_GPU_SIDES * sizeof(*offers));
+}
+
+void mca_coll_gpu_exports_audit(bool all)
+{
+    OPAL_THREAD_LOCK(&lock);
+    audit(all);
+    OPAL_THREAD_UNLOCK(&lock);
+}

@@ -1,0 +1,25 @@
+/*
+ * The allocations that this process lets its peers map. The owner alone decides what is cached:
+ * peers keep a mapping until the owner retires the export, because they cannot see a free.
+ */
+#ifndef MCA_COLL_GPU_EXPORTS_H
+#define MCA_COLL_GPU_EXPORTS_H
+
+#include "device/buffer.h"
+#include "node/board.h"
+
+/*
+ * Offers a call's buffers, all or none, and pins their exports. An allocation is worth mapping
+ * from its second call on, if the cache has room for it. With `needed` any allocation that can be
+ * exported is offered.
+ */
+bool mca_coll_gpu_offer(const mca_coll_gpu_buffer_t buffers[MCA_COLL_GPU_SIDES], bool needed,
+                        mca_coll_gpu_offer_t offers[MCA_COLL_GPU_SIDES]);
+
+/* Unpins the exports and clears the offers. A transient export is retired. */
+void mca_coll_gpu_withdraw(mca_coll_gpu_offer_t offers[MCA_COLL_GPU_SIDES]);
+
+/* Retires the exports of allocations that have been freed, or with `all` every export. */
+void mca_coll_gpu_exports_audit(bool all);
+
+#endif

@@ -1,0 +1,40 @@
+/*
+ * Which offered buffers a communicator's ranks have mapped. Mapping can fail, so a new offer takes
+ * a vote before anyone launches. Every rank keeps the same record of those votes, and so knows
+ * without asking when none is needed.
+ */
+#ifndef MCA_COLL_GPU_MAPPINGS_H
+#define MCA_COLL_GPU_MAPPINGS_H
+
+#include "node/team.h"
+
+typedef enum {
+    MCA_COLL_GPU_NOTHING,
+    MCA_COLL_GPU_OWN_FOLLOWERS, /* each leader maps its followers' buffers */
+    MCA_COLL_GPU_ALL_BY_GPU,    /* each leader maps every rank's */
+    MCA_COLL_GPU_ALL_BY_RANK,   /* each rank does */
+    MCA_COLL_GPU_REACHES,
+} mca_coll_gpu_reach_t;
+
+typedef struct {
+    uint32_t (*serials)[MCA_COLL_GPU_REACHES][MCA_COLL_GPU_EXPORTS]; /* a row a rank */
+    bool refused[MCA_COLL_GPU_REACHES];
+    bool transient; /* the call under way has mapped an offer that must be closed again */
+    int at, rc;
+} mca_coll_gpu_mappings_t;
+
+/* Forgets everything, for a new team. */
+void mca_coll_gpu_mappings_reset(mca_coll_gpu_mappings_t *mappings, int ranks);
+
+/* Resumable, under a claim of the pool: maps the posted offers, or else refuses that reach from now
+ * on. */
+bool mca_coll_gpu_mappings_open(mca_coll_gpu_mappings_t *mappings, mca_coll_gpu_node_t *node,
+                                const mca_coll_gpu_team_t *team, mca_coll_gpu_reach_t reach);
+
+/* Resumable, once all kernels have ended: closes transient mappings, and retired ones. */
+bool mca_coll_gpu_mappings_tidy(mca_coll_gpu_mappings_t *mappings, mca_coll_gpu_node_t *node);
+
+/* The other ranks whose buffers this one maps. */
+uint64_t mca_coll_gpu_reached(const mca_coll_gpu_team_t *team, mca_coll_gpu_reach_t reach);
+
+#endif

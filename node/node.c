@@ -1,0 +1,169 @@
+/*
+ * Set-up is three censuses: who is where, with which parameters; the tickets of the desks and the
+ * board; and whether everyone could attach to them.
+ */
+#include "node/node.h"
+
+#include "base/numbers.h"
+#include "base/params.h"
+#include "base/resume.h"
+
+#include <stdio.h>
+
+typedef struct {
+    uint64_t host;
+    mca_coll_gpu_terms_t terms;
+} arrival_t;
+
+typedef struct {
+    bool failed;
+    mca_coll_gpu_ticket_t desk, board;
+} tickets_t;
+
+/* Open MPI's own flag for a local peer is not the same on all ranks in every launch. */
+static uint64_t this_host(void)
+{
+    uint64_t hash = 1;
+
+    for (const char *c = ompi_process_info.nodename; '\0' != *c; ++c) {
+        hash = hash_in(hash, (unsigned char) *c);
+    }
+    return hash;
+}
+
+static bool arrive(mca_coll_gpu_node_t *node)
+{
+    arrival_t *arrival = mca_coll_gpu_census_begin(&node->census, sizeof(*arrival));
+
+    if (NULL != arrival) {
+        arrival->host = this_host();
+        mca_coll_gpu_params_terms(&arrival->terms);
+    }
+    return NULL != arrival;
+}
+
+static void find_neighbours(mca_coll_gpu_node_t *node, ompi_communicator_t *comm)
+{
+    const arrival_t *first = mca_coll_gpu_census_record(&node->census, 0);
+    const int size = ompi_comm_size(comm);
+
+    for (int rank = 0; rank < size && OMPI_SUCCESS == node->rc; ++rank) {
+        const arrival_t *arrival = mca_coll_gpu_census_record(&node->census, rank);
+
+        if (!mca_coll_gpu_params_agree(&first->terms, 0, &arrival->terms, rank)) {
+            node->rc = MPI_ERR_ARG;
+        } else if (arrival->host != first->host) {
+            node->state = MCA_COLL_GPU_NODE_SEVERAL;
+        }
+    }
+    if (MCA_COLL_GPU_NODE_READY == node->state && size > MCA_COLL_GPU_MAX_RANKS) {
+        node->state = MCA_COLL_GPU_NODE_TOO_FULL;
+    }
+    for (int rank = 0; MCA_COLL_GPU_NODE_READY == node->state && rank < size; ++rank) {
+        node->ranks[rank] = rank;
+    }
+    mca_coll_gpu_board_init(&node->board, NULL, size, ompi_comm_rank(comm));
+}
+
+int mca_coll_gpu_node_note(mca_coll_gpu_node_t *node, int rc)
+{
+    if (OMPI_SUCCESS != rc) {
+        snprintf(node->cause, sizeof(node->cause), "%s", mca_coll_gpu_cause());
+    }
+    return rc;
+}
+
+static bool show_tickets(mca_coll_gpu_node_t *node)
+{
+    tickets_t *tickets = mca_coll_gpu_census_begin(&node->census, sizeof(*tickets));
+
+    if (NULL == tickets) {
+        return false;
+    }
+    int rc = mca_coll_gpu_peers_open();
+    if (OMPI_SUCCESS == rc) {
+        tickets->desk = mca_coll_gpu_self->ticket;
+    }
+    if (OMPI_SUCCESS == rc && 0 == node->board.rank) {
+        rc = mca_coll_gpu_segment_create(
+            &node->segment, node->board.size * sizeof(mca_coll_gpu_seat_t), &tickets->board);
+    }
+    tickets->failed = OMPI_SUCCESS != mca_coll_gpu_node_note(node, rc);
+    return true;
+}
+
+static bool attach(mca_coll_gpu_node_t *node)
+{
+    const tickets_t *first = mca_coll_gpu_census_record(&node->census, node->ranks[0]);
+    bool attached = 0 == node->board.rank
+                    || OMPI_SUCCESS == mca_coll_gpu_segment_attach(&node->segment, &first->board);
+
+    for (int rank = 0; attached && rank < node->board.size; ++rank) {
+        const tickets_t *tickets = mca_coll_gpu_census_record(&node->census, node->ranks[rank]);
+
+        node->peers[rank] = mca_coll_gpu_peer_find(&tickets->desk);
+        attached = NULL != node->peers[rank];
+    }
+    node->board.seats = node->segment.base;
+
+    bool *record = mca_coll_gpu_census_begin(&node->census, sizeof(*record));
+    if (NULL != record) {
+        *record = OMPI_SUCCESS != mca_coll_gpu_node_note(node, attached ? OMPI_SUCCESS : OMPI_ERROR);
+    }
+    return NULL != record;
+}
+
+/* The records of the last two censuses begin with whether their rank failed. */
+static void check_failures(mca_coll_gpu_node_t *node, ompi_communicator_t *comm)
+{
+    for (int rank = 0; rank < ompi_comm_size(comm); ++rank) {
+        if (*(const bool *) mca_coll_gpu_census_record(&node->census, rank)) {
+            node->state = MCA_COLL_GPU_NODE_NO_MEMORY;
+            mca_coll_gpu_warn(MCA_COLL_GPU_WARN_SHARED_MEMORY,
+                              rank == ompi_comm_rank(comm) ? node->cause : NULL);
+            return;
+        }
+    }
+}
+
+static const struct {
+    bool (*write)(mca_coll_gpu_node_t *node);
+    void (*read)(mca_coll_gpu_node_t *node, ompi_communicator_t *comm);
+} rounds[] = {{arrive, find_neighbours}, {show_tickets, check_failures}, {attach, check_failures}};
+
+bool mca_coll_gpu_node_open(mca_coll_gpu_node_t *node, ompi_communicator_t *comm, int tag)
+{
+    RESUMABLE (node->at) {
+        node->census.exchange = (mca_coll_gpu_exchange_t){.comm = comm, .tag = tag};
+        for (node->round = 0; node->round < MCA_COLL_GPU_COUNT(rounds) && OMPI_SUCCESS == node->rc
+                              && MCA_COLL_GPU_NODE_READY == node->state;
+             ++node->round) {
+            if (!rounds[node->round].write(node)) {
+                node->rc = OMPI_ERR_OUT_OF_RESOURCE;
+                break;
+            }
+            AWAIT(mca_coll_gpu_census_take(&node->census));
+            if (OMPI_SUCCESS == (node->rc = node->census.exchange.rc)) {
+                rounds[node->round].read(node, comm);
+            }
+        }
+        mca_coll_gpu_census_end(&node->census);
+        if (0 == node->board.rank) {
+            mca_coll_gpu_segment_unlink(&node->segment);
+        }
+    }
+    return DONE;
+}
+
+void mca_coll_gpu_node_close(mca_coll_gpu_node_t *node)
+{
+    mca_coll_gpu_segment_detach(&node->segment);
+}
+
+void mca_coll_gpu_node_warn(const mca_coll_gpu_node_t *node, mca_coll_gpu_warning_t warning,
+                            uint64_t ranks, const char *cause)
+{
+    if (0 != ranks) {
+        mca_coll_gpu_warn(warning, lowest(ranks) == node->board.rank ? cause : NULL);
+    }
+}

@@ -1,0 +1,40 @@
+/* The ranks of a communicator that share a node: how they find each other, and what they share. */
+#ifndef MCA_COLL_GPU_NODE_H
+#define MCA_COLL_GPU_NODE_H
+
+#include "base/messages.h"
+#include "net/exchange.h"
+#include "node/peer.h"
+
+typedef enum {
+    MCA_COLL_GPU_NODE_READY,
+    MCA_COLL_GPU_NODE_SEVERAL,
+    MCA_COLL_GPU_NODE_TOO_FULL,
+    MCA_COLL_GPU_NODE_NO_MEMORY,
+} mca_coll_gpu_node_state_t;
+
+typedef struct {
+    int rc; /* of set-up; if it failed, the call fails */
+    mca_coll_gpu_node_state_t state;
+    mca_coll_gpu_board_t board;
+    int ranks[MCA_COLL_GPU_MAX_RANKS]; /* in the communicator, rising */
+    mca_coll_gpu_peer_t *peers[MCA_COLL_GPU_MAX_RANKS];
+
+    mca_coll_gpu_segment_t segment;
+    mca_coll_gpu_census_t census;
+    int at, round;
+    char cause[160]; /* why this rank last voted that it had failed */
+} mca_coll_gpu_node_t;
+
+/* Resumable, on a zeroed node. All ranks of the communicator end in the same state. */
+bool mca_coll_gpu_node_open(mca_coll_gpu_node_t *node, ompi_communicator_t *comm, int tag);
+void mca_coll_gpu_node_close(mca_coll_gpu_node_t *node);
+
+/* Keeps the cause of a failure, which other work on this thread may overwrite. Returns rc. */
+int mca_coll_gpu_node_note(mca_coll_gpu_node_t *node, int rc);
+
+/* Warns that the node falls back because of a set of ranks. The first of them gives its cause. */
+void mca_coll_gpu_node_warn(const mca_coll_gpu_node_t *node, mca_coll_gpu_warning_t warning,
+                            uint64_t ranks, const char *cause);
+
+#endif

@@ -1,0 +1,65 @@
+/*
+ * The processes of this node that we have met, ourselves included, and what we have mapped of
+ * theirs. Mappings belong to the pool's context, and change only under a claim of the pool.
+ */
+#ifndef MCA_COLL_GPU_PEER_H
+#define MCA_COLL_GPU_PEER_H
+
+#include "node/board.h"
+#include "node/desk.h"
+
+typedef struct mca_coll_gpu_peer_t {
+    struct mca_coll_gpu_peer_t *next;
+    mca_coll_gpu_ticket_t ticket;
+    mca_coll_gpu_segment_t segment;
+    mca_coll_gpu_desk_t *desk;
+
+    uint32_t generation; /* of the peer's pool, to which the next three belong */
+    int staging_rc;
+    char *staging;
+    mca_coll_gpu_link_t link;
+
+    char *area; /* the desk's, for our kernels; NULL until it is pinned */
+
+    unsigned retirements; /* that we have acted on */
+    struct {
+        uint32_t serial;
+        char *base;
+    } imports[MCA_COLL_GPU_EXPORTS];
+} mca_coll_gpu_peer_t;
+
+/* NULL until mca_coll_gpu_peers_open has succeeded. */
+extern mca_coll_gpu_peer_t *mca_coll_gpu_self;
+
+/* Creates our desk unless it is there. */
+int mca_coll_gpu_peers_open(void);
+void mca_coll_gpu_peers_close(void);
+
+/* The peer whose desk has that ticket, or NULL if we cannot attach to it. */
+mca_coll_gpu_peer_t *mca_coll_gpu_peer_find(const mca_coll_gpu_ticket_t *ticket);
+
+/* Opens the staging memory of that generation of the peer's pool, and learns our link to it. */
+int mca_coll_gpu_peer_connect(mca_coll_gpu_peer_t *peer, uint32_t generation);
+
+int mca_coll_gpu_peer_pin_area(mca_coll_gpu_peer_t *peer);
+
+/* Makes sure that an offer is mapped. */
+int mca_coll_gpu_peer_map(mca_coll_gpu_peer_t *peer, const mca_coll_gpu_offer_t *offer);
+
+static inline char *mca_coll_gpu_peer_address(const mca_coll_gpu_peer_t *peer,
+                                              const mca_coll_gpu_offer_t *offer)
+{
+    return 0 == offer->serial
+               ? NULL
+               : (char *) ((uintptr_t) peer->imports[offer->slot].base + offer->offset);
+}
+
+void mca_coll_gpu_peer_unmap(mca_coll_gpu_peer_t *peer, int slot);
+
+/* Closes the mappings that the peer has retired. */
+void mca_coll_gpu_peer_sweep(mca_coll_gpu_peer_t *peer);
+
+/* Forgets every mapping, as the pool leaves its context. Unless `alive`, a reset closed them. */
+void mca_coll_gpu_peers_disconnect(bool alive);
+
+#endif

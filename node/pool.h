@@ -1,0 +1,49 @@
+/*
+ * The process's pool, which all its communicators share: staging memory on one GPU, a launcher,
+ * and the desk's host area.
+ *
+ * A call holds the pool from before it posts until it returns, which keeps it on its GPU. It may
+ * use the pool only under a claim, which it takes after the meeting, on all ranks or none.
+ */
+#ifndef MCA_COLL_GPU_POOL_H
+#define MCA_COLL_GPU_POOL_H
+
+#include "device/launcher.h"
+
+enum {
+    MCA_COLL_GPU_SLOT_BYTES = 32 << 20,
+    MCA_COLL_GPU_TEST_BYTES = 4096,
+};
+
+/* Device memory. Only its addresses are taken on the host. */
+typedef struct {
+    char inbox[MCA_COLL_GPU_INWORD_RANKS * MCA_COLL_GPU_INWORD_ROW];
+    char flags[MCA_COLL_GPU_FLAG_BYTES];
+    char slots[MCA_COLL_GPU_SLOT_BYTES];
+    char test_input[MCA_COLL_GPU_TEST_BYTES], test_output[MCA_COLL_GPU_TEST_BYTES];
+} mca_coll_gpu_staging_t;
+
+typedef struct {
+    mca_coll_gpu_context_t context; /* 0 while the pool is on no GPU */
+    uint32_t generation;            /* counts the times that it was put on one */
+    mca_coll_gpu_memory_t staging;
+    mca_coll_gpu_memory_t program; /* for those too long for a kernel's arguments */
+    mca_coll_gpu_launcher_t launcher;
+    char cause[160]; /* why it is on no GPU, or why others cannot open its staging memory */
+} mca_coll_gpu_pool_t;
+
+extern mca_coll_gpu_pool_t mca_coll_gpu_pool;
+
+/* Holds the pool, and tries to put it on that GPU first, if the context is not 0. */
+void mca_coll_gpu_pool_hold(mca_coll_gpu_context_t context);
+void mca_coll_gpu_pool_drop(void);
+
+bool mca_coll_gpu_pool_try_claim(void);
+void mca_coll_gpu_pool_release(void);
+
+/* Clears the flags that a failed call has left. Done when the default stream is idle. */
+int mca_coll_gpu_pool_scrub(void);
+
+void mca_coll_gpu_pool_close(void);
+
+#endif

@@ -1,0 +1,183 @@
+#include "node/team.h"
+
+#include "base/numbers.h"
+#include "base/params.h"
+#include "base/resume.h"
+#include "node/pool.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static const mca_coll_gpu_card_t *card_of(const mca_coll_gpu_node_t *node, int rank)
+{
+    return &node->peers[rank]->desk->card;
+}
+
+static int first_on_gpu(const mca_coll_gpu_node_t *node, int rank)
+{
+    int first = 0;
+
+    while (0 != memcmp(&card_of(node, first)->name, &card_of(node, rank)->name,
+                       sizeof(mca_coll_gpu_name_t))) {
+        ++first;
+    }
+    return first;
+}
+
+void mca_coll_gpu_team_form(mca_coll_gpu_team_t *team, const mca_coll_gpu_node_t *node, bool by_gpu)
+{
+    *team = (mca_coll_gpu_team_t){.ranks = node->board.size};
+    for (int rank = 0; rank < team->ranks; ++rank) {
+        const int first = first_on_gpu(node, rank);
+
+        if (first != rank && by_gpu) {
+            team->member_of[rank] = team->member_of[first];
+            team->followers |= bit(rank);
+        } else {
+            team->member_of[rank] = team->members++;
+            team->crowded |= first != rank && mca_coll_gpu_params.share_device;
+        }
+        team->ranks_of[team->member_of[rank]] |= bit(rank);
+    }
+    team->member = team->member_of[node->board.rank];
+    team->leads = !has(team->followers, node->board.rank);
+}
+
+char *mca_coll_gpu_staging_of(const mca_coll_gpu_node_t *node, int rank)
+{
+    return rank == node->board.rank ? mca_coll_gpu_pool.staging.base : node->peers[rank]->staging;
+}
+
+/* Shows on our seat how we reach each rank. Fails if IPC did, for any cause but missing peer
+ * access, and then leaves the cause in the node. */
+static int open_staging(const mca_coll_gpu_team_t *team, mca_coll_gpu_node_t *node)
+{
+    mca_coll_gpu_link_t *links = node->board.seats[node->board.rank].links;
+    const uint64_t others = first_bits(team->ranks) & ~bit(node->board.rank);
+    int rc = OMPI_SUCCESS;
+
+    MCA_COLL_GPU_FOREACH_BIT (rank, team->leads ? others : 0) {
+        mca_coll_gpu_peer_t *peer = node->peers[rank];
+        const int opened = mca_coll_gpu_peer_connect(
+            peer, mca_coll_gpu_post_of(&node->board, rank)->generation);
+
+        links[rank] = OMPI_SUCCESS == opened ? peer->link
+                                             : (mca_coll_gpu_link_t){MCA_COLL_GPU_LINK_HOST, 0};
+        if (OMPI_ERROR == opened && OMPI_SUCCESS == rc) {
+            rc = mca_coll_gpu_node_note(node, opened);
+        }
+    }
+    if (0 != others && !mca_coll_gpu_self->desk->has_staging) {
+        rc = mca_coll_gpu_node_note(node, mca_coll_gpu_fail("%s", mca_coll_gpu_pool.cause));
+    }
+    return rc;
+}
+
+/* The worse of what the two ends have found. */
+static mca_coll_gpu_link_t link_between(const mca_coll_gpu_node_t *node, int a, int b)
+{
+    const mca_coll_gpu_link_t there = node->board.seats[MIN(a, b)].links[MAX(a, b)];
+    const mca_coll_gpu_link_t back = node->board.seats[MAX(a, b)].links[MIN(a, b)];
+
+    return back.kind < there.kind ? back : there;
+}
+
+static void survey(mca_coll_gpu_team_t *team, const mca_coll_gpu_node_t *node)
+{
+    mca_coll_gpu_links_t links;
+    bool followers_reached = true;
+
+    team->usable = true;
+    for (int a = 0; a < team->members; ++a) {
+        const int leader = mca_coll_gpu_leader(team, a);
+
+        for (int b = 0; b < team->members; ++b) {
+            links[a][b] = a == b ? (mca_coll_gpu_link_t){MCA_COLL_GPU_LINK_SAME, 0}
+                                 : link_between(node, leader, mca_coll_gpu_leader(team, b));
+        }
+        MCA_COLL_GPU_FOREACH_BIT (rank, team->followers) {
+            const bool reached = MCA_COLL_GPU_LINK_HOST != node->board.seats[leader].links[rank].kind;
+
+            followers_reached &= reached;
+            team->usable &= reached || a != team->member_of[rank];
+        }
+    }
+    mca_coll_gpu_topology_init(&team->topology, team->members, links);
+    team->topology.all_linked &= followers_reached;
+    for (int member = 0; member < team->members; ++member) {
+        team->linked |= MCA_COLL_GPU_LINK_HOST != links[team->member][member].kind ? bit(member) : 0;
+    }
+}
+
+/* Kernels that wait for each other must all be resident at once. The node's other ranks may be in
+ * a collective of their own on the same GPUs. */
+static void size_grids(mca_coll_gpu_team_t *team, const mca_coll_gpu_node_t *node)
+{
+    int blocks = mca_coll_gpu_params.max_blocks;
+
+    team->threads = MCA_COLL_GPU_MAX_THREADS;
+    for (int rank = 0; rank < team->ranks; ++rank) {
+        const int sharers = MAX(team->topology.sharers,
+                                node->peers[rank]->desk->neighbours / team->topology.gpus);
+
+        blocks = MIN(blocks, card_of(node, rank)->units * MCA_COLL_GPU_BLOCKS_PER_UNIT / sharers);
+        team->threads = MIN(team->threads, card_of(node, rank)->threads);
+    }
+    team->blocks = MAX(blocks, 1);
+}
+
+static int pin_areas(const mca_coll_gpu_team_t *team, mca_coll_gpu_node_t *node)
+{
+    const uint64_t unlinked = team->leads ? first_bits(team->members) & ~team->linked : 0;
+    int rc = OMPI_SUCCESS;
+
+    MCA_COLL_GPU_FOREACH_BIT (member, 0 != unlinked ? unlinked | bit(team->member) : 0) {
+        if (OMPI_SUCCESS == rc) {
+            rc = mca_coll_gpu_peer_pin_area(node->peers[mca_coll_gpu_leader(team, member)]);
+        }
+    }
+    return mca_coll_gpu_node_note(node, rc);
+}
+
+static void trace(const mca_coll_gpu_team_t *team)
+{
+    const mca_coll_gpu_topology_t *topology = &team->topology;
+
+    MCA_COLL_GPU_TRACE(1, "%d ranks on %d GPUs, of which %d launch; %s peer access; %d blocks each",
+                       team->ranks, topology->gpus, team->members,
+                       topology->all_linked ? "all pairs have" : "some pairs have no", team->blocks);
+    for (int ring = 0; ring < topology->rings; ++ring) {
+        char text[4 * MCA_COLL_GPU_MAX_RANKS] = "";
+
+        for (int i = 0, at = 0; i < team->members; ++i) {
+            at += snprintf(text + at, sizeof(text) - at, " %d",
+                           mca_coll_gpu_leader(team, topology->ring[ring][i]));
+        }
+        MCA_COLL_GPU_TRACE(1, "ring %d:%s", ring, text);
+    }
+}
+
+bool mca_coll_gpu_team_connect(mca_coll_gpu_team_t *team, mca_coll_gpu_node_t *node)
+{
+    mca_coll_gpu_board_t *board = &node->board;
+
+    RESUMABLE (team->at) {
+        /* A new pool is cleared on the default stream, and peers may write it after the vote. */
+        AWAIT(mca_coll_gpu_is_idle(mca_coll_gpu_pool.context, &team->rc));
+        team->rc = open_staging(team, node);
+        AWAIT(mca_coll_gpu_vote_on(board, team->rc));
+        mca_coll_gpu_node_warn(node, MCA_COLL_GPU_WARN_IPC, board->tally, node->cause);
+        survey(team, node);
+        size_grids(team, node);
+
+        team->rc = pin_areas(team, node);
+        AWAIT(mca_coll_gpu_vote_on(board, team->rc));
+        mca_coll_gpu_node_warn(node, MCA_COLL_GPU_WARN_RELAY, board->tally, node->cause);
+        team->usable &= 0 == board->tally;
+        team->connected = true;
+        if (0 == node->ranks[board->rank] && team->usable) {
+            trace(team);
+        }
+    }
+    return DONE;
+}

@@ -1,0 +1,48 @@
+/*
+ * A team is a node's ranks arranged as the members of an algorithm. A member is one rank, which
+ * launches, with any followers on its GPU whose buffers it has mapped. A team holds for one
+ * generation of each rank's pool.
+ */
+#ifndef MCA_COLL_GPU_TEAM_H
+#define MCA_COLL_GPU_TEAM_H
+
+#include "node/node.h"
+#include "node/topology.h"
+
+typedef struct {
+    int ranks, members;
+    int member; /* ours */
+    bool leads; /* this rank launches for it */
+    uint8_t member_of[MCA_COLL_GPU_MAX_RANKS];
+    uint64_t ranks_of[MCA_COLL_GPU_MAX_RANKS];
+    uint64_t followers;
+    bool crowded; /* members take turns on a GPU, so their kernels must not wait for each other */
+
+    /* From here on, known once it is connected. */
+    bool connected;
+    bool usable;
+    mca_coll_gpu_topology_t topology;
+    uint64_t linked; /* members whose staging memory we write; the others get it through the host */
+    int blocks;      /* that each member can count on having resident */
+    int threads;
+    uint32_t proven, broken; /* rows of the algorithm table */
+
+    int at, rc;
+} mca_coll_gpu_team_t;
+
+/* With `by_gpu` a member is a GPU, and otherwise a rank. Every rank's pool must be on a GPU. */
+void mca_coll_gpu_team_form(mca_coll_gpu_team_t *team, const mca_coll_gpu_node_t *node,
+                            bool by_gpu);
+
+/* Resumable, under a claim of the pool: opens the staging memory and learns the links. */
+bool mca_coll_gpu_team_connect(mca_coll_gpu_team_t *team, mca_coll_gpu_node_t *node);
+
+static inline int mca_coll_gpu_leader(const mca_coll_gpu_team_t *team, int member)
+{
+    return __builtin_ctzll(team->ranks_of[member]);
+}
+
+/* A rank's staging memory as this process sees it. */
+char *mca_coll_gpu_staging_of(const mca_coll_gpu_node_t *node, int rank);
+
+#endif

@@ -1,0 +1,58 @@
+noinst_PROGRAMS += test/mpi/run_cases
+test_mpi_run_cases_SOURCES = \
+	test/mpi/cases/arguments.c \
+	test/mpi/cases/communicators.c \
+	test/mpi/cases/datatypes.c \
+	test/mpi/cases/large.c \
+	test/mpi/cases/lifetime.c \
+	test/mpi/cases/memory_kinds.c \
+	test/mpi/cases/mismatch.c \
+	test/mpi/cases/operations.c \
+	test/mpi/cases/ordering.c \
+	test/mpi/cases/placement.c \
+	test/mpi/cases/property.c \
+	test/mpi/support/allgatherv.c \
+	test/mpi/support/allgatherv.h \
+	test/mpi/support/allreduce.c \
+	test/mpi/support/allreduce.h \
+	test/mpi/support/both.h \
+	test/mpi/support/buffer.c \
+	test/mpi/support/buffer.h \
+	test/mpi/support/harness.c \
+	test/mpi/support/harness.h \
+	test/mpi/support/memory.c \
+	test/mpi/support/memory.h \
+	test/mpi/support/random.h \
+	test/mpi/support/reference.c \
+	test/mpi/support/reference.h \
+	test/mpi/support/virtual.c
+test_mpi_run_cases_LDADD = $(runtime_libs) $(MPI_LIBS) -lpthread -lm
+test_mpi_run_cases_LDFLAGS = -no-install
+
+EXTRA_DIST += \
+	test/driver/__init__.py \
+	test/driver/__main__.py \
+	test/driver/emulated.py \
+	test/driver/expectations.py \
+	test/driver/hardware.py \
+	test/driver/jobs.py \
+	test/driver/mutation.py \
+	test/driver/outcomes.py \
+	test/driver/parameters.py \
+	test/driver/programs.py \
+	test/driver/setting.py \
+	test/mpi/cupy_arrays.py
+
+if COLL_GPU_EMULATOR
+test_mpi_run_cases_SOURCES += test/mpi/cases/resources.c test/mpi/cases/volume.c
+
+# The component with the pipeline kernel of the changed sources in $(MUTANT)/kernels. That object
+# comes first, so the linker prefers it to the original.
+MUTANT = test/mutant
+$(MUTANT)/mca_coll_gpu.la: $(MUTANT)/kernels/pipeline.cu $(mca_coll_gpu_la_OBJECTS)
+	$(LIBTOOL) --tag=CC --mode=compile $(coll_gpu_GPUCC) -prefer-non-pic $(coll_gpu_GPUFLAGS) \
+	    -O1 -g0 -w -I$(MUTANT) -I$(srcdir) $(coll_gpu_CPPFLAGS) \
+	    -c $(MUTANT)/kernels/pipeline.cu -o $(MUTANT)/pipeline.lo
+	$(mca_coll_gpu_la_LINK) -rpath $(mcacomponentdir) -Wl,--allow-multiple-definition \
+	    $(MUTANT)/pipeline.lo $(mca_coll_gpu_la_OBJECTS) $(mca_coll_gpu_la_LIBADD) $(LIBS)
+endif

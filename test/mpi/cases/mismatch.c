@@ -1,0 +1,61 @@
+/*
+ * Erroneous programs: the ranks disagree. Each must get an error, and keep its buffers as they
+ * were.
+ */
+#include "test/mpi/support/both.h"
+
+static bool is_odd_one(void)
+{
+    return job.ranks - 1 == job.rank;
+}
+
+static void check_refused_allreduce(allreduce_t call)
+{
+    allreduce_open(&call);
+    allreduce_prepare(&call);
+    int status = MPI_Allreduce(call.send.data, call.receive.data, call.count, call.element->type,
+                               operation_handle(call.operation), job.comm);
+    check(MPI_SUCCESS != status, "the call succeeded");
+    buffer_check(&call.receive, "receive", "a refused Allreduce");
+    buffer_check(&call.send, "send", "a refused Allreduce");
+    allreduce_close(&call);
+}
+
+CASE(mismatch, different_counts_are_an_error)
+{
+    check_both((allreduce_t){.count = 25}, 1);
+    check_refused_allreduce((allreduce_t){.count = is_odd_one() ? long_count() : 25});
+}
+
+CASE(mismatch, different_operations_are_an_error)
+{
+    check_both((allreduce_t){.count = 25}, 1);
+    check_refused_allreduce((allreduce_t){.count = 25, .operation = is_odd_one() ? MAX : SUM});
+}
+
+CASE(mismatch, different_types_of_one_size_are_an_error)
+{
+    check_both((allreduce_t){.count = 25}, 1);
+    check_refused_allreduce(
+        (allreduce_t){.count = 25, .element = element_of(is_odd_one() ? MPI_INT : MPI_FLOAT)});
+}
+
+CASE(mismatch, a_share_longer_than_others_expect_is_an_error)
+{
+    check_both((allreduce_t){.count = 25}, 1);
+    allgatherv_t call = evenly((allgatherv_t){0}, 100);
+    call.counts[job.rank] += is_odd_one() ? 1000 : 0;
+    allgatherv_open(&call);
+    allgatherv_prepare(&call);
+    int status = MPI_Allgatherv(call.send.data, call.counts[job.rank], MPI_INT, call.receive.data,
+                                call.counts, call.displacements, MPI_INT, job.comm);
+    check(MPI_SUCCESS != status, "the call succeeded");
+    buffer_check(&call.receive, "receive", "a refused Allgatherv");
+    allgatherv_close(&call);
+}
+
+/* For a job in which one rank has a parameter of its own. */
+CASE(parameter_mismatch, different_parameters_are_an_error)
+{
+    check_refused_allreduce((allreduce_t){.count = 25});
+}

@@ -1,0 +1,139 @@
+/*
+ * What the component takes from the runtime, as only the emulator can tell.
+ */
+#include "test/emulator/emulator.h"
+#include "test/mpi/support/both.h"
+
+#include <inttypes.h>
+
+/* Must be the first case of its job. */
+CASE(host_only, a_host_only_program_starts_no_runtime)
+{
+    for (int round = 0; round < 50 * job.rounds; round++) {
+        double own = job.rank + round, sum = 0;
+        MPI_Allreduce(&own, &sum, 1, MPI_DOUBLE, MPI_SUM, job.comm);
+        check(sum == job.ranks * (round + (job.ranks - 1) / 2.0), "sum %d is %g", round, sum);
+    }
+    check_both((allreduce_t){.count = MIB / 4, .from.memory = HOST, .to.memory = HOST}, 1);
+    check(!emu_initialised(), "the runtime was initialised");
+    check(0 == emu_used_gpus() && 0 == emu_pinned_bytes(), "a GPU or pinned memory was used");
+}
+
+/* These two judge all that the job has done before them. */
+CASE(footprint, no_gpu_but_the_ranks_own_is_touched)
+{
+    check_both((allreduce_t){.count = long_count()}, 2);
+    check(emu_used_gpus() == UINT64_C(1) << emu_physical_gpu(own_gpu()),
+          "a rank on GPU %d used the set 0x%" PRIx64, emu_physical_gpu(own_gpu()), emu_used_gpus());
+}
+
+CASE(footprint, a_process_holds_at_most_64_mib_of_device_memory_and_of_pinned_memory)
+{
+    check_both((allreduce_t){.count = 25}, 1);
+    check(emu_device_bytes() <= 64 * MIB, "it holds %zu bytes on the device", emu_device_bytes());
+    check(emu_pinned_bytes() <= 64 * MIB, "it holds %zu pinned bytes", emu_pinned_bytes());
+}
+
+static uint64_t calls_of(const char *const *names)
+{
+    uint64_t calls = 0;
+    while (NULL != *names) {
+        calls += emu_calls(*names++);
+    }
+    return calls;
+}
+
+CASE(resources, the_warm_path_allocates_and_maps_nothing)
+{
+    static const char *const costly[] = {"hipMalloc",
+                                         "hipMallocAsync",
+                                         "hipExtMallocWithFlags",
+                                         "hipHostMalloc",
+                                         "hipHostRegister",
+                                         "hipIpcOpenMemHandle",
+                                         "hipStreamCreateWithFlags",
+                                         "hipStreamCreateWithPriority",
+                                         "hipEventCreateWithFlags",
+                                         NULL};
+    const int counts[] = {25, long_count()};
+    for (int i = 0; i < LENGTH(counts); i++) {
+        allreduce_t call = {.count = counts[i]};
+        allreduce_open(&call);
+        allreduce_repeat(&call, 8);
+        uint64_t before = calls_of(costly);
+        allreduce_repeat(&call, 8);
+        check(calls_of(costly) == before, "warm calls of %d floats allocated or mapped", counts[i]);
+        allreduce_close(&call);
+    }
+}
+
+CASE(resources, a_vector_type_costs_no_copy_for_each_block)
+{
+    static const char *const copies[] = {"hipMemcpy",        "hipMemcpyAsync",  "hipMemcpy2D",
+                                         "hipMemcpy2DAsync", "hipLaunchKernel", NULL};
+    allgatherv_t call = evenly((allgatherv_t){.any_route = true}, job.ranks);
+    call.received = spaced_ints(20000, 2);
+    uint64_t before = calls_of(copies);
+    check_allgatherv(call, 1);
+    check(calls_of(copies) - before < 500, "it took %" PRIu64 " copies and launches",
+          calls_of(copies) - before);
+    MPI_Type_free(&call.received.type);
+}
+
+CASE(resources, communicators_that_come_and_go_leave_memory_flat)
+{
+    size_t held = 0;
+    for (int round = 0; round < 12; round++) {
+        MPI_Comm comm;
+        MPI_Comm_dup(job.comm, &comm);
+        check_both((allreduce_t){.comm = comm, .count = 25}, 1);
+        MPI_Comm_free(&comm);
+        held = round < 3 ? emu_device_bytes() + emu_pinned_bytes() : held;
+    }
+    check(emu_device_bytes() + emu_pinned_bytes() <= held, "memory grew from %zu to %zu bytes",
+          held, emu_device_bytes() + emu_pinned_bytes());
+}
+
+/* Reduces inside an allocation far larger than all staging memory, so that its mapping shows. */
+#define BLOCK (256 * MIB)
+
+static char *reduce_in_a_block(size_t *mapped_before)
+{
+    check_allreduce((allreduce_t){.count = long_count(), .in_place = true}, 1);
+    *mapped_before = emu_mapped_bytes();
+    char *block = memory_allocate(DEVICE, BLOCK);
+    check_allreduce((allreduce_t){.count = long_count(), .in_place = true, .to.block = block + MIB},
+                    4);
+    return block;
+}
+
+/* For a job whose parameters make it map buffers. */
+CASE(mappings, peers_let_a_freed_allocation_go_at_the_next_device_collective)
+{
+    size_t before;
+    char *block = reduce_in_a_block(&before);
+    check(0 != sum_over_ranks(emu_mapped_bytes() >= BLOCK), "no rank mapped the allocation");
+    memory_free(DEVICE, block, BLOCK);
+    check_allreduce((allreduce_t){.count = 25}, 1);
+    check(emu_mapped_bytes() < before + BLOCK / 2, "%zu bytes stay mapped", emu_mapped_bytes());
+}
+
+/* For a job whose cache is smaller than the block. */
+CASE(small_cache, no_mapping_beyond_the_cache_size_outlives_its_call)
+{
+    size_t before;
+    char *block = reduce_in_a_block(&before);
+    check(emu_mapped_bytes() < before + BLOCK / 2, "%zu bytes stay mapped", emu_mapped_bytes());
+    memory_free(DEVICE, block, BLOCK);
+}
+
+/* For a job whose parameters make it map buffers. Set-up has succeeded by the time of the fault. */
+CASE(late_fault, a_buffer_that_one_rank_cannot_open_is_still_reduced)
+{
+    check_both((allreduce_t){.count = long_count()}, 2);
+    uint64_t before = emu_calls("hipIpcOpenMemHandle");
+    emu_fail(1 == job.rank ? "hipIpcOpenMemHandle" : NULL);
+    check_both((allreduce_t){.count = long_count(), .any_route = true}, 3);
+    emu_fail(NULL);
+    check(1 != job.rank || emu_calls("hipIpcOpenMemHandle") > before, "the fault was never met");
+}

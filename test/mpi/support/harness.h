@@ -1,0 +1,62 @@
+/*
+ * Runs named cases on all ranks of a job, and prints TAP from rank 0.
+ *
+ * A failed check does not end its case: the other ranks would wait in the next collective.
+ */
+#ifndef TEST_MPI_HARNESS_H
+#define TEST_MPI_HARNESS_H
+
+#include <mpi.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define KIB ((size_t) 1 << 10)
+#define MIB ((size_t) 1 << 20)
+#define LENGTH(array) ((int) (sizeof(array) / sizeof(*(array))))
+
+typedef struct {
+    MPI_Comm comm; /* a fresh copy of MPI_COMM_WORLD for each case; it returns errors */
+    int rank, ranks;
+    uint64_t seed;
+    int rounds;       /* of a seeded case. Other repetitions are multiples of it. */
+    size_t max_bytes; /* of a message whose size a case is free to choose */
+    bool host_only;   /* all buffers are on the host, which checks the tests on a stock MPI */
+} job_t;
+
+extern job_t job;
+
+/* Defines a case, which the command line selects by its name or its group's. */
+#define CASE(group, name)                                                                          \
+    static void name(void);                                                                        \
+    __attribute__((constructor)) static void add_##name(void)                                      \
+    {                                                                                              \
+        add_case(#group, #name, name);                                                             \
+    }                                                                                              \
+    static void name(void)
+
+void add_case(const char *group, const char *name, void (*run)(void));
+
+/* Fails the current case with this message unless `holds`, which it returns. */
+bool check(bool holds, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* Marks the case as skipped if any rank cannot run it, and says whether so. Collective. */
+bool skip_unless(bool possible, const char *reason);
+
+/* Ends the job, for a fault of the test's own set-up. */
+_Noreturn void bail_out(const char *what, const char *why);
+
+/* Zeroed host memory. */
+void *allocate(size_t bytes);
+
+/* The sum over all ranks, by collectives that are not under test. */
+uint64_t sum_over_ranks(uint64_t value);
+
+/* The algorithm that the job forces for "allreduce" or "allgatherv", or "auto". */
+const char *forced_algorithm(const char *collective);
+
+/* Notes a call on job.comm that a kernel can serve. The totals follow the TAP lines, so that the
+ * component's report can be held against them. */
+void note_kernel_call(const char *collective, size_t bytes);
+
+#endif

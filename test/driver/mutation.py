@@ -1,0 +1,71 @@
+"""Shows that the tests notice a broken kernel: each mutant has one line of the pipeline changed."""
+import shutil
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from . import jobs
+from .jobs import Job, forcing, served_as_forced
+from .outcomes import Result, Task, Verdict, judged
+from .setting import ROOT, Setting
+
+
+class Mutant(NamedTuple):
+    name: str
+    file: str
+    old: str
+    new: str
+
+
+MUTANTS = (
+    Mutant("no-wait-for-data", "link.h",
+           "return load_relaxed(&ends.ours()->ready[ends.peer]) > received;", "return true;"),
+    Mutant("no-wait-for-room", "link.h", "return sent < MCA_COLL_GPU_LINK_DEPTH", "return true"),
+    Mutant("wrong-slot", "pipeline.cu", " + number % MCA_COLL_GPU_LINK_DEPTH;", ";"),
+)
+# Built and run like the others, it shows that they fail through their change alone.
+CONTROL = Mutant("unchanged", "link.h", "struct link {", "struct link {")
+
+# Small chunks make long pipelines. A mutant may hang, and that counts as noticed.
+JOB = Job("", 3, "any_allreduce_matches_the_reference any_allgatherv_matches_the_reference",
+          forcing("ring", "bcast") | {"chunk_size": 256}, served_as_forced("ring", "bcast"),
+          "--max-bytes 50000", rounds=8)
+HANG_SECONDS = 20
+
+
+def run(setting: Setting, mutant: Mutant) -> Result:
+    builds = setting.scratch / mutant.name
+    source = shutil.copytree(ROOT / "kernels", builds / "kernels") / mutant.file
+    text = source.read_text()
+    if text.count(mutant.old) != 1:
+        return Result([judged("applies", f"kernels/{mutant.file} has '{mutant.old}'"
+                                         f" {text.count(mutant.old)} times. Update MUTANTS.")])
+    source.write_text(text.replace(mutant.old, mutant.new))
+    made = setting.run(["make", "-C", str(setting.build), f"MUTANT={builds}",
+                        f"{builds}/mca_coll_gpu.la"])
+    if made.status != 0:
+        return Result([judged("builds", f"make {made.ending()}")], made)
+
+    # A build directory that differs from the real one only in its component.
+    build = builds / setting.flavour
+    shutil.copytree(setting.build / "component", build / "component",
+                    ignore=shutil.ignore_patterns("*.so"))
+    shutil.copy(builds / ".libs/mca_coll_gpu.so", build / "component")
+    (build / "test").symlink_to(setting.build / "test")
+
+    job = replace(JOB, variables={"COLL_GPU_BUILD_DIR": str(builds)})
+    if mutant is CONTROL:
+        return jobs.run(setting, job)
+    result = jobs.run(setting, replace(job, timeout=HANG_SECONDS))
+    noticed = any(outcome.verdict is Verdict.FAILED for outcome in result.outcomes)
+    return Result([judged("is_noticed", None if noticed else "every test passed")], result.finished)
+
+
+def task(setting: Setting, mutant: Mutant) -> Task:
+    return Task(f"mutant-{mutant.name}", lambda: run(setting, mutant))
+
+
+def tasks(setting: Setting) -> Iterator[Task]:
+    for mutant in CONTROL, *MUTANTS:
+        yield (task(setting, mutant) if setting.flavour == "emulator"
+               else task(setting, mutant).skipped("it needs the emulator flavour"))

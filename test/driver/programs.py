@@ -1,0 +1,62 @@
+"""Tests that are programs of their own: unit tests, the emulator's, and those of the scripts."""
+import os
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from . import jobs
+from .expectations import ON_KERNELS, KERNELS, calls_by
+from .jobs import Job
+from .outcomes import Outcome, Result, Task, Verdict, judged, tap_outcomes
+from .setting import ROOT, Setting
+
+UNITTEST = re.compile(r"^(test\w+) \(.*\)(?:\n.*)? \.\.\. (ok|FAIL|ERROR|skipped)", re.MULTILINE)
+
+
+def unit_task(setting: Setting, program: Path) -> Task:
+    def run() -> Result:
+        finished = setting.run([str(program)], {"CMOCKA_MESSAGE_OUTPUT": "TAP"})
+        return Result(tap_outcomes(finished), finished)
+    return Task(f"unit-{program.name}", run)
+
+
+def selftest_task(setting: Setting) -> Task:
+    job = Job("emulator-selftest", 1, "", layout="--gpus 2")
+    program = setting.build / "test/emulator/selftest"
+    task = Task(job.name, lambda: jobs.judge(job, jobs.launch(setting, job, [str(program)])))
+    return task if program.exists() else task.skipped("it is not built")
+
+
+def python_task(setting: Setting, script: Path) -> Task:
+    def run() -> Result:
+        finished = setting.run([sys.executable, str(script), "--verbose"])
+        verdicts = {"ok": Verdict.PASSED, "skipped": Verdict.SKIPPED}
+        outcomes = [Outcome(name, verdicts.get(word, Verdict.FAILED))
+                    for name, word in UNITTEST.findall(finished.output)]
+        if not outcomes or finished.status != 0:
+            outcomes.append(judged("runs_to_its_end", f"it {finished.ending()}"))
+        return Result(outcomes, finished)
+    return Task(script.stem, run)
+
+
+def example_task(setting: Setting) -> Task:
+    def run() -> Result:
+        finished = jobs.launch(setting, Job("", 3, ""), [str(setting.build / "examples/cg"), "500"])
+        served = all(calls_by(finished, name, KERNELS) for name in ("allreduce", "allgatherv"))
+        return Result([judged("the_solver_finds_its_answer",
+                              None if finished.status == 0 else f"it {finished.ending()}"),
+                       judged(ON_KERNELS.name, None if served else "the report shows none")],
+                      finished)
+    return Task("example", run)
+
+
+def tasks(setting: Setting) -> Iterator[Task]:
+    units = sorted(path for path in (setting.build / "test/unit").glob("*")
+                   if path.is_file() and os.access(path, os.X_OK))
+    yield from (unit_task(setting, program) for program in units)
+    if not units:
+        yield Task("unit", lambda: Result([])).skipped("they are not built")
+    yield selftest_task(setting)
+    yield from (python_task(setting, script) for script in sorted(ROOT.glob("test/test_*.py")))
+    yield example_task(setting)

@@ -31,7 +31,7 @@ def parse() -> argparse.Namespace:
                         help="more random nodes, and a hundred times the rounds")
     parser.add_argument("--memcheck", action="store_true",
                         help="on CUDA, also run a short job under compute-sanitizer")
-    parser.add_argument("--jobs", type=int, default=2, help="emulated jobs at a time (default: 2)")
+    parser.add_argument("--jobs", type=int, default=2, help="jobs at a time (default: 2)")
     parser.add_argument("--timeout", type=float,
                         help="seconds for one job (default: 120, or 7200 with --long)")
     parser.add_argument("--list", action="store_true", help="name the jobs, and run none")
@@ -60,6 +60,17 @@ def timed(task: Task) -> tuple[Task, Result, float]:
     return task, task.run(), time.monotonic() - start
 
 
+def abridged(lines: list[str]) -> list[str]:
+    """Leaves out what one rank repeats of another, and then the middle if it is still long."""
+    first: dict[str, str] = {}
+    for line in lines:
+        first.setdefault(re.sub(r"^# rank \d+:", "", line), line)
+    kept = list(first.values())
+    if len(kept) > SHOWN_LINES:
+        kept[SHOWN_LINES // 2:-SHOWN_LINES // 2] = ["[--verbose shows what is left out]"]
+    return kept
+
+
 def show(task: Task, result: Result, seconds: float, verbose: bool) -> None:
     failures = [outcome for outcome in result.outcomes if outcome.verdict is Verdict.FAILED]
     verdict = Verdict.FAILED if failures else Verdict.PASSED
@@ -68,8 +79,7 @@ def show(task: Task, result: Result, seconds: float, verbose: bool) -> None:
         print(f"       {failure.name}: {failure.reason or 'see its output'}")
     if result.finished and (failures or verbose):
         lines = result.finished.output.splitlines()
-        if not verbose and len(lines) > SHOWN_LINES:
-            lines[SHOWN_LINES // 2:-SHOWN_LINES // 2] = ["[--verbose shows what is left out]"]
+        lines = lines if verbose else abridged(lines)
         print(f"       $ {result.finished.command}", *lines, sep="\n       | ")
     sys.stdout.flush()
 
@@ -107,14 +117,17 @@ def main() -> int:
         if options.list:
             print(*(task.name for task in tasks), sep="\n")
             return 0
-        pool = ThreadPoolExecutor(max(1, options.jobs) if setting.emulated else 1)
+        parallel, serial = ThreadPoolExecutor(max(1, options.jobs)), ThreadPoolExecutor(1)
         try:
-            return 0 if tell(pool.map(timed, tasks), options.verbose) else 1
+            started = [(serial if task.serial else parallel).submit(timed, task) for task in tasks]
+            return 0 if tell((future.result() for future in started), options.verbose) else 1
         except KeyboardInterrupt:
             print("test: interrupted; waiting for the jobs under way", file=sys.stderr)
             return 130
         finally:
-            pool.shutdown(cancel_futures=True)
+            serial.shutdown(wait=False, cancel_futures=True)
+            parallel.shutdown(cancel_futures=True)
+            serial.shutdown()
             mps.stop()
 
 

@@ -28,9 +28,9 @@ def default_jobs(prefix: str) -> Iterator[Job]:
 
 def forced_jobs() -> Iterator[Job]:
     groups = {2: "large", 3: "every_type ordering large", 4: "lifetime", 8: "large"}
+    yield Job("launch-a-rank-auto-4", 4, f"{EVERYDAY} property large", {"share_device": 0}, HEALTHY,
+              SIZES, rounds=8)
     for ranks in groups:
-        yield Job(f"launch-a-rank-auto-{ranks}", ranks, "basic property ordering",
-                  {"share_device": 0}, HEALTHY, SIZES, rounds=8)
         for allreduce, allgatherv in FORCED:
             more = "rank_order" if allreduce != "ring" else ""
             if allreduce in ("direct", "ring") or ranks == 3:
@@ -52,7 +52,7 @@ def placed(setting: Setting, mps: Mps, wanted: bool, job: Job) -> Task:
             mps.stop()  # a client that was killed can leave the server unusable
         return result
 
-    task = jobs.task(setting, job)._replace(run=run)
+    task = jobs.task(setting, job)._replace(run=run, serial=True)
     return task if shutil.which(MPS_CONTROL) or not wanted else task.skipped("no MPS")
 
 
@@ -77,7 +77,6 @@ def memcheck_task(setting: Setting) -> Task:
 
 
 def tasks(setting: Setting, mps: Mps, memcheck: bool) -> Iterator[Task]:
-    """To be run one at a time, since they start and stop the daemon."""
     hidden = {f"{runtime}_VISIBLE_DEVICES": "-1" for runtime in ("CUDA", "HIP")}
     yield cupy_task(setting)
     if memcheck:

@@ -41,6 +41,8 @@ def launch(setting: Setting, job: Job, program: Sequence[str]) -> Finished:
     variables = {f"OMPI_MCA_coll_gpu_{name}": str(value) for name, value in parameters.items()}
     # Open MPI would fold a warning from every rank into one.
     variables["OMPI_MCA_orte_base_help_aggregate"] = "0"
+    # These only slow the start. Under ASan, pci costs each rank a second and 400 MiB.
+    variables["HWLOC_COMPONENTS"] = "-pci,-opencl,-gl,-rsmi,-cuda,-nvml,-levelzero"
     if setting.emulated:
         command = [str(ROOT / "scripts/emulate"), "--seed", str(setting.seed), *job.layout.split()]
         command += ["--sanitize"] if setting.flavour == "sanitize" else []
@@ -49,8 +51,7 @@ def launch(setting: Setting, job: Job, program: Sequence[str]) -> Finished:
     else:
         command = ["mpirun", "--oversubscribe", "--bind-to", "none"]
         variables |= {"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self,vader", "OMPI_MCA_osc": "^ucx",
-                      "OMPI_MCA_oob_tcp_if_include": "lo", "UCX_NET_DEVICES": "lo",
-                      "HWLOC_COMPONENTS": "-opencl,-gl,-rsmi,-cuda,-nvml,-levelzero"}
+                      "OMPI_MCA_oob_tcp_if_include": "lo", "UCX_NET_DEVICES": "lo"}
     command += ["-n", str(job.ranks)]
     if job.rank_1_variables:
         exports = " ".join(f"{name}={value}" for name, value in job.rank_1_variables.items())

@@ -37,6 +37,7 @@ class Task(NamedTuple):
     name: str
     run: Callable[[], Result]
     tests: tuple[str, ...] = ()
+    serial: bool = False  # runs only after the serial task before it
 
     def skipped(self, reason: str) -> "Task":
         return self._replace(run=lambda: Result([Outcome("", Verdict.SKIPPED, reason)]))

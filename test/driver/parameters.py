@@ -23,11 +23,11 @@ BAD_VALUES = {
 
 def described(setting: Setting) -> Task:
     def run() -> Result:
-        variables = {}
+        variables = {"OMPI_MCA_mca_base_component_path": str(setting.build / "component")}
         if setting.flavour == "sanitize":
             libraries = setting.run(["ldd", setting.program]).output
-            variables = {"LD_PRELOAD": " ".join(re.findall(r"/\S*libasan\S*", libraries)),
-                         "ASAN_OPTIONS": "detect_leaks=0"}
+            variables |= {"LD_PRELOAD": " ".join(re.findall(r"/\S*libasan\S*", libraries)),
+                          "ASAN_OPTIONS": "detect_leaks=0"}
         finished = setting.run("ompi_info --param coll gpu --level 9 --parsable".split(), variables)
         explained = prints("explains_every_parameter",
                            *(rf"coll_gpu_{name}:help:\W*\w+\W+\w+" for name in NAMES))

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from . import jobs
-from .expectations import ON_KERNELS, KERNELS, calls_by
+from .expectations import KERNELS, ON_KERNELS, calls_by
 from .jobs import Job
 from .outcomes import Outcome, Result, Task, Verdict, judged, tap_outcomes
 from .setting import ROOT, Setting
@@ -22,7 +22,7 @@ def unit_task(setting: Setting, program: Path) -> Task:
 
 
 def selftest_task(setting: Setting) -> Task:
-    job = Job("emulator-selftest", 1, "", layout="--gpus 2")
+    job = Job("emulator-selftest", 1, "", layout="--gpus 4")
     program = setting.build / "test/emulator/selftest"
     task = Task(job.name, lambda: jobs.judge(job, jobs.launch(setting, job, [str(program)])))
     return task if program.exists() else task.skipped("it is not built")

@@ -12,7 +12,7 @@ CASE(other_gpu, another_gpu_may_be_current_and_stays_so)
     if (skip_unless(gpus > 1, "it needs two GPUs")) {
         return;
     }
-    const int counts[] = {25, long_count()}, other = (own_gpu() + 1) % gpus;
+    const int counts[] = {25, long_count()}, other = own_gpu() + 1 == gpus ? 0 : own_gpu() + 1;
     for (int i = 0; i < LENGTH(counts); i++) {
         allreduce_t call = {.count = counts[i]};
         allreduce_open(&call);

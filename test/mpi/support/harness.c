@@ -80,11 +80,12 @@ void *allocate(size_t bytes)
 
 uint64_t sum_over_ranks(uint64_t value)
 {
-    uint64_t values[job.ranks], sum = 0;
+    uint64_t *values = allocate(job.ranks * sizeof(*values)), sum = 0;
     MPI_Allgather(&value, 1, MPI_UINT64_T, values, 1, MPI_UINT64_T, MPI_COMM_WORLD);
     for (int rank = 0; rank < job.ranks; rank++) {
         sum += values[rank];
     }
+    free(values);
     return sum;
 }
 

@@ -56,7 +56,9 @@ def tap_outcomes(finished: Finished) -> list[Outcome]:
     outcomes = []
     for line in TAP_TEST.finditer(finished.output):
         failed, name, skip = line.groups()
-        verdict = Verdict.FAILED if failed else Verdict.PASSED if skip is None else Verdict.SKIPPED
+        # cmocka 1.1.5 prints a skipped test as not ok.
+        verdict = (Verdict.SKIPPED if skip is not None else Verdict.FAILED if failed
+                   else Verdict.PASSED)
         outcomes.append(Outcome(name, verdict, skip or ""))
     planned = sum(map(int, TAP_PLAN.findall(finished.output)))
     explained = any(outcome.verdict is Verdict.FAILED for outcome in outcomes)

@@ -18,7 +18,6 @@ typedef struct {
     bool crowded;   /* a hand-over takes a new launch */
     bool waits;     /* kernels may wait for each other */
     bool mapped;    /* every member can reach every buffer */
-    uint32_t broken;
     mca_coll_gpu_algorithm_t forced;
 } mca_coll_gpu_facts_t;
 
@@ -34,8 +33,8 @@ typedef struct {
     mca_coll_gpu_algorithm_t algorithm;
     mca_coll_gpu_pattern_t pattern;
     const char *form;
-    bool zero_copy; /* members work in each other's buffers */
-    bool reorders;  /* it does not add in rank order */
+    bool zero_copy;                                    /* members work in each other's buffers */
+    bool reorders;                                     /* it does not add in rank order */
     bool (*serves)(const mca_coll_gpu_facts_t *facts); /* NULL if it always does */
     mca_coll_gpu_demand_t (*demand)(const mca_coll_gpu_facts_t *facts);
     void (*write)(mca_coll_gpu_program_t *program);

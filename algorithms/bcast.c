@@ -64,6 +64,6 @@ static mca_coll_gpu_demand_t bcast_demand(const mca_coll_gpu_facts_t *facts)
     return demand;
 }
 
-const mca_coll_gpu_row_t mca_coll_gpu_bcast_gather = {
-    MCA_COLL_GPU_BCAST, MCA_COLL_GPU_GATHER, "all owners at once", .demand = bcast_demand,
-    .write = write_bcast};
+const mca_coll_gpu_row_t mca_coll_gpu_bcast_gather = {MCA_COLL_GPU_BCAST, MCA_COLL_GPU_GATHER,
+                                                      "all owners at once", .demand = bcast_demand,
+                                                      .write = write_bcast};

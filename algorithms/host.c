@@ -40,15 +40,16 @@ static void copy_window(mca_coll_gpu_host_t *host, int side, size_t index)
 {
     const int rank = host->node->board.rank;
     const mca_coll_gpu_range_t window = range_of(host, index);
-    const mca_coll_gpu_range_t part = MCA_COLL_GPU_GATHER == host->task->pattern
-                                              && MCA_COLL_GPU_INPUT == side
-                                          ? overlap_of(window, host->task->shares[rank])
-                                          : window;
+    const mca_coll_gpu_range_t part =
+        MCA_COLL_GPU_GATHER == host->task->pattern && MCA_COLL_GPU_INPUT == side
+            ? overlap_of(window, host->task->shares[rank])
+            : window;
 
     if (0 != part.bytes && OMPI_SUCCESS == host->rc) {
         host->rc = mca_coll_gpu_transfer(
             &host->cursors[side], window_of(host, rank, side, index) + (part.at - window.at),
-            part.bytes, MCA_COLL_GPU_INPUT == side ? MCA_COLL_GPU_PACK_OUT : MCA_COLL_GPU_UNPACK_IN);
+            part.bytes,
+            MCA_COLL_GPU_INPUT == side ? MCA_COLL_GPU_PACK_OUT : MCA_COLL_GPU_UNPACK_IN);
     }
 }
 
@@ -79,7 +80,8 @@ static void reduce(const mca_coll_gpu_host_t *host, size_t index)
     char *sum = window_of(host, rank, MCA_COLL_GPU_OUTPUT, index) + slice.at;
 
     for (int i = 0; i < size && 0 != slice.bytes; ++i) {
-        char *next = window_of(host, rising ? i : size - 1 - i, MCA_COLL_GPU_INPUT, index) + slice.at;
+        char *next =
+            window_of(host, rising ? i : size - 1 - i, MCA_COLL_GPU_INPUT, index) + slice.at;
 
         if (0 == i) {
             memcpy(sum, next, slice.bytes);

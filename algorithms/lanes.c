@@ -37,7 +37,8 @@ uint32_t mca_coll_gpu_share_lanes(mca_coll_gpu_track_t *tracks, int count, int b
         total += tracks[i].longest;
     }
     for (int i = 0; i < count; ++i) {
-        tracks[i].lanes = MAX(1, MIN(1 + spare * tracks[i].longest / total, most_lanes(&tracks[i])));
+        tracks[i].lanes =
+            MAX(1, MIN(1 + spare * tracks[i].longest / total, most_lanes(&tracks[i])));
         lanes += tracks[i].lanes;
     }
     for (mca_coll_gpu_track_t *track;
@@ -49,10 +50,11 @@ uint32_t mca_coll_gpu_share_lanes(mca_coll_gpu_track_t *tracks, int count, int b
 
 size_t mca_coll_gpu_chunk_of(const mca_coll_gpu_track_t *track, size_t room)
 {
-    const size_t fits = room / MCA_COLL_GPU_SLOT_ALIGN * MCA_COLL_GPU_SLOT_ALIGN - MCA_COLL_GPU_PACK;
+    const size_t fits =
+        room / MCA_COLL_GPU_SLOT_ALIGN * MCA_COLL_GPU_SLOT_ALIGN - MCA_COLL_GPU_PACK;
     const size_t most = MIN(mca_coll_gpu_params.chunk_size, fits);
-    const size_t unit = most >= 4 * MCA_COLL_GPU_SLOT_ALIGN ? MCA_COLL_GPU_SLOT_ALIGN
-                                                            : MCA_COLL_GPU_PACK;
+    const size_t unit =
+        most >= 4 * MCA_COLL_GPU_SLOT_ALIGN ? MCA_COLL_GPU_SLOT_ALIGN : MCA_COLL_GPU_PACK;
     const size_t bytes = MAX(divide_up(track->longest, track->lanes), 1);
     size_t rounds = divide_up(bytes, most / unit * unit);
 

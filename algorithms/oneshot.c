@@ -39,17 +39,17 @@ static void write_inword(mca_coll_gpu_program_t *program)
     args->rank = team->member;
     args->longest = 0;
     for (int rank = 0; rank < team->ranks; ++rank) {
-        args->of[rank].inbox = mca_coll_gpu_staging_of(program->node, rank)
-                               + offsetof(mca_coll_gpu_staging_t, inbox);
+        args->of[rank].inbox =
+            mca_coll_gpu_staging_of(program->node, rank) + offsetof(mca_coll_gpu_staging_t, inbox);
         args->of[rank].bytes = gathers ? task->shares[rank].bytes : task->bytes;
-        args->of[rank].output = gathers ? mca_coll_gpu_place(task, team->member, rank)
-                                        : task->output[team->member];
+        args->of[rank].output =
+            gathers ? mca_coll_gpu_place(task, team->member, rank) : task->output[team->member];
         args->longest = MAX(args->longest, args->of[rank].bytes);
     }
     program->kernel = mca_coll_gpu_inword_kernel();
     program->threads = MIN(team->threads, MCA_COLL_GPU_INWORD_THREADS);
-    program->blocks = MIN((int) divide_up(args->longest, program->threads * MCA_COLL_GPU_PACK),
-                          team->blocks);
+    program->blocks =
+        MIN((int) divide_up(args->longest, program->threads * MCA_COLL_GPU_PACK), team->blocks);
 }
 
 static mca_coll_gpu_demand_t reduce_demand(const mca_coll_gpu_facts_t *facts)

@@ -72,8 +72,8 @@ void mca_coll_gpu_track(mca_coll_gpu_program_t *program, size_t longest, int hop
 {
     end_phase(program);
     program->slots = slots;
-    program->tracks[program->track_count++] = (mca_coll_gpu_track_t){
-        .longest = longest, .hops = hops, .phases_at = program->count};
+    program->tracks[program->track_count++] =
+        (mca_coll_gpu_track_t){.longest = longest, .hops = hops, .phases_at = program->count};
 }
 
 void mca_coll_gpu_phase(mca_coll_gpu_program_t *program)
@@ -179,7 +179,8 @@ static void end_direct(mca_coll_gpu_program_t *program)
 
     program->kernel = mca_coll_gpu_direct_kernel();
     program->threads = SMALL_BLOCK;
-    while (packs > (size_t) program->threads * MOST_SMALL_BLOCKS && program->threads < card->threads) {
+    while (packs > (size_t) program->threads * MOST_SMALL_BLOCKS
+           && program->threads < card->threads) {
         program->threads *= 2;
     }
     program->threads = MIN(program->threads, card->threads);
@@ -204,11 +205,11 @@ static void end_pipeline(mca_coll_gpu_program_t *program, bool waits)
     const mca_coll_gpu_team_t *team = program->team;
     mca_coll_gpu_console_t *console = mca_coll_gpu_pool.launcher.console_on_device;
     mca_coll_gpu_pipeline_args_t *args = &program->args.pipeline;
-    const uint32_t lanes = mca_coll_gpu_share_lanes(program->tracks, program->track_count,
-                                                    team->blocks);
-    const size_t room = (team->topology.all_linked ? MCA_COLL_GPU_SLOT_BYTES
-                                                   : MCA_COLL_GPU_HOST_SLOT_BYTES)
-                        / (lanes * MCA_COLL_GPU_LINK_DEPTH * program->slots);
+    const uint32_t lanes =
+        mca_coll_gpu_share_lanes(program->tracks, program->track_count, team->blocks);
+    const size_t room =
+        (team->topology.all_linked ? MCA_COLL_GPU_SLOT_BYTES : MCA_COLL_GPU_HOST_SLOT_BYTES)
+        / (lanes * MCA_COLL_GPU_LINK_DEPTH * program->slots);
     uint64_t end_lane = 0;
 
     args->pitch = 0;

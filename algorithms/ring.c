@@ -25,9 +25,9 @@ static seat_t seat_on(const mca_coll_gpu_program_t *program, int ring)
     while (order[position] != program->team->member) {
         ++position;
     }
-    return (seat_t){position, order[(position + n - 1) % n], order[(position + 1) % n],
-                    mca_coll_gpu_slice((mca_coll_gpu_range_t){0, program->task->bytes}, ring,
-                                       topology->rings)};
+    return (seat_t){
+        position, order[(position + n - 1) % n], order[(position + 1) % n],
+        mca_coll_gpu_slice((mca_coll_gpu_range_t){0, program->task->bytes}, ring, topology->rings)};
 }
 
 static void reduce_on(mca_coll_gpu_program_t *program, seat_t seat)
@@ -37,8 +37,8 @@ static void reduce_on(mca_coll_gpu_program_t *program, seat_t seat)
 
     mca_coll_gpu_track(program, mca_coll_gpu_slice(seat.part, 0, n).bytes, 0, 1);
     for (int step = 0; step <= 2 * (n - 1); ++step) {
-        const mca_coll_gpu_range_t slice = mca_coll_gpu_slice(seat.part,
-                                                              (seat.position + 2 * n - step) % n, n);
+        const mca_coll_gpu_range_t slice =
+            mca_coll_gpu_slice(seat.part, (seat.position + 2 * n - step) % n, n);
 
         mca_coll_gpu_phase(program);
         mca_coll_gpu_move(program, slice.bytes, 0);
@@ -86,7 +86,8 @@ static mca_coll_gpu_demand_t reduce_demand(const mca_coll_gpu_facts_t *facts)
 
     return (mca_coll_gpu_demand_t){.steps = 2 * (n - 1),
                                    .on_rings = sent,
-                                   .in_memory = 2 * (bytes * mca_coll_gpu_ranks_each(facts) + sent)};
+                                   .in_memory =
+                                       2 * (bytes * mca_coll_gpu_ranks_each(facts) + sent)};
 }
 
 static mca_coll_gpu_demand_t gather_demand(const mca_coll_gpu_facts_t *facts)
@@ -102,6 +103,6 @@ const mca_coll_gpu_row_t mca_coll_gpu_ring_reduce = {
     MCA_COLL_GPU_RING, MCA_COLL_GPU_REDUCE,     "reduce-scatter and allgather",
     .reorders = true,  .demand = reduce_demand, .write = write_rings};
 
-const mca_coll_gpu_row_t mca_coll_gpu_ring_gather = {
-    MCA_COLL_GPU_RING, MCA_COLL_GPU_GATHER, "equal chunks", .demand = gather_demand,
-    .write = write_rings};
+const mca_coll_gpu_row_t mca_coll_gpu_ring_gather = {MCA_COLL_GPU_RING, MCA_COLL_GPU_GATHER,
+                                                     "equal chunks", .demand = gather_demand,
+                                                     .write = write_rings};

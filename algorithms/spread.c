@@ -26,9 +26,9 @@ void mca_coll_gpu_spread_flat(mca_coll_gpu_program_t *program, int owner)
     const mca_coll_gpu_team_t *team = program->team;
     const int root = team->member_of[owner];
 
-    mca_coll_gpu_spread(
-        program, owner, program->task->shares[owner],
-        (mca_coll_gpu_tree_t){root, root == team->member ? mca_coll_gpu_other_members(team) : 0, 1});
+    mca_coll_gpu_spread(program, owner, program->task->shares[owner],
+                        (mca_coll_gpu_tree_t){
+                            root, root == team->member ? mca_coll_gpu_other_members(team) : 0, 1});
 }
 
 void mca_coll_gpu_spread_all(mca_coll_gpu_program_t *program)

@@ -8,7 +8,7 @@
 
 #define MCA_COLL_GPU_HELP(topic, ...) opal_show_help("help-coll-gpu.txt", topic, true, __VA_ARGS__)
 
-#define MCA_COLL_GPU_TRACE(level, ...) \
+#define MCA_COLL_GPU_TRACE(level, ...)                                                             \
     opal_output_verbose(level, mca_coll_gpu_output, "coll/gpu: " __VA_ARGS__)
 
 extern int mca_coll_gpu_output;

@@ -11,9 +11,9 @@
 #define MCA_COLL_GPU_COUNT(array) ((int) (sizeof(array) / sizeof((array)[0])))
 
 /* Runs over the members of a set, lowest first. */
-#define MCA_COLL_GPU_FOREACH_BIT(i, set)                                               \
-    for (uint64_t i##_left = (set), i##_go = 1; i##_go; i##_go = 0)                    \
-        for (int i /* NOLINT(bugprone-macro-parentheses) */;                           \
+#define MCA_COLL_GPU_FOREACH_BIT(i, set)                                                           \
+    for (uint64_t i##_left = (set), i##_go = 1; i##_go; i##_go = 0)                                \
+        for (int i /* NOLINT(bugprone-macro-parentheses) */;                                       \
              0 != i##_left && ((i) = lowest(i##_left), true); i##_left &= i##_left - 1)
 
 static inline uint64_t bit(int i)

@@ -128,10 +128,10 @@ void mca_coll_gpu_params_register(const mca_base_component_t *component)
         const param_t *param = &table[i];
         mca_base_var_enum_t *enumerator = enumerator_of(param);
 
-        rejected[i] = 0 > mca_base_component_var_register(
-                          component, param->name, param->help, param->type, enumerator, 0, 0,
-                          OPAL_INFO_LVL_1 + param->level - 1, MCA_BASE_VAR_SCOPE_READONLY,
-                          param->value);
+        rejected[i] =
+            0 > mca_base_component_var_register(
+                component, param->name, param->help, param->type, enumerator, 0, 0,
+                OPAL_INFO_LVL_1 + param->level - 1, MCA_BASE_VAR_SCOPE_READONLY, param->value);
         if (NULL != enumerator) {
             OBJ_RELEASE(enumerator);
         }

@@ -12,19 +12,19 @@
 
 #include <stdbool.h>
 
-#define RESUMABLE(at)             \
-    int *const resume_at = &(at); \
-    switch (*resume_at)           \
+#define RESUMABLE(at)                                                                              \
+    int *const resume_at = &(at);                                                                  \
+    switch (*resume_at)                                                                            \
     case 0:
 
-#define AWAIT(condition)              \
-    do {                              \
-        *resume_at = __LINE__;        \
-        __attribute__((fallthrough)); \
-    case __LINE__:                    \
-        if (!(condition)) {           \
-            return false;             \
-        }                             \
+#define AWAIT(condition)                                                                           \
+    do {                                                                                           \
+        *resume_at = __LINE__;                                                                     \
+        __attribute__((fallthrough));                                                              \
+    case __LINE__:                                                                                 \
+        if (!(condition)) {                                                                        \
+            return false;                                                                          \
+        }                                                                                          \
     } while (0)
 
 /* The next call starts from the top. */

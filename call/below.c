@@ -53,12 +53,12 @@ static int hand_down(mca_coll_gpu_below_t *below, const mca_coll_gpu_call_t *cal
     mca_coll_base_module_t *module = below->modules[call->collective];
 
     below->busy = true;
-    const int rc = MCA_COLL_GPU_ALLREDUCE == call->collective
-                       ? below->allreduce(send, output->base, (int) output->count, output->type,
-                                          call->op, call->comm, module)
-                       : below->allgatherv(send, (int) input->count, input->type, output->base,
-                                           output->counts, output->displacements, output->type,
-                                           call->comm, module);
+    const int rc =
+        MCA_COLL_GPU_ALLREDUCE == call->collective
+            ? below->allreduce(send, output->base, (int) output->count, output->type, call->op,
+                               call->comm, module)
+            : below->allgatherv(send, (int) input->count, input->type, output->base, output->counts,
+                                output->displacements, output->type, call->comm, module);
     below->busy = false;
     return rc;
 }

@@ -12,6 +12,7 @@
 /* Why a call does not run as chosen. Of the reasons that ranks post, the last in this list wins. */
 typedef enum {
     MCA_COLL_GPU_NO_REASON,
+    MCA_COLL_GPU_RELAYED, /* kernels serve all the same */
 
     /* The host algorithm serves. */
     MCA_COLL_GPU_NO_ROUTE,
@@ -84,11 +85,11 @@ static inline void mca_coll_gpu_tell_failure(const mca_coll_gpu_call_t *call, co
 }
 
 /* Polls a resumable step to its end. Progress costs more than a poll, so it gets every few. */
-#define MCA_COLL_GPU_COMPLETE(step)                                        \
-    for (unsigned polls_ = 1; !(step); ++polls_) {                         \
-        if (0 == polls_ % 8 || opal_progress_yield_when_idle) {            \
-            opal_progress();                                               \
-        }                                                                  \
+#define MCA_COLL_GPU_COMPLETE(step)                                                                \
+    for (unsigned polls_ = 1; !(step); ++polls_) {                                                 \
+        if (0 == polls_ % 8 || opal_progress_yield_when_idle) {                                    \
+            opal_progress();                                                                       \
+        }                                                                                          \
     }
 
 #endif

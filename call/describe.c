@@ -85,8 +85,8 @@ static void describe_gather(const mca_coll_gpu_call_t *call, mca_coll_gpu_task_t
     const mca_coll_gpu_buffer_t *input = &call->buffers[MCA_COLL_GPU_INPUT];
     const mca_coll_gpu_buffer_t *output = &call->buffers[MCA_COLL_GPU_OUTPUT];
     const opal_datatype_t *type = &output->type->super;
-    const ptrdiff_t origin = (ptrdiff_t) ((uintptr_t) output->base - (uintptr_t) output->first)
-                             + type->true_lb;
+    const ptrdiff_t origin =
+        (ptrdiff_t) ((uintptr_t) output->base - (uintptr_t) output->first) + type->true_lb;
     uint64_t hash = 1;
 
     task->pattern = MCA_COLL_GPU_GATHER;

@@ -14,8 +14,8 @@ enum {
 mca_coll_gpu_local_t *mca_coll_gpu_local_new(ompi_communicator_t *comm)
 {
     const size_t ranks = MIN(ompi_comm_size(comm), MCA_COLL_GPU_MAX_RANKS);
-    mca_coll_gpu_local_t *local = calloc(1, sizeof(*local)
-                                                + ranks * sizeof(*local->mappings.serials));
+    mca_coll_gpu_local_t *local =
+        calloc(1, sizeof(*local) + ranks * sizeof(*local->mappings.serials));
 
     if (NULL != local) {
         local->mappings.serials = (void *) (local + 1);
@@ -47,8 +47,9 @@ static void describe(mca_coll_gpu_local_t *local)
     if (is_on_pool(local)) {
         post->generation = mca_coll_gpu_pool.generation;
     } else if (post->on_device) {
-        post->obstacle = MAX(post->obstacle, 0 == mca_coll_gpu_pool.context ? MCA_COLL_GPU_NO_POOL
-                                                                            : MCA_COLL_GPU_OTHER_GPU);
+        post->obstacle =
+            MAX(post->obstacle,
+                0 == mca_coll_gpu_pool.context ? MCA_COLL_GPU_NO_POOL : MCA_COLL_GPU_OTHER_GPU);
     }
 }
 
@@ -102,14 +103,15 @@ static bool meet(mca_coll_gpu_local_t *local)
         do {
             offer(local);
             local->rc = OMPI_SUCCESS;
-            AWAIT(!local->post.offered || mca_coll_gpu_is_idle(mca_coll_gpu_pool.context, &local->rc));
+            AWAIT(!local->post.offered
+                  || mca_coll_gpu_is_idle(mca_coll_gpu_pool.context, &local->rc));
             if (OMPI_SUCCESS != mca_coll_gpu_node_note(&local->node, local->rc)) {
                 local->post.obstacle = MCA_COLL_GPU_FAULT;
             }
-            mca_coll_gpu_board_post(board, &local->post,
-                                    local->post.offered && MCA_COLL_GPU_GATHER == local->task.pattern
-                                        ? local->places
-                                        : NULL);
+            mca_coll_gpu_board_post(
+                board, &local->post,
+                local->post.offered && MCA_COLL_GPU_GATHER == local->task.pattern ? local->places
+                                                                                  : NULL);
             AWAIT(mca_coll_gpu_board_met(board));
             local->minutes = mca_coll_gpu_minutes(board);
         } while (wants_kernels(local, local->minutes.obstacle) && form_teams(local));
@@ -132,9 +134,10 @@ static bool claim(mca_coll_gpu_local_t *local)
             if (local->claimed) {
                 mca_coll_gpu_pool_release();
             }
-            local->retry_at = microseconds()
-                              + (double) (hash_in(hash_in(board->vote, local->call->comm->c_contextid), 1)
-                                          % BACK_OFF);
+            local->retry_at =
+                microseconds()
+                + (double) (hash_in(hash_in(board->vote, local->call->comm->c_contextid), 1)
+                            % BACK_OFF);
             AWAIT(microseconds() >= local->retry_at);
         }
     }
@@ -151,9 +154,12 @@ static bool run(mca_coll_gpu_local_t *local)
             AWAIT(mca_coll_gpu_plan(local));
         }
         if (local->row >= 0) {
-            local->run = (mca_coll_gpu_run_state_t){
-                &local->node, local->team, mca_coll_gpu_rows[local->row], &local->task,
-                .waits = local->facts.waits, .ordered = local->post.offered};
+            local->run = (mca_coll_gpu_run_state_t){&local->node,
+                                                    local->team,
+                                                    mca_coll_gpu_rows[local->row],
+                                                    &local->task,
+                                                    .waits = local->facts.waits,
+                                                    .ordered = local->post.offered};
             AWAIT(mca_coll_gpu_run(&local->run));
             call->rc = mca_coll_gpu_own_up(&local->node, local->run.failed, call);
         } else if (local->minutes.suits_host) {

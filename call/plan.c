@@ -49,13 +49,12 @@ static void choose_row(mca_coll_gpu_local_t *local)
         .mapped = 1 == team->members
                   || (first_bits(team->ranks) == local->minutes.offered
                       && !local->mappings.refused[widest]),
-        .broken = team->broken,
         .forced = mca_coll_gpu_forced(local->call),
     };
     for (int rank = 0; MCA_COLL_GPU_GATHER == task->pattern && rank < team->ranks; ++rank) {
         facts->longest = MAX(facts->longest, task->shares[rank].bytes);
     }
-    local->row = team->usable ? mca_coll_gpu_select(facts) : -1;
+    local->row = team->usable && !local->proof.failed ? mca_coll_gpu_select(facts) : -1;
     local->reach = local->row >= 0 && mca_coll_gpu_rows[local->row]->zero_copy
                        ? widest
                        : narrowest_reach(team);
@@ -101,12 +100,12 @@ static void conclude(mca_coll_gpu_local_t *local)
     mca_coll_gpu_call_t *call = local->call;
 
     if (local->row < 0) {
-        call->reason = local->team->usable ? MCA_COLL_GPU_FAILED_TEST : MCA_COLL_GPU_NO_ROUTE;
+        call->reason = local->proof.failed ? MCA_COLL_GPU_FAILED_TEST : MCA_COLL_GPU_NO_ROUTE;
         return;
     }
     call->algorithm = mca_coll_gpu_rows[local->row]->algorithm;
-    if (MCA_COLL_GPU_AUTO != local->facts.forced && call->algorithm != local->facts.forced) {
-        call->reason = MCA_COLL_GPU_FAILED_TEST;
+    if (!local->team->topology.all_linked) {
+        call->reason = MCA_COLL_GPU_RELAYED;
     }
     find_addresses(local);
     if (mca_coll_gpu_params.verbose > 0) {

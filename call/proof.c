@@ -36,10 +36,11 @@ static void plan(const mca_coll_gpu_node_t *node, int row)
     for (int rank = 0; rank < ranks; ++rank) {
         const char *staging = mca_coll_gpu_staging_of(node, rank);
 
-        task.input[rank] = mca_coll_gpu_address(staging, offsetof(mca_coll_gpu_staging_t, test_input));
+        task.input[rank] =
+            mca_coll_gpu_address(staging, offsetof(mca_coll_gpu_staging_t, test_input));
         task.output[rank] = task.input[rank] + MCA_COLL_GPU_TEST_BYTES;
-        task.shares[rank] = part_of((mca_coll_gpu_range_t){0, task.bytes}, rank, ranks,
-                                    sizeof(uint32_t));
+        task.shares[rank] =
+            part_of((mca_coll_gpu_range_t){0, task.bytes}, rank, ranks, sizeof(uint32_t));
         places[rank] = (ptrdiff_t) task.shares[rank].at;
         task.places[rank] = places;
     }
@@ -67,9 +68,10 @@ static int check(int row, int ranks)
 {
     for (size_t word = 0; word < WORDS; ++word) {
         if (answer(row, ranks, word) != words[WORDS + word]) {
-            return mca_coll_gpu_fail("%s (%s) gave a wrong result",
-                                     mca_coll_gpu_algorithm_names[mca_coll_gpu_rows[row]->algorithm],
-                                     mca_coll_gpu_rows[row]->form);
+            return mca_coll_gpu_fail(
+                "%s (%s) gave a wrong result",
+                mca_coll_gpu_algorithm_names[mca_coll_gpu_rows[row]->algorithm],
+                mca_coll_gpu_rows[row]->form);
         }
     }
     return OMPI_SUCCESS;
@@ -89,9 +91,14 @@ bool mca_coll_gpu_prove(mca_coll_gpu_proof_t *proof, mca_coll_gpu_node_t *node,
         AWAIT(mca_coll_gpu_vote_on(board, proof->rc));
 
         if (0 == board->tally) {
-            proof->run = (mca_coll_gpu_run_state_t){
-                node, team, mca_coll_gpu_rows[row], &task, .waits = waits, .ordered = true,
-                .deadline = microseconds() + PATIENCE + PATIENCE_A_RANK * team->ranks};
+            proof->run = (mca_coll_gpu_run_state_t){node,
+                                                    team,
+                                                    mca_coll_gpu_rows[row],
+                                                    &task,
+                                                    .waits = waits,
+                                                    .ordered = true,
+                                                    .deadline = microseconds() + PATIENCE
+                                                                + PATIENCE_A_RANK * team->ranks};
             AWAIT(mca_coll_gpu_run(&proof->run));
         }
         if (0 == board->tally) {
@@ -101,7 +108,8 @@ bool mca_coll_gpu_prove(mca_coll_gpu_proof_t *proof, mca_coll_gpu_node_t *node,
                 node, OMPI_SUCCESS == proof->rc ? check(row, team->ranks) : proof->rc);
             AWAIT(mca_coll_gpu_vote_on(board, proof->rc));
         }
-        *(0 == board->tally ? &team->proven : &team->broken) |= 1U << row;
+        proof->failed = 0 != board->tally;
+        team->proven |= proof->failed ? 0 : 1U << row;
         mca_coll_gpu_node_warn(node, MCA_COLL_GPU_WARN_PROOF, board->tally, node->cause);
     }
     return DONE;

@@ -8,11 +8,13 @@
 #include "algorithms/run.h"
 
 typedef struct {
+    bool failed; /* ever; links that lose one write cannot be trusted with any row */
     int at, rc;
     mca_coll_gpu_run_state_t run;
 } mca_coll_gpu_proof_t;
 
-/* Resumable, under a claim of the pool. Marks the row proven or broken in the team. */
+/* Resumable, under a claim of the pool. Marks the row proven in the team, or returns with
+ * `failed` set. */
 bool mca_coll_gpu_prove(mca_coll_gpu_proof_t *proof, mca_coll_gpu_node_t *node,
                         mca_coll_gpu_team_t *team, int row, bool waits);
 

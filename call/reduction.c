@@ -15,7 +15,7 @@ typedef enum {
     TWO_REALS,
 } kind_t;
 
-/* Sized types, such as MPI_INTEGER8 and MPI_AINT, have the id of one of these. */
+/* Other types, such as MPI_INT, MPI_CHAR and MPI_INTEGER8, have the id of one of these. */
 static const struct {
     MPI_Datatype type;
     kind_t kind;
@@ -25,6 +25,9 @@ static const struct {
     {MPI_INT32_T, SIGNED},
     {MPI_INT64_T, SIGNED},
     {MPI_LONG, SIGNED},
+    {MPI_AINT, SIGNED},
+    {MPI_OFFSET, SIGNED},
+    {MPI_COUNT, SIGNED},
     {MPI_INTEGER, SIGNED},
     {MPI_UINT8_T, UNSIGNED},
     {MPI_UINT16_T, UNSIGNED},
@@ -105,8 +108,9 @@ static mca_coll_gpu_reduction_t element_of(const ompi_datatype_t *type, kind_t k
     for (int i = 0; i < MCA_COLL_GPU_COUNT(elements); ++i) {
         if (kind == elements[i].kind && type->super.size == elements[i].size
             && type->super.ub - type->super.lb == elements[i].extent) {
-            return (mca_coll_gpu_reduction_t){
-                .element = elements[i].element, .extent = elements[i].extent, .mask = elements[i].mask};
+            return (mca_coll_gpu_reduction_t){.element = elements[i].element,
+                                              .extent = elements[i].extent,
+                                              .mask = elements[i].mask};
         }
     }
     return (mca_coll_gpu_reduction_t){0};
@@ -114,7 +118,8 @@ static mca_coll_gpu_reduction_t element_of(const ompi_datatype_t *type, kind_t k
 
 static bool has_id(const ompi_datatype_t *type)
 {
-    return ompi_datatype_is_predefined(type) && type->id >= 0 && type->id < MCA_COLL_GPU_COUNT(by_id);
+    return ompi_datatype_is_predefined(type) && type->id >= 0
+           && type->id < MCA_COLL_GPU_COUNT(by_id);
 }
 
 void mca_coll_gpu_reductions_init(void)
@@ -128,14 +133,9 @@ void mca_coll_gpu_reductions_init(void)
 
 mca_coll_gpu_reduction_t mca_coll_gpu_reduction_of(ompi_op_t *op, const ompi_datatype_t *type)
 {
-    mca_coll_gpu_reduction_t reduction = {0};
+    mca_coll_gpu_reduction_t reduction =
+        has_id(type) ? by_id[type->id] : (mca_coll_gpu_reduction_t){0};
 
-    /* Open MPI 4.1 gives MPI_OFFSET the id of an unsigned type, though MPI_Offset is signed. */
-    if (MPI_OFFSET == type) {
-        reduction = element_of(type, SIGNED);
-    } else if (has_id(type)) {
-        reduction = by_id[type->id];
-    }
     if (ompi_op_is_intrinsic(op) && MCA_COLL_GPU_ELEMENT_NONE != reduction.element) {
         reduction.op = operations[op->op_type];
     }

@@ -12,8 +12,9 @@ enum {
 /* Often at first, then seldom enough to cost a host-only program next to nothing. */
 static bool asks(unsigned number, const mca_coll_gpu_call_t *call)
 {
-    return 0 == number % CALLS_BETWEEN_ASKING || number <= FIRST_CALLS || 16 == number || 32 == number
-           || mca_coll_gpu_call_bytes(call) >= LONG_CALL || 1 == ompi_comm_size(call->comm);
+    return 0 == number % CALLS_BETWEEN_ASKING || number <= FIRST_CALLS || 16 == number
+           || 32 == number || mca_coll_gpu_call_bytes(call) >= LONG_CALL
+           || 1 == ompi_comm_size(call->comm);
 }
 
 static int warm_up(mca_coll_gpu_route_t *route, const mca_coll_gpu_call_t *call)
@@ -68,8 +69,8 @@ int mca_coll_gpu_route(mca_coll_gpu_route_t *route, mca_coll_gpu_call_t *call)
         }
     }
     if (OMPI_SUCCESS == call->rc && MCA_COLL_GPU_BELOW == call->algorithm) {
-        call->reason = 0 != mca_coll_gpu_call_context(call) ? call->reason
-                                                            : MCA_COLL_GPU_HOST_BUFFERS;
+        call->reason =
+            0 != mca_coll_gpu_call_context(call) ? call->reason : MCA_COLL_GPU_HOST_BUFFERS;
         call->rc = mca_coll_gpu_below_serve(&route->below, call);
     }
     if (mca_coll_gpu_params.report && OMPI_SUCCESS == call->rc) {

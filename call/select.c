@@ -11,12 +11,12 @@ static double cost_of(const mca_coll_gpu_row_t *row, const mca_coll_gpu_facts_t 
     const mca_coll_gpu_params_t *params = &mca_coll_gpu_params;
     const mca_coll_gpu_topology_t *topology = facts->topology;
     const mca_coll_gpu_demand_t demand = row->demand(facts);
-    const double links = demand.each_peer / topology->pair_rate
-                         + demand.on_rings / topology->ring_rate;
+    const double links =
+        demand.each_peer / topology->pair_rate + demand.on_rings / topology->ring_rate;
     const double memory = demand.in_memory * topology->sharers / (params->memory_bandwidth * 1000);
-    const double latency = row->zero_copy ? params->ipc_latency
-                                          : demand.steps * params->step_latency
-                                                * (facts->crowded ? CROWDED_STEP : 1);
+    const double latency =
+        row->zero_copy ? params->ipc_latency
+                       : demand.steps * params->step_latency * (facts->crowded ? CROWDED_STEP : 1);
 
     return (topology->members > 1 ? latency : 0) + MAX(links, memory);
 }
@@ -34,9 +34,6 @@ static const char *objection(int index, const mca_coll_gpu_facts_t *facts)
 
     if (MCA_COLL_GPU_AUTO != facts->forced && row->algorithm != facts->forced) {
         return "another is forced";
-    }
-    if (has(facts->broken, index)) {
-        return "failed its test";
     }
     if (row->zero_copy && !may_map(facts)) {
         return facts->topology->all_linked ? "below ipc_min_zcopy" : "no peer access";
@@ -74,27 +71,14 @@ static int cheapest(const mca_coll_gpu_facts_t *facts, bool may_reorder)
 
 /* The order of addition must not depend on what is mapped, or on whether the call blocks. So it is
  * settled as if the best case held. */
-static int cheapest_in_order(const mca_coll_gpu_facts_t *facts)
+int mca_coll_gpu_select(const mca_coll_gpu_facts_t *facts)
 {
     mca_coll_gpu_facts_t best_case = *facts;
 
     best_case.mapped = true;
     best_case.waits = !facts->crowded;
     const int ideal = cheapest(&best_case, true);
-    if (ideal < 0 || NULL == objection(ideal, facts)) {
-        return ideal;
-    }
-    const int in_order = cheapest(facts, false);
-    return in_order >= 0 ? in_order : cheapest(facts, true);
-}
-
-int mca_coll_gpu_select(const mca_coll_gpu_facts_t *facts)
-{
-    const int row = cheapest_in_order(facts);
-    mca_coll_gpu_facts_t unforced = *facts;
-
-    unforced.forced = MCA_COLL_GPU_AUTO;
-    return row >= 0 ? row : cheapest_in_order(&unforced);
+    return NULL == objection(ideal, facts) ? ideal : cheapest(facts, false);
 }
 
 void mca_coll_gpu_explain(const mca_coll_gpu_facts_t *facts, char *text, size_t size)

@@ -4,7 +4,7 @@
 
 #include "algorithms/algorithms.h"
 
-/* Returns the cheapest row that can serve, of the forced algorithm if one of its rows can, or -1. */
+/* Returns the cheapest row that can serve. Each algorithm has a row that always can. */
 int mca_coll_gpu_select(const mca_coll_gpu_facts_t *facts);
 
 /* Lists each row with its cost, or with why it cannot serve. */

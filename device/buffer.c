@@ -30,8 +30,8 @@ static void measure(mca_coll_gpu_buffer_t *buffer)
 void mca_coll_gpu_buffer_of(mca_coll_gpu_buffer_t *buffer, const void *base, size_t count,
                             ompi_datatype_t *type)
 {
-    *buffer = (mca_coll_gpu_buffer_t){
-        .base = (char *) base, .type = type, .blocks = 1, .count = count};
+    *buffer =
+        (mca_coll_gpu_buffer_t){.base = (char *) base, .type = type, .blocks = 1, .count = count};
     measure(buffer);
 }
 
@@ -115,7 +115,9 @@ static struct iovec *current(mca_coll_gpu_cursor_t *cursor)
             size_t bytes;
 
             cursor->run_count = MCA_COLL_GPU_COUNT(cursor->runs);
-            if (0 != opal_convertor_raw(&cursor->convertor, cursor->runs, &cursor->run_count, &bytes)) {
+            if (0
+                != opal_convertor_raw(&cursor->convertor, cursor->runs, &cursor->run_count,
+                                      &bytes)) {
                 mca_coll_gpu_cursor_close(cursor);
             }
         } else if (cursor->block < cursor->buffer->blocks) {

@@ -89,9 +89,9 @@ static CUcontext primary_context(int ordinal)
 void mca_coll_gpu_locate(const void *address, mca_coll_gpu_memory_t *memory)
 {
     static CUpointer_attribute attributes[] = {
-        CU_POINTER_ATTRIBUTE_MEMORY_TYPE,      CU_POINTER_ATTRIBUTE_IS_MANAGED,
-        CU_POINTER_ATTRIBUTE_CONTEXT,          CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
-        CU_POINTER_ATTRIBUTE_BUFFER_ID,        CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
+        CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED,
+        CU_POINTER_ATTRIBUTE_CONTEXT,     CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
+        CU_POINTER_ATTRIBUTE_BUFFER_ID,   CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
         CU_POINTER_ATTRIBUTE_RANGE_SIZE,
     };
     unsigned type = 0, managed = 0;
@@ -113,8 +113,8 @@ mca_coll_gpu_visit_t mca_coll_gpu_enter(mca_coll_gpu_context_t context)
 {
     CUcontext previous = NULL;
 
-    if (0 == context || (CUDA_SUCCESS == driver.get_context(&previous)
-                         && (uintptr_t) previous == context)) {
+    if (0 == context
+        || (CUDA_SUCCESS == driver.get_context(&previous) && (uintptr_t) previous == context)) {
         return (mca_coll_gpu_visit_t){0};
     }
     return (mca_coll_gpu_visit_t){(uintptr_t) previous,

@@ -15,7 +15,8 @@ bool mca_coll_gpu_runtime_started(void)
     hsa_amd_pointer_info_t info = {.size = sizeof(info)};
 
     if (!started
-        && HSA_STATUS_ERROR_NOT_INITIALIZED != hsa_amd_pointer_info(&info, &info, NULL, NULL, NULL)) {
+        && HSA_STATUS_ERROR_NOT_INITIALIZED
+               != hsa_amd_pointer_info(&info, &info, NULL, NULL, NULL)) {
         started = true;
     }
     return started;

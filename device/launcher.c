@@ -30,8 +30,8 @@ int mca_coll_gpu_launcher_open(mca_coll_gpu_launcher_t *launcher)
         return mca_coll_gpu_fail("out of host memory");
     }
     memset(launcher->console, 0, bytes);
-    const int rc = mca_coll_gpu_pin(launcher->console, bytes,
-                                    (char **) &launcher->console_on_device);
+    const int rc =
+        mca_coll_gpu_pin(launcher->console, bytes, (char **) &launcher->console_on_device);
     if (OMPI_SUCCESS != rc) {
         return rc;
     }

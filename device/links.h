@@ -27,7 +27,8 @@ typedef struct {
     unsigned domain, bus, device, function;
 } mca_coll_gpu_pci_t;
 
-/* The vendor's own fabric, from links_nvml.c or links_kfd.c. Leaves *link alone if there is none. */
+/* The vendor's own fabric, from links_nvml.c or links_kfd.c. Leaves *link alone if there is none.
+ */
 void mca_coll_gpu_fabric_between(mca_coll_gpu_pci_t a, mca_coll_gpu_pci_t b,
                                  mca_coll_gpu_link_t *link);
 

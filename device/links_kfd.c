@@ -80,8 +80,8 @@ void mca_coll_gpu_fabric_between(mca_coll_gpu_pci_t a, mca_coll_gpu_pci_t b,
             break;
         }
         if (XGMI == value[0] && to == value[1]) {
-            link->kind = value[2] > ONE_HOP_WEIGHT ? MCA_COLL_GPU_LINK_ROUTED
-                                                   : MCA_COLL_GPU_LINK_FABRIC;
+            link->kind =
+                value[2] > ONE_HOP_WEIGHT ? MCA_COLL_GPU_LINK_ROUTED : MCA_COLL_GPU_LINK_FABRIC;
             link->count = MAX(1, MIN(value[3] / ONE_LINK_MB_PER_S, UINT8_MAX));
         }
     }

@@ -107,8 +107,8 @@ int mca_coll_gpu_import(const mca_coll_gpu_handle_t *handle, char **base)
     hipIpcMemHandle_t theirs;
 
     memcpy(&theirs, handle, sizeof(theirs));
-    const hipError_t error = hipIpcOpenMemHandle((void **) base, theirs,
-                                                 hipIpcMemLazyEnablePeerAccess);
+    const hipError_t error =
+        hipIpcOpenMemHandle((void **) base, theirs, hipIpcMemLazyEnablePeerAccess);
     const int rc = mca_coll_gpu_checked(error, "opening an IPC handle");
     if (OMPI_SUCCESS != rc) {
         *base = NULL;

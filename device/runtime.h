@@ -15,12 +15,12 @@ void mca_coll_gpu_forget(hipError_t error);
 /* Whether a stream is idle, or has failed and so set *rc. */
 bool mca_coll_gpu_stream_is_idle(hipStream_t stream, int *rc);
 
-#define MCA_COLL_GPU_TRY(call, doing)                     \
-    do {                                                  \
-        const int rc_ = mca_coll_gpu_checked(call, doing); \
-        if (OMPI_SUCCESS != rc_) {                        \
-            return rc_;                                   \
-        }                                                 \
+#define MCA_COLL_GPU_TRY(call, doing)                                                              \
+    do {                                                                                           \
+        const int rc_ = mca_coll_gpu_checked(call, doing);                                         \
+        if (OMPI_SUCCESS != rc_) {                                                                 \
+            return rc_;                                                                            \
+        }                                                                                          \
     } while (0)
 
 /* From cuda.c or hip.c. */

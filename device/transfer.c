@@ -48,7 +48,8 @@ static int run_batch(const batch_t *batch)
     }
     MCA_COLL_GPU_TRY(hipLaunchKernel(mca_coll_gpu_scatter_kernel(),
                                      (dim3){divide_up(threads, MCA_COLL_GPU_SCATTER_THREADS), 1, 1},
-                                     (dim3){MCA_COLL_GPU_SCATTER_THREADS, 1, 1}, arguments, 0, NULL),
+                                     (dim3){MCA_COLL_GPU_SCATTER_THREADS, 1, 1}, arguments, 0,
+                                     NULL),
                      "launching a kernel");
     MCA_COLL_GPU_TRY(hipStreamSynchronize(NULL), "packing a datatype");
     if (!unpack) {

@@ -76,7 +76,7 @@
 #    define hipHostMallocDefault cudaHostAllocDefault
 #    define hipHostMallocMapped cudaHostAllocMapped
 #    define hipHostMallocPortable cudaHostAllocPortable
-#    define hipLaunchKernelGGL(kernel, grid, block, shared, stream, ...) \
+#    define hipLaunchKernelGGL(kernel, grid, block, shared, stream, ...)                           \
         kernel<<<grid, block, shared, stream>>>(__VA_ARGS__)
 
 /* CUDA's mapped host memory is always coherent. */

@@ -11,7 +11,10 @@
 namespace coll_gpu
 {
 
-enum : uint32_t { whole_pack = 0xffff, whole_word = 0xf };
+enum : uint32_t {
+    whole_pack = 0xffff,
+    whole_word = 0xf
+};
 
 /* Addresses are integers, since a pack may begin before its buffer. */
 struct place {

@@ -49,8 +49,8 @@ struct crew {
         constexpr uint32_t warp = 32;
 
         if (bytes < uint64_t(threads) * sizeof(pack)) {
-            const uint32_t used = (uint32_t(bytes) + warp * sizeof(pack) - 1)
-                                  / (warp * sizeof(pack)) * warp;
+            const uint32_t used =
+                (uint32_t(bytes) + warp * sizeof(pack) - 1) / (warp * sizeof(pack)) * warp;
             thread += thread >= used ? -used : threads - used;
         }
     }
@@ -130,8 +130,8 @@ MCA_COLL_GPU_DEVICE void reduce(const move &m, const Operands &operands, const s
 
 /* Runs `bytes` of a move. Operands has input(i) and output(i), the addresses of those bytes. */
 template <typename Operands>
-MCA_COLL_GPU_DEVICE void run_move(const move &m, uint64_t bytes, const Operands &operands,
-                                  crew &by, const mca_coll_gpu_reduction_t &reduction)
+MCA_COLL_GPU_DEVICE void run_move(const move &m, uint64_t bytes, const Operands &operands, crew &by,
+                                  const mca_coll_gpu_reduction_t &reduction)
 {
     if (uint64_t(by.thread) * sizeof(pack) < bytes + sizeof(pack)) {
         /* A pack must hold whole elements. */

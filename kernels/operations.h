@@ -68,7 +68,9 @@ MCA_COLL_GPU_DEVICE located<Value, Index> apply(located<Value, Index> a, located
     return {better ? b.value : a.value, better || earlier ? b.index : a.index};
 }
 
-enum { batch = 8 }; /* inputs that a thread has in flight */
+enum {
+    batch = 8
+}; /* inputs that a thread has in flight */
 
 /* Folds up to a batch of packs into `sum`, from the left. With `first`, `sum` holds nothing yet. */
 struct folder {

@@ -63,8 +63,8 @@ MCA_COLL_GPU_DEVICE track track_of(const args_t &args, uint32_t lane)
     }
     const uint64_t head = word_at(args, at);
     const uint64_t size = word_at(args, at + 1);
-    return {first_lane,           uint16_t(head) - first_lane, uint16_t(head >> 16),
-            uint32_t(head >> 32), uint32_t(size),              uint32_t(size >> 32)};
+    return {first_lane,     uint16_t(head) - first_lane, uint16_t(head >> 16), uint32_t(head >> 32),
+            uint32_t(size), uint32_t(size >> 32)};
 }
 
 /* A phase as the calling thread's link sees it. */

@@ -82,7 +82,8 @@ bool mca_coll_gpu_mappings_tidy(mca_coll_gpu_mappings_t *mappings, mca_coll_gpu_
     RESUMABLE (mappings->at) {
         MCA_COLL_GPU_FOREACH_BIT (rank, first_bits(board->size) & ~bit(board->rank)) {
             for (int side = 0; side < MCA_COLL_GPU_SIDES && mappings->transient; ++side) {
-                const mca_coll_gpu_offer_t *offer = &mca_coll_gpu_post_of(board, rank)->offers[side];
+                const mca_coll_gpu_offer_t *offer =
+                    &mca_coll_gpu_post_of(board, rank)->offers[side];
 
                 if (offer->transient) {
                     mca_coll_gpu_peer_unmap(node->peers[rank], offer->slot);

@@ -108,7 +108,8 @@ static bool attach(mca_coll_gpu_node_t *node)
 
     bool *record = mca_coll_gpu_census_begin(&node->census, sizeof(*record));
     if (NULL != record) {
-        *record = OMPI_SUCCESS != mca_coll_gpu_node_note(node, attached ? OMPI_SUCCESS : OMPI_ERROR);
+        *record =
+            OMPI_SUCCESS != mca_coll_gpu_node_note(node, attached ? OMPI_SUCCESS : OMPI_ERROR);
     }
     return NULL != record;
 }

@@ -86,8 +86,8 @@ int mca_coll_gpu_peer_connect(mca_coll_gpu_peer_t *peer, uint32_t generation)
         close_mapping(&peer->staging, true);
         mca_coll_gpu_peer_sweep(peer);
         peer->generation = generation;
-        peer->link = mca_coll_gpu_link_between(&mca_coll_gpu_self->desk->card.name,
-                                               &desk->card.name);
+        peer->link =
+            mca_coll_gpu_link_between(&mca_coll_gpu_self->desk->card.name, &desk->card.name);
         peer->staging_rc = desk->has_staging ? mca_coll_gpu_import(&desk->staging, &peer->staging)
                                              : OMPI_ERR_UNREACH;
     }

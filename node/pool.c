@@ -48,9 +48,9 @@ static int allocate_staging(mca_coll_gpu_desk_t *desk)
 {
     mca_coll_gpu_memory_t *staging = &mca_coll_gpu_pool.staging;
 
-    desk->has_staging = OMPI_SUCCESS
-                            == mca_coll_gpu_allocate(sizeof(mca_coll_gpu_staging_t), true, staging)
-                        && OMPI_SUCCESS == mca_coll_gpu_export(staging, &desk->staging);
+    desk->has_staging =
+        OMPI_SUCCESS == mca_coll_gpu_allocate(sizeof(mca_coll_gpu_staging_t), true, staging)
+        && OMPI_SUCCESS == mca_coll_gpu_export(staging, &desk->staging);
     if (!desk->has_staging) {
         note_cause();
     }
@@ -141,7 +141,8 @@ void mca_coll_gpu_pool_release(void)
 int mca_coll_gpu_pool_scrub(void)
 {
     memset(mca_coll_gpu_self->desk->area.flags, 0, MCA_COLL_GPU_FLAG_BYTES);
-    return mca_coll_gpu_zero(mca_coll_gpu_pool.staging.base, offsetof(mca_coll_gpu_staging_t, slots));
+    return mca_coll_gpu_zero(mca_coll_gpu_pool.staging.base,
+                             offsetof(mca_coll_gpu_staging_t, slots));
 }
 
 void mca_coll_gpu_pool_close(void)

@@ -46,8 +46,9 @@ static int reserve(const char *path, size_t bytes)
     if (file >= 0) {
         close(file);
     }
-    return 0 == error ? OMPI_SUCCESS
-                      : mca_coll_gpu_fail("taking %zu bytes of /dev/shm: %s", bytes, strerror(error));
+    return 0 == error
+               ? OMPI_SUCCESS
+               : mca_coll_gpu_fail("taking %zu bytes of /dev/shm: %s", bytes, strerror(error));
 }
 
 int mca_coll_gpu_segment_create(mca_coll_gpu_segment_t *segment, size_t bytes,
@@ -62,7 +63,8 @@ int mca_coll_gpu_segment_create(mca_coll_gpu_segment_t *segment, size_t bytes,
         return rc;
     }
     rc = reserve(path, padded);
-    if (OMPI_SUCCESS == rc && OPAL_SUCCESS != opal_shmem_segment_create(&descriptor, path, padded)) {
+    if (OMPI_SUCCESS == rc
+        && OPAL_SUCCESS != opal_shmem_segment_create(&descriptor, path, padded)) {
         rc = mca_coll_gpu_fail("Open MPI cannot create a segment of %zu bytes", padded);
     }
     if (OMPI_SUCCESS != rc || 0 != strcmp(path, descriptor.seg_name)) {

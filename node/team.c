@@ -17,8 +17,9 @@ static int first_on_gpu(const mca_coll_gpu_node_t *node, int rank)
 {
     int first = 0;
 
-    while (0 != memcmp(&card_of(node, first)->name, &card_of(node, rank)->name,
-                       sizeof(mca_coll_gpu_name_t))) {
+    while (0
+           != memcmp(&card_of(node, first)->name, &card_of(node, rank)->name,
+                     sizeof(mca_coll_gpu_name_t))) {
         ++first;
     }
     return first;
@@ -58,11 +59,11 @@ static int open_staging(const mca_coll_gpu_team_t *team, mca_coll_gpu_node_t *no
 
     MCA_COLL_GPU_FOREACH_BIT (rank, team->leads ? others : 0) {
         mca_coll_gpu_peer_t *peer = node->peers[rank];
-        const int opened = mca_coll_gpu_peer_connect(
-            peer, mca_coll_gpu_post_of(&node->board, rank)->generation);
+        const int opened =
+            mca_coll_gpu_peer_connect(peer, mca_coll_gpu_post_of(&node->board, rank)->generation);
 
-        links[rank] = OMPI_SUCCESS == opened ? peer->link
-                                             : (mca_coll_gpu_link_t){MCA_COLL_GPU_LINK_HOST, 0};
+        links[rank] =
+            OMPI_SUCCESS == opened ? peer->link : (mca_coll_gpu_link_t){MCA_COLL_GPU_LINK_HOST, 0};
         if (OMPI_ERROR == opened && OMPI_SUCCESS == rc) {
             rc = mca_coll_gpu_node_note(node, opened);
         }
@@ -96,7 +97,8 @@ static void survey(mca_coll_gpu_team_t *team, const mca_coll_gpu_node_t *node)
                                  : link_between(node, leader, mca_coll_gpu_leader(team, b));
         }
         MCA_COLL_GPU_FOREACH_BIT (rank, team->followers) {
-            const bool reached = MCA_COLL_GPU_LINK_HOST != node->board.seats[leader].links[rank].kind;
+            const bool reached =
+                MCA_COLL_GPU_LINK_HOST != node->board.seats[leader].links[rank].kind;
 
             followers_reached &= reached;
             team->usable &= reached || a != team->member_of[rank];
@@ -105,7 +107,8 @@ static void survey(mca_coll_gpu_team_t *team, const mca_coll_gpu_node_t *node)
     mca_coll_gpu_topology_init(&team->topology, team->members, links);
     team->topology.all_linked &= followers_reached;
     for (int member = 0; member < team->members; ++member) {
-        team->linked |= MCA_COLL_GPU_LINK_HOST != links[team->member][member].kind ? bit(member) : 0;
+        team->linked |=
+            MCA_COLL_GPU_LINK_HOST != links[team->member][member].kind ? bit(member) : 0;
     }
 }
 
@@ -117,8 +120,8 @@ static void size_grids(mca_coll_gpu_team_t *team, const mca_coll_gpu_node_t *nod
 
     team->threads = MCA_COLL_GPU_MAX_THREADS;
     for (int rank = 0; rank < team->ranks; ++rank) {
-        const int sharers = MAX(team->topology.sharers,
-                                node->peers[rank]->desk->neighbours / team->topology.gpus);
+        const int sharers =
+            MAX(team->topology.sharers, node->peers[rank]->desk->neighbours / team->topology.gpus);
 
         blocks = MIN(blocks, card_of(node, rank)->units * MCA_COLL_GPU_BLOCKS_PER_UNIT / sharers);
         team->threads = MIN(team->threads, card_of(node, rank)->threads);
@@ -145,7 +148,8 @@ static void trace(const mca_coll_gpu_team_t *team)
 
     MCA_COLL_GPU_TRACE(1, "%d ranks on %d GPUs, of which %d launch; %s peer access; %d blocks each",
                        team->ranks, topology->gpus, team->members,
-                       topology->all_linked ? "all pairs have" : "some pairs have no", team->blocks);
+                       topology->all_linked ? "all pairs have" : "some pairs have no",
+                       team->blocks);
     for (int ring = 0; ring < topology->rings; ++ring) {
         char text[4 * MCA_COLL_GPU_MAX_RANKS] = "";
 

@@ -96,14 +96,14 @@ void mca_coll_gpu_topology_init(mca_coll_gpu_topology_t *topology, int members,
         topology->sharers = MAX(topology->sharers, count_bits(on_gpu[a]));
         MCA_COLL_GPU_FOREACH_BIT (b, others) {
             graph.rate[a][b] = (float) rate_of(from[lowest(on_gpu[b])]);
-            graph.own_links[a] |= MCA_COLL_GPU_LINK_FABRIC == from[lowest(on_gpu[b])].kind ? bit(b)
-                                                                                           : 0;
+            graph.own_links[a] |=
+                MCA_COLL_GPU_LINK_FABRIC == from[lowest(on_gpu[b])].kind ? bit(b) : 0;
         }
         MCA_COLL_GPU_FOREACH_BIT (b, others) {
             const double pairs = count_bits(on_gpu[a]) * count_bits(on_gpu[b]);
 
-            topology->pair_rate = MIN(topology->pair_rate,
-                                      busy_rate(&graph, from[lowest(on_gpu[b])], a, b) / pairs);
+            topology->pair_rate =
+                MIN(topology->pair_rate, busy_rate(&graph, from[lowest(on_gpu[b])], a, b) / pairs);
         }
     }
     find_rings(topology, &graph, on_gpu);

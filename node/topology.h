@@ -1,4 +1,5 @@
-/* What the links between an algorithm's members allow. Pure functions of the links and parameters. */
+/* What the links between an algorithm's members allow. Pure functions of the links and parameters.
+ */
 #ifndef MCA_COLL_GPU_TOPOLOGY_H
 #define MCA_COLL_GPU_TOPOLOGY_H
 

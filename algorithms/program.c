@@ -174,7 +174,7 @@ static void end_direct(mca_coll_gpu_program_t *program)
 {
     const mca_coll_gpu_card_t *card = &mca_coll_gpu_self->desk->card;
     const size_t packs = divide_up(program->moved, MCA_COLL_GPU_PACK);
-    const size_t most = MIN(card->units * MCA_COLL_GPU_BLOCKS_PER_UNIT, MCA_COLL_GPU_MAX_BLOCKS);
+    const size_t most = MIN(card->blocks, MCA_COLL_GPU_MAX_BLOCKS);
     mca_coll_gpu_direct_args_t *args = &program->args.direct;
 
     program->kernel = mca_coll_gpu_direct_kernel();

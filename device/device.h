@@ -29,7 +29,7 @@ typedef struct {
 
 typedef struct {
     mca_coll_gpu_name_t name;
-    int units;   /* multiprocessors */
+    int blocks;  /* of ours that are sure to be resident at once */
     int threads; /* of our largest block */
 } mca_coll_gpu_card_t;
 

@@ -65,64 +65,56 @@ MCA_COLL_GPU_DEVICE uint32_t load_bytes(const place &from, int word)
     return value;
 }
 
+/* Calls body(0) to body(count - 1), with constants, so that the arrays they index stay in
+ * registers. */
+template <uint32_t Most, uint32_t Index = 0, typename Body>
+MCA_COLL_GPU_DEVICE void unrolled(uint32_t count, const Body &body)
+{
+    if constexpr (Index < Most) {
+        if (Index < count) {
+            body(Index);
+            unrolled<Most, Index + 1>(count, body);
+        }
+    }
+}
+
 /* Loads the packs at place_of(0) to place_of(count - 1). It goes over them once for each width,
  * so that no load waits for another of the same width. */
-template <int Most, typename PlaceOf>
+template <uint32_t Most, typename PlaceOf>
 MCA_COLL_GPU_DEVICE void load_packs(pack (&value)[Most], uint32_t count, const PlaceOf &place_of)
 {
-    bool narrower = false;
+    bool words = false, bytes = false;
 
-    MCA_COLL_GPU_UNROLL
-    for (uint32_t i = 0; i < Most; ++i) {
-        value[i] = pack{};
-    }
-    MCA_COLL_GPU_UNROLL
-    for (uint32_t i = 0; i < Most; ++i) {
-        if (i >= count) {
-            break;
-        }
+    unrolled<Most>(Most, [&](uint32_t i) MCA_COLL_GPU_LAMBDA { value[i] = pack{}; });
+    unrolled<Most>(count, [&](uint32_t i) MCA_COLL_GPU_LAMBDA {
         const place from = place_of(i);
+
         if (from.is_whole()) {
             value[i] = load(from.as<const pack>());
         }
-        narrower |= !from.is_whole() && 0 != from.mask;
-    }
-    if (!narrower) {
-        return;
-    }
-
-    narrower = false;
-    MCA_COLL_GPU_UNROLL
-    for (uint32_t i = 0; i < Most; ++i) {
-        if (i >= count) {
-            break;
-        }
+        words |= !from.is_whole() && 0 != from.mask;
+    });
+    unrolled<Most>(words ? count : 0, [&](uint32_t i) MCA_COLL_GPU_LAMBDA {
         const place from = place_of(i);
+
         MCA_COLL_GPU_UNROLL
         for (int word = 0; word < 4; ++word) {
             if (!from.is_whole() && from.is_whole(word)) {
                 value[i].word[word] = load(from.as<const uint32_t>(4 * word));
             }
-            narrower |= !from.is_whole(word) && 0 != from.bytes_of(word);
+            bytes |= !from.is_whole(word) && 0 != from.bytes_of(word);
         }
-    }
-    if (!narrower) {
-        return;
-    }
-
-    MCA_COLL_GPU_UNROLL
-    for (uint32_t i = 0; i < Most; ++i) {
-        if (i >= count) {
-            break;
-        }
+    });
+    unrolled<Most>(bytes ? count : 0, [&](uint32_t i) MCA_COLL_GPU_LAMBDA {
         const place from = place_of(i);
+
         MCA_COLL_GPU_UNROLL
         for (int word = 0; word < 4; ++word) {
             if (!from.is_whole(word)) {
                 value[i].word[word] = load_bytes(from, word);
             }
         }
-    }
+    });
 }
 
 MCA_COLL_GPU_DEVICE void store_pack(const place &to, const pack &value)

@@ -99,13 +99,9 @@ MCA_COLL_GPU_DEVICE bool exchange(const args_t &args, uint32_t offset)
         if (!spin_until(args.signals, [&] { return peek(args, first, offset, value); })) {
             return false;
         }
-        MCA_COLL_GPU_UNROLL
-        for (uint32_t i = 0; i < batch; ++i) {
+        unrolled<batch>(args.ranks - first, [&](uint32_t i) MCA_COLL_GPU_LAMBDA {
             const uint32_t rank = first + i;
 
-            if (rank >= args.ranks) {
-                break;
-            }
             if (rank == args.rank) {
                 value[i] = mine[0];
             } else if (expects(args, rank, offset)) {
@@ -114,7 +110,7 @@ MCA_COLL_GPU_DEVICE bool exchange(const args_t &args, uint32_t offset)
             if (!reduces && offset < args.of[rank].bytes) {
                 store_pack(place_in(args, args.of[rank].output, rank, offset), value[i]);
             }
-        }
+        });
         if (reduces) {
             folder{sum, value, args.ranks - first, 0 == first}.by(args.reduction);
         }

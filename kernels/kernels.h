@@ -16,7 +16,7 @@ enum {
     MCA_COLL_GPU_MAX_RANKS = 64, /* on a node; a set of ranks is a uint64_t */
     MCA_COLL_GPU_PACK = 16,      /* bytes that a thread moves at once */
     MCA_COLL_GPU_MAX_THREADS = 512,
-    MCA_COLL_GPU_BLOCKS_PER_UNIT = 2, /* resident on a multiprocessor, by the launch bounds */
+    MCA_COLL_GPU_BLOCKS_PER_UNIT = 2, /* resident on a multiprocessor, by CUDA's launch bounds */
     MCA_COLL_GPU_MAX_BLOCKS = 512,
 };
 

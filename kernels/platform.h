@@ -13,6 +13,7 @@
 
 #define MCA_COLL_GPU_DEVICE static __device__ __forceinline__
 #define MCA_COLL_GPU_METHOD __device__ __forceinline__
+#define MCA_COLL_GPU_LAMBDA __attribute__((always_inline))
 #define MCA_COLL_GPU_UNROLL _Pragma("unroll")
 #define MCA_COLL_GPU_KEEP_ROLLED _Pragma("unroll 1")
 
@@ -26,11 +27,14 @@ struct alignas(16) pack {
 
 #if defined(__HIPCC__)
 
-/* HIP's second launch bound counts wavefronts, not blocks. */
+/* HIP's second launch bound counts wavefronts, not blocks. The arguments are read where they lie:
+ * indexing the parameter would copy it to scratch memory. */
 template <typename Args, void Body(const Args &), int Threads, int Blocks>
-__global__ void __launch_bounds__(Threads) kernel(const Args args)
+__global__ void __launch_bounds__(Threads) kernel(const Args)
 {
-    Body(args);
+#    if defined(__HIP_DEVICE_COMPILE__)
+    Body(*(const Args *) __builtin_amdgcn_kernarg_segment_ptr());
+#    endif
 }
 
 MCA_COLL_GPU_DEVICE uint32_t load_relaxed(const uint32_t *at)

@@ -123,7 +123,7 @@ static void size_grids(mca_coll_gpu_team_t *team, const mca_coll_gpu_node_t *nod
         const int sharers =
             MAX(team->topology.sharers, node->peers[rank]->desk->neighbours / team->topology.gpus);
 
-        blocks = MIN(blocks, card_of(node, rank)->units * MCA_COLL_GPU_BLOCKS_PER_UNIT / sharers);
+        blocks = MIN(blocks, card_of(node, rank)->blocks / sharers);
         team->threads = MIN(team->threads, card_of(node, rank)->threads);
     }
     team->blocks = MAX(blocks, 1);

@@ -10,6 +10,7 @@
 
 #define MCA_COLL_GPU_DEVICE static inline
 #define MCA_COLL_GPU_METHOD inline
+#define MCA_COLL_GPU_LAMBDA
 #define MCA_COLL_GPU_UNROLL
 #define MCA_COLL_GPU_KEEP_ROLLED
 

@@ -149,5 +149,6 @@ if COLL_GPU_STANDALONE
 include tools/Makefile.am
 include examples/Makefile.am
 include test/emulator/Makefile.am
+include test/unit/Makefile.am
 include test/Makefile.am
 endif

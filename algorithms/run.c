@@ -89,8 +89,11 @@ static bool launch_and_wait(mca_coll_gpu_run_state_t *run)
             run->rc = mca_coll_gpu_launch(launcher, program.kernel, &program.args, program.blocks,
                                           program.threads);
             mca_coll_gpu_exports_audit(false); /* while there is time to spare */
-            AWAIT(OMPI_SUCCESS != run->rc || kernel_ended(run));
+            AWAIT(0 == launcher->blocks || kernel_ended(run));
             if (!is_stepwise(run)) {
+                if (launcher->stopped && !run->given_up && OMPI_SUCCESS == run->rc) {
+                    run->rc = mca_coll_gpu_fail("a kernel stopped before its end");
+                }
                 break;
             }
             show_progress(run);
@@ -124,6 +127,7 @@ bool mca_coll_gpu_run(mca_coll_gpu_run_state_t *run)
         if (0 != run->failed) {
             run->rc = mca_coll_gpu_pool_scrub();
             AWAIT(mca_coll_gpu_is_idle(mca_coll_gpu_pool.context, &run->rc));
+            mca_coll_gpu_pool.spoilt |= OMPI_SUCCESS != run->rc;
         }
     }
     return DONE;

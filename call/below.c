@@ -1,8 +1,10 @@
 #include "call/below.h"
 
 #include "device/transfer.h"
+#include "ompi/runtime/mpiruntime.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
 
 enum {
     PIECE = 1 << 20
@@ -63,11 +65,22 @@ static int hand_down(mca_coll_gpu_below_t *below, const mca_coll_gpu_call_t *cal
     return rc;
 }
 
-/* The same layout in host memory, whose first byte is the allocation. */
-static int shadow_of(const mca_coll_gpu_buffer_t *buffer, mca_coll_gpu_buffer_t *shadow,
-                     char **allocation)
+/* A buffer's layout in host memory. */
+typedef struct {
+    mca_coll_gpu_buffer_t buffer;
+    char *memory;
+    size_t bytes;
+} shadow_t;
+
+/* Blocks can lie far apart, and the gaps must cost no memory. */
+static bool is_sparse(size_t bytes)
 {
-    *shadow = *buffer;
+    return bytes > (size_t) 64 << 20;
+}
+
+static int cast_shadow(const mca_coll_gpu_buffer_t *buffer, shadow_t *shadow)
+{
+    shadow->buffer = *buffer;
     if (!mca_coll_gpu_on_device(buffer)) {
         return OMPI_SUCCESS;
     }
@@ -75,15 +88,30 @@ static int shadow_of(const mca_coll_gpu_buffer_t *buffer, mca_coll_gpu_buffer_t 
     const size_t lead = (uintptr_t) buffer->first % MCA_COLL_GPU_PACK;
     const size_t span = buffer->end - buffer->first;
 
-    if (NULL == (*allocation = calloc(1, lead + span + MCA_COLL_GPU_PACK))) {
+    shadow->bytes = lead + span + MCA_COLL_GPU_PACK;
+    char *memory = is_sparse(shadow->bytes)
+                       ? mmap(NULL, shadow->bytes, PROT_READ | PROT_WRITE,
+                              MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0)
+                       : calloc(1, shadow->bytes);
+    if (NULL == memory || MAP_FAILED == memory) {
         return mca_coll_gpu_fail("no host memory for a copy of %zu bytes", span);
     }
-    shadow->first = *allocation + lead;
-    shadow->end = shadow->first + span;
-    shadow->base = mca_coll_gpu_address(
-        shadow->first, (ptrdiff_t) ((uintptr_t) buffer->base - (uintptr_t) buffer->first));
-    shadow->memory = (mca_coll_gpu_memory_t){0};
+    shadow->memory = memory;
+    shadow->buffer.first = memory + lead;
+    shadow->buffer.end = memory + lead + span;
+    shadow->buffer.base = mca_coll_gpu_address(
+        memory + lead, (ptrdiff_t) ((uintptr_t) buffer->base - (uintptr_t) buffer->first));
+    shadow->buffer.memory = (mca_coll_gpu_memory_t){0};
     return OMPI_SUCCESS;
+}
+
+static void drop_shadow(shadow_t *shadow)
+{
+    if (NULL != shadow->memory && is_sparse(shadow->bytes)) {
+        munmap(shadow->memory, shadow->bytes);
+    } else {
+        free(shadow->memory);
+    }
 }
 
 static int step(mca_coll_gpu_cursor_t *cursor, char *packed, size_t bytes,
@@ -128,30 +156,28 @@ static int serve_shadowed(mca_coll_gpu_below_t *below, const mca_coll_gpu_call_t
 {
     const mca_coll_gpu_buffer_t *input = &call->buffers[MCA_COLL_GPU_INPUT];
     const mca_coll_gpu_buffer_t *output = &call->buffers[MCA_COLL_GPU_OUTPUT];
-    mca_coll_gpu_buffer_t shadows[MCA_COLL_GPU_SIDES];
-    mca_coll_gpu_buffer_t *send = &shadows[MCA_COLL_GPU_INPUT];
-    mca_coll_gpu_buffer_t *receive = &shadows[MCA_COLL_GPU_OUTPUT];
-    char *allocations[MCA_COLL_GPU_SIDES] = {NULL, NULL};
-    int theirs = OMPI_SUCCESS;
+    shadow_t send = {0}, receive = {0};
 
-    int rc = shadow_of(output, receive, &allocations[MCA_COLL_GPU_OUTPUT]);
+    int rc = cast_shadow(output, &receive);
     if (OMPI_SUCCESS == rc && call->in_place) {
-        mca_coll_gpu_buffer_block(send, receive, ompi_comm_rank(call->comm));
+        mca_coll_gpu_buffer_block(&send.buffer, &receive.buffer, ompi_comm_rank(call->comm));
     } else if (OMPI_SUCCESS == rc) {
-        rc = shadow_of(input, send, &allocations[MCA_COLL_GPU_INPUT]);
+        rc = cast_shadow(input, &send);
     }
-    /* A rank that has no input must not take part: the others would take zeros for a result. */
-    if (OMPI_SUCCESS == rc && OMPI_SUCCESS == (rc = mirror(send, input))
-        && OMPI_SUCCESS == (theirs = hand_down(below, call, send, receive))) {
-        rc = mirror(output, receive);
-    }
-    free(allocations[MCA_COLL_GPU_INPUT]);
-    free(allocations[MCA_COLL_GPU_OUTPUT]);
-    if (OMPI_SUCCESS != rc) {
+    /* The other ranks are below already, and cannot be told. If this one returned they would hang,
+     * and if it joined them they would get a wrong result. */
+    if (OMPI_SUCCESS != rc || OMPI_SUCCESS != mirror(&send.buffer, input)) {
         mca_coll_gpu_tell_failure(call, mca_coll_gpu_cause());
-        return MPI_ERR_OTHER;
+        ompi_mpi_abort(call->comm, MPI_ERR_OTHER);
     }
-    return theirs;
+    rc = hand_down(below, call, &send.buffer, &receive.buffer);
+    if (OMPI_SUCCESS == rc && OMPI_SUCCESS != mirror(output, &receive.buffer)) {
+        mca_coll_gpu_tell_failure(call, mca_coll_gpu_cause());
+        rc = MPI_ERR_OTHER;
+    }
+    drop_shadow(&send);
+    drop_shadow(&receive);
+    return rc;
 }
 
 int mca_coll_gpu_below_serve(mca_coll_gpu_below_t *below, const mca_coll_gpu_call_t *call)

@@ -31,20 +31,14 @@ void mca_coll_gpu_local_free(mca_coll_gpu_local_t *local)
     }
 }
 
-static bool is_on_pool(const mca_coll_gpu_local_t *local)
-{
-    return local->post.on_device
-           && mca_coll_gpu_call_context(local->call) == mca_coll_gpu_pool.context;
-}
-
 static void describe(mca_coll_gpu_local_t *local)
 {
     mca_coll_gpu_post_t *post = &local->post;
 
     mca_coll_gpu_describe_task(local->call, &local->task, post, local->places);
-    mca_coll_gpu_pool_hold(mca_coll_gpu_call_context(local->call));
+    local->on_pool = mca_coll_gpu_pool_hold(mca_coll_gpu_call_context(local->call));
     post->alone = !opal_using_threads();
-    if (is_on_pool(local)) {
+    if (local->on_pool) {
         post->generation = mca_coll_gpu_pool.generation;
     } else if (post->on_device) {
         post->obstacle =
@@ -173,7 +167,7 @@ static bool run(mca_coll_gpu_local_t *local)
         } else {
             call->reason = MCA_COLL_GPU_ODD_REDUCTION;
         }
-        AWAIT(!is_on_pool(local) || mca_coll_gpu_mappings_tidy(&local->mappings, &local->node));
+        AWAIT(!local->on_pool || mca_coll_gpu_mappings_tidy(&local->mappings, &local->node));
     }
     return DONE;
 }

@@ -28,7 +28,7 @@ typedef struct {
     mca_coll_gpu_facts_t facts;
     int row; /* of the algorithm table, or -1 */
     mca_coll_gpu_reach_t reach;
-    bool claimed;
+    bool on_pool, claimed;
     double retry_at;
     int rc, at, run_at, step_at;
     mca_coll_gpu_proof_t proof;

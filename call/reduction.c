@@ -67,8 +67,7 @@ static const struct {
 
 static const struct {
     kind_t kind;
-    uint8_t size, extent;
-    mca_coll_gpu_element_t element;
+    uint8_t size, extent, element;
     uint16_t mask;
 } elements[] = {
     {SIGNED, 1, 1, MCA_COLL_GPU_INT8, 0xffff},

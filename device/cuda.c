@@ -128,6 +128,22 @@ void mca_coll_gpu_leave(mca_coll_gpu_visit_t visit)
     }
 }
 
+/* With no live context current, the runtime would create one. */
+void mca_coll_gpu_unpin(void *host)
+{
+    CUpointer_attribute attribute = CU_POINTER_ATTRIBUTE_CONTEXT;
+    CUcontext context = NULL;
+    void *value = &context;
+
+    if (CUDA_SUCCESS == driver.get_attributes(1, &attribute, &value, (CUdeviceptr) host)
+        && NULL != context) {
+        const mca_coll_gpu_visit_t visit = mca_coll_gpu_enter((uintptr_t) context);
+
+        mca_coll_gpu_forget(cudaHostUnregister(host));
+        mca_coll_gpu_leave(visit);
+    }
+}
+
 hipError_t mca_coll_gpu_malloc_coherent(void **at, size_t bytes)
 {
     return cudaMalloc(at, bytes);

@@ -63,6 +63,8 @@ void mca_coll_gpu_free(mca_coll_gpu_memory_t *memory);
 
 /* Pins host memory unless it is pinned already, and gives its address for kernels. */
 int mca_coll_gpu_pin(void *host, size_t bytes, char **device);
+
+/* In any context or none. A device reset may have unpinned it already. */
 void mca_coll_gpu_unpin(void *host);
 
 int mca_coll_gpu_export(const mca_coll_gpu_memory_t *memory, mca_coll_gpu_handle_t *handle);

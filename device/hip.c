@@ -76,6 +76,11 @@ void mca_coll_gpu_leave(mca_coll_gpu_visit_t visit)
     }
 }
 
+void mca_coll_gpu_unpin(void *host)
+{
+    mca_coll_gpu_forget(hipHostUnregister(host));
+}
+
 /* Ordinary device memory is promised current only after a synchronising call. */
 hipError_t mca_coll_gpu_malloc_coherent(void **at, size_t bytes)
 {

@@ -90,12 +90,6 @@ int mca_coll_gpu_pin(void *host, size_t bytes, char **device)
     return OMPI_SUCCESS;
 }
 
-/* A device reset may have unpinned it already. */
-void mca_coll_gpu_unpin(void *host)
-{
-    mca_coll_gpu_forget(hipHostUnregister(host));
-}
-
 int mca_coll_gpu_export(const mca_coll_gpu_memory_t *memory, mca_coll_gpu_handle_t *handle)
 {
     hipIpcMemHandle_t theirs;

@@ -9,7 +9,6 @@
 #include "kernels/kernels.h"
 #include "node/segment.h"
 
-#include <stdalign.h>
 #include <stdatomic.h>
 
 enum {
@@ -33,7 +32,7 @@ typedef struct {
     mca_coll_gpu_handle_t staging;
 
     /* An export does not change while an offer names it. */
-    alignas(128) atomic_uint retirements;
+    atomic_uint retirements;
     struct {
         atomic_uint serial; /* 0 if the slot is free */
         mca_coll_gpu_handle_t handle;

@@ -84,6 +84,7 @@ static void settle(mca_coll_gpu_context_t context)
     const mca_coll_gpu_visit_t visit = mca_coll_gpu_enter(context);
 
     pool->context = context;
+    pool->spoilt = false;
     ++pool->generation;
     if (OMPI_SUCCESS != furnish()) {
         note_cause();
@@ -93,12 +94,13 @@ static void settle(mca_coll_gpu_context_t context)
     mca_coll_gpu_leave(visit);
 }
 
-static void follow(mca_coll_gpu_context_t context)
+/* Only while nothing holds the pool. */
+static void follow(mca_coll_gpu_context_t context, bool alive)
 {
     mca_coll_gpu_pool_t *pool = &mca_coll_gpu_pool;
 
-    if (0 != pool->context && !mca_coll_gpu_is_alive(&pool->staging)) {
-        vacate(false); /* the program has reset the device */
+    if (0 != pool->context && (!alive || pool->spoilt)) {
+        vacate(alive);
         patience = 0;
     }
     if (context == pool->context) {
@@ -111,14 +113,24 @@ static void follow(mca_coll_gpu_context_t context)
     }
 }
 
-void mca_coll_gpu_pool_hold(mca_coll_gpu_context_t context)
+bool mca_coll_gpu_pool_hold(mca_coll_gpu_context_t context)
 {
+    const mca_coll_gpu_pool_t *pool = &mca_coll_gpu_pool;
+    bool fit = false;
+
     OPAL_THREAD_LOCK(&lock);
-    if (0 != context && (0 == holders || 0 == mca_coll_gpu_pool.generation)) {
-        follow(context);
+    if (0 != context) {
+        /* It is not, once the program has reset the device. */
+        fit = 0 != pool->context && mca_coll_gpu_is_alive(&pool->staging);
+        if (0 == holders || 0 == pool->generation) {
+            follow(context, fit);
+            fit = true;
+        }
+        fit &= context == pool->context && !pool->spoilt;
     }
     ++holders;
     OPAL_THREAD_UNLOCK(&lock);
+    return fit;
 }
 
 void mca_coll_gpu_pool_drop(void)

@@ -26,6 +26,7 @@ typedef struct {
 typedef struct {
     mca_coll_gpu_context_t context; /* 0 while the pool is on no GPU */
     uint32_t generation;            /* counts the times that it was put on one */
+    bool spoilt;                    /* its flags could not be cleared */
     mca_coll_gpu_memory_t staging;
     mca_coll_gpu_memory_t program; /* for those too long for a kernel's arguments */
     mca_coll_gpu_launcher_t launcher;
@@ -34,8 +35,9 @@ typedef struct {
 
 extern mca_coll_gpu_pool_t mca_coll_gpu_pool;
 
-/* Holds the pool, and tries to put it on that GPU first, if the context is not 0. */
-void mca_coll_gpu_pool_hold(mca_coll_gpu_context_t context);
+/* Holds the pool, and tries to put it on that GPU first, if the context is not 0. Returns
+ * whether it is there and fit for use. */
+bool mca_coll_gpu_pool_hold(mca_coll_gpu_context_t context);
 void mca_coll_gpu_pool_drop(void);
 
 bool mca_coll_gpu_pool_try_claim(void);

@@ -168,13 +168,14 @@ bool mca_coll_gpu_team_connect(mca_coll_gpu_team_t *team, mca_coll_gpu_node_t *n
     RESUMABLE (team->at) {
         /* A new pool is cleared on the default stream, and peers may write it after the vote. */
         AWAIT(mca_coll_gpu_is_idle(mca_coll_gpu_pool.context, &team->rc));
-        team->rc = open_staging(team, node);
-        AWAIT(mca_coll_gpu_vote_on(board, team->rc));
+        mca_coll_gpu_pool.spoilt |= OMPI_SUCCESS != mca_coll_gpu_node_note(node, team->rc);
+        team->opened_rc = OMPI_SUCCESS == team->rc ? open_staging(team, node) : OMPI_SUCCESS;
+        AWAIT(mca_coll_gpu_vote_on(board, team->opened_rc));
         mca_coll_gpu_node_warn(node, MCA_COLL_GPU_WARN_IPC, board->tally, node->cause);
         survey(team, node);
         size_grids(team, node);
 
-        team->rc = pin_areas(team, node);
+        team->rc = OMPI_SUCCESS == team->rc ? pin_areas(team, node) : team->rc;
         AWAIT(mca_coll_gpu_vote_on(board, team->rc));
         mca_coll_gpu_node_warn(node, MCA_COLL_GPU_WARN_RELAY, board->tally, node->cause);
         team->usable &= 0 == board->tally;

@@ -27,7 +27,7 @@ typedef struct {
     int threads;
     uint32_t proven; /* rows of the algorithm table */
 
-    int at, rc;
+    int at, rc, opened_rc;
 } mca_coll_gpu_team_t;
 
 /* With `by_gpu` a member is a GPU, and otherwise a rank. Every rank's pool must be on a GPU. */

@@ -1,0 +1,27 @@
+# cmocka programs. Only `make unit-tests` builds them, so nothing else needs cmocka.
+unit_tests =
+unit_flags = -no-install -Wl,--copy-dt-needed-entries
+unit_libs = $(mca_coll_gpu_la_OBJECTS) $(runtime_libs) $(MPI_LIBS) -lcmocka
+
+unit_tests += test/unit/topology
+test_unit_topology_SOURCES = test/unit/topology.c test/unit/nodes.h test/unit/unit.h
+test_unit_topology_LDADD = $(unit_libs)
+test_unit_topology_LDFLAGS = $(unit_flags)
+test_unit_topology_DEPENDENCIES = mca_coll_gpu.la
+
+unit_tests += test/unit/selector
+test_unit_selector_SOURCES = test/unit/selector.c test/unit/nodes.h test/unit/unit.h
+test_unit_selector_LDADD = $(unit_libs)
+test_unit_selector_LDFLAGS = $(unit_flags)
+test_unit_selector_DEPENDENCIES = mca_coll_gpu.la
+
+unit_tests += test/unit/lanes
+test_unit_lanes_SOURCES = test/unit/lanes.c test/unit/unit.h
+test_unit_lanes_LDADD = $(unit_libs)
+test_unit_lanes_LDFLAGS = $(unit_flags)
+test_unit_lanes_DEPENDENCIES = mca_coll_gpu.la
+
+EXTRA_PROGRAMS = $(unit_tests)
+CLEANFILES += $(unit_tests)
+unit-tests: $(unit_tests)
+.PHONY: unit-tests

@@ -51,6 +51,7 @@ test_emulator_write_sysfs_LDADD = -lpthread
 
 noinst_PROGRAMS += test/emulator/selftest
 test_emulator_selftest_SOURCES = \
+	test/emulator/checks/bar.c \
 	test/emulator/checks/devices.c \
 	test/emulator/checks/errors.c \
 	test/emulator/checks/harness.c \

@@ -19,9 +19,10 @@ static hipError_t allocate(void **out, enum emu_kind kind, int gpu, size_t size,
         return hipSuccess;
     }
     EMU_REQUIRE(size <= EMU_GPU_MEMORY, hipErrorOutOfMemory);
-    /* Only a file can be shared with another process. */
-    int file = EMU_DEVICE == kind ? emu_new_file(size + EMU_CHUNKS(size)) : -1;
-    EMU_REQUIRE(EMU_DEVICE != kind || file >= 0, hipErrorOutOfMemory);
+    /* Only a file can be shared with another process, or mapped twice. */
+    bool shared = EMU_DEVICE == kind || emu_behind_bar(kind);
+    int file = shared ? emu_new_file(size + EMU_CHUNKS(size)) : -1;
+    EMU_REQUIRE(!shared || file >= 0, hipErrorOutOfMemory);
     if (EMU_PINNED != kind) {
         emu_use_gpu(gpu);
     }

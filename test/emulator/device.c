@@ -148,6 +148,7 @@ static hipError_t get_properties(hipDeviceProp_t *prop, int device)
         .canMapHostMemory = 1,
         .managedMemory = 1,
         .concurrentManagedAccess = 1,
+        .isLargeBar = emu_config()->large_bar,
     };
     return hipSuccess;
 }

@@ -139,6 +139,7 @@ static void read_config(void)
     config.partitions = (int) number("COLL_GPU_EMU_PARTITIONS", 1, 1, 8);
     config.multiprocessors = (int) number("COLL_GPU_EMU_MULTIPROCESSORS", 4, 1, 512);
     config.max_threads = (int) number("COLL_GPU_EMU_MAX_THREADS", 64, 1, 1024);
+    config.large_bar = 1 == number("COLL_GPU_EMU_LARGE_BAR", 0, 0, 1);
 
     long rank = number("OMPI_COMM_WORLD_RANK", 0, 0, INT_MAX);
     config.seed = (uint64_t) number("COLL_GPU_EMU_SEED", 1, 0, LONG_MAX) * 1000003 + rank;

@@ -28,6 +28,7 @@ struct emu_config {
     int partitions;             /* GPUs that share a PCI device */
     int multiprocessors;
     int max_threads;
+    bool large_bar;
     uint64_t seed;
     uint64_t node; /* tells this host from others */
     bool faulty;   /* whether faults apply to this rank */

@@ -171,12 +171,14 @@ hsa_amd_pointer_info(const void *ptr, hsa_amd_pointer_info_t *info, void *(*allo
                                         info->size < sizeof(found) ? info->size : sizeof(found)};
     size_t offset;
     const struct emu_range *range = emu_find(ptr, &offset);
-    if (NULL != range) {
+    /* HSA keeps virtual memory apart, and managed memory that can migrate is the system's. */
+    if (NULL != range && EMU_VIRTUAL != range->kind && EMU_MANAGED != range->kind) {
         found.type = EMU_REGISTERED == range->kind ? HSA_EXT_POINTER_TYPE_LOCKED
                      : EMU_IMPORTED == range->kind ? HSA_EXT_POINTER_TYPE_IPC
                                                    : HSA_EXT_POINTER_TYPE_HSA;
         found.agentBaseAddress = range->base;
-        found.hostBaseAddress = EMU_HOST == range->home ? range->alias : NULL;
+        /* As in ROCm, device memory has a host address even where the CPU faults on it. */
+        found.hostBaseAddress = EMU_HOST == range->home ? range->alias : range->base;
         found.sizeInBytes = range->size;
         found.agentOwner.handle = range->home + 1;
     }

@@ -10,7 +10,7 @@
 
 #define SLOTS (EMU_ARENA / EMU_SLOT)
 #define UNBACKED (MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE)
-/* The CPU touches host memory unseen, so junk goes in at once, and only this far. */
+/* The CPU touches what it can reach unseen, so junk goes in at once, and only this far. */
 #define HOST_JUNK ((size_t) 1 << 20)
 
 char *_Atomic emu_arena;
@@ -82,6 +82,11 @@ bool emu_back(char *at, size_t size, int file, size_t offset)
 {
     int flags = MAP_FIXED | (file < 0 ? UNBACKED : MAP_SHARED);
     return MAP_FAILED != mmap(at, size, PROT_READ | PROT_WRITE, flags, file, (off_t) offset);
+}
+
+static void unback(char *at, size_t size)
+{
+    (void) mmap(at, size, PROT_NONE, MAP_FIXED | UNBACKED, -1, 0);
 }
 
 int emu_new_file(size_t size)
@@ -158,6 +163,10 @@ hipError_t emu_create_range(void **out, enum emu_kind kind, int home, size_t siz
     bool charged = NULL != base && emu_charge(kind, home, (ptrdiff_t) size);
     char *alias = on_host || !charged ? base : base + EMU_ARENA;
     bool backed = charged && emu_back(alias, size + EMU_CHUNKS(size), file, 0);
+    if (backed && emu_behind_bar(kind) && !emu_back(base, size, file, 0)) {
+        unback(alias, size + EMU_CHUNKS(size));
+        backed = false;
+    }
     if (file >= 0 && (!backed || EMU_IMPORTED == kind)) {
         close(file);
         file = -1;
@@ -171,8 +180,11 @@ hipError_t emu_create_range(void **out, enum emu_kind kind, int home, size_t siz
         }
         return emu_error(hipErrorOutOfMemory);
     }
-    if (on_host) {
+    if (on_host || emu_behind_bar(kind)) {
         memset(alias, EMU_JUNK, size < HOST_JUNK ? size : HOST_JUNK);
+    }
+    if (emu_behind_bar(kind)) {
+        memset(alias + size, EMU_FILLED, EMU_CHUNKS(size));
     }
     emu_publish(&(struct emu_range){
         .base = base,
@@ -241,7 +253,10 @@ void emu_destroy_range(struct emu_range *range)
         pthread_mutex_unlock(&lock);
     } else {
         size_t states = EMU_VIRTUAL == range->kind ? 0 : EMU_CHUNKS(range->size);
-        (void) mmap(range->alias, range->size + states, PROT_NONE, MAP_FIXED | UNBACKED, -1, 0);
+        unback(range->alias, range->size + states);
+    }
+    if (emu_behind_bar(range->kind)) {
+        unback(range->base, range->size);
     }
     /* Virtual memory's addresses and bytes have owners of their own. */
     if (EMU_VIRTUAL != range->kind) {

@@ -3,7 +3,8 @@
  *
  * Every address that a kernel may use lies in one arena, cut into slots, and a table gives each
  * slot's range, so a look-up needs no search, lock or cache. The CPU cannot touch device memory
- * in the arena. It finds the bytes at the same offset in a second arena, the mirror.
+ * in the arena. It finds the bytes at the same offset in a second arena, the mirror. A large
+ * BAR maps some kinds of memory in both.
  */
 #ifndef EMU_RANGES_H
 #define EMU_RANGES_H
@@ -44,7 +45,7 @@ struct emu_range {
     atomic_uchar *chunks;        /* shared with importers; NULL in host memory */
     uint32_t id;
     unsigned flags;
-    int file;                               /* EMU_DEVICE */
+    int file;                               /* EMU_DEVICE, and all behind a large BAR */
     hipMemGenericAllocationHandle_t handle; /* EMU_VIRTUAL */
     struct emu_range *next;                 /* EMU_REGISTERED */
 };
@@ -69,6 +70,12 @@ static inline bool emu_allows(const struct emu_range *range, int gpu, bool store
     return 0 != (range->allowed[store] & EMU_BIT(gpu))
            || ((EMU_DEVICE == range->kind || EMU_IMPORTED == range->kind)
                && 0 != (emu_peers[range->home] & EMU_BIT(gpu)));
+}
+
+/* Whether the CPU can touch this kind of device memory at its device address. */
+static inline bool emu_behind_bar(enum emu_kind kind)
+{
+    return emu_config()->large_bar && (EMU_DEVICE == kind || EMU_POOL == kind);
 }
 
 /* The range that holds at, as a device address or as the host address of registered memory. */

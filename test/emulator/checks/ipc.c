@@ -3,7 +3,9 @@
  */
 #include "harness.h"
 
+#include <errno.h>
 #include <semaphore.h>
+#include <unistd.h>
 
 #define LAZY hipIpcMemLazyEnablePeerAccess
 
@@ -64,6 +66,28 @@ static void fail_to_open(hipIpcMemHandle_t handle)
 TEST(another_process_maps_an_allocation_from_its_base)
 {
     CHECK(7 == word_at(lend(copy_first_word_to_second, false) + 1));
+}
+
+static void fault_on_the_mapping(hipIpcMemHandle_t handle)
+{
+    void *mapped;
+    int ends[2];
+    OK(hipIpcOpenMemHandle(&mapped, handle, LAZY));
+    CHECK(7 == word_at(mapped));
+    /* A system call reports the fault, where a load would end this process. */
+    CHECK(0 == pipe(ends) && write(ends[1], mapped, 1) < 0 && EFAULT == errno);
+}
+
+TEST(a_large_bar_shows_the_cpu_what_another_process_wrote)
+{
+    setenv("COLL_GPU_EMU_LARGE_BAR", "1", 1);
+    CHECK(7 == lend(copy_first_word_to_second, false)[1]);
+}
+
+TEST(a_large_bar_does_not_cover_an_opened_handle)
+{
+    setenv("COLL_GPU_EMU_LARGE_BAR", "1", 1);
+    lend(fault_on_the_mapping, false);
 }
 
 TEST(a_handle_is_refused_by_its_own_process)

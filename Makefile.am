@@ -77,6 +77,8 @@ sources = \
 	device/links_nvml.c \
 	device/runtime.c \
 	device/runtime.h \
+	device/streaming.c \
+	device/streaming.h \
 	device/transfer.c \
 	device/transfer.h \
 	device/vendor.h \

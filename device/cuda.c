@@ -109,6 +109,12 @@ void mca_coll_gpu_locate(const void *address, mca_coll_gpu_memory_t *memory)
     }
 }
 
+bool mca_coll_gpu_cpu_can_read(const mca_coll_gpu_memory_t *memory)
+{
+    (void) memory;
+    return false;
+}
+
 mca_coll_gpu_visit_t mca_coll_gpu_enter(mca_coll_gpu_context_t context)
 {
     CUcontext previous = NULL;

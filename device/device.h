@@ -46,6 +46,12 @@ void mca_coll_gpu_locate(const void *address, mca_coll_gpu_memory_t *memory);
 /* Whether that allocation has not been freed. */
 bool mca_coll_gpu_is_alive(const mca_coll_gpu_memory_t *memory);
 
+/*
+ * Whether this device memory is sure to be mapped for the CPU, at the same addresses. The GPU's
+ * work on it must be complete before a read. This says nothing of writing.
+ */
+bool mca_coll_gpu_cpu_can_read(const mca_coll_gpu_memory_t *memory);
+
 /* A visit makes a context current on this thread, if it is not 0, and restores the last one. */
 typedef struct {
     mca_coll_gpu_context_t previous;

@@ -8,6 +8,10 @@
 #    include <hsa/hsa_ext_amd.h>
 #    include <stdatomic.h>
 
+enum {
+    MAX_ORDINALS = 64
+};
+
 /* Nearly any HIP call starts the runtime, but HSA, beneath it, only answers. */
 bool mca_coll_gpu_runtime_started(void)
 {
@@ -53,6 +57,47 @@ void mca_coll_gpu_locate(const void *address, mca_coll_gpu_memory_t *memory)
     if (hipSuccess != error) {
         mca_coll_gpu_forget(error);
     }
+}
+
+/* The runtime gathers all of a device's properties to give one, so each device is asked once. */
+static bool has_large_bar(int ordinal)
+{
+    enum {
+        UNKNOWN,
+        SMALL,
+        LARGE
+    };
+    static atomic_uchar bars[MAX_ORDINALS];
+
+    if (ordinal < 0 || ordinal >= MAX_ORDINALS) {
+        return false;
+    }
+    if (UNKNOWN == bars[ordinal]) {
+        int large = 0;
+        const hipError_t error =
+            hipDeviceGetAttribute(&large, hipDeviceAttributeIsLargeBar, ordinal);
+        if (hipSuccess != error) {
+            mca_coll_gpu_forget(error);
+        }
+        bars[ordinal] = hipSuccess == error && 0 != large ? LARGE : SMALL;
+    }
+    return LARGE == bars[ordinal];
+}
+
+/*
+ * Behind a large BAR, HSA maps for the CPU all that it allocates itself, which is the type tested
+ * here. Virtual memory, pools that are built on it, imported memory and managed memory that can
+ * migrate have other types. The host address alone proves nothing: HSA gives one for a small BAR
+ * too.
+ */
+bool mca_coll_gpu_cpu_can_read(const mca_coll_gpu_memory_t *memory)
+{
+    hsa_amd_pointer_info_t info = {.size = sizeof(info)};
+
+    return NULL != memory->base && has_large_bar((int) memory->context - 1)
+           && HSA_STATUS_SUCCESS == hsa_amd_pointer_info(memory->base, &info, NULL, NULL, NULL)
+           && HSA_EXT_POINTER_TYPE_HSA == info.type
+           && info.hostBaseAddress == info.agentBaseAddress;
 }
 
 mca_coll_gpu_visit_t mca_coll_gpu_enter(mca_coll_gpu_context_t context)

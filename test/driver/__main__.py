@@ -12,7 +12,7 @@ from pathlib import Path
 
 from lib.comparison.processes import Mps
 
-from . import emulated, hardware, jobs, mutation, parameters, programs
+from . import emulated, hardware, jobs, mutation, object_code, parameters, programs
 from .outcomes import Result, Task, Verdict
 from .setting import Setting
 
@@ -46,6 +46,7 @@ def parse() -> argparse.Namespace:
 
 def all_tasks(setting: Setting, mps: Mps, memcheck: bool) -> Iterator[Task]:
     yield from programs.tasks(setting)
+    yield from object_code.tasks(setting)
     yield from parameters.tasks(setting)
     for job in emulated.jobs(setting.seed, setting.long):
         task = jobs.task(setting, job)

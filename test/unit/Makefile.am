@@ -25,3 +25,17 @@ EXTRA_PROGRAMS = $(unit_tests)
 CLEANFILES += $(unit_tests)
 unit-tests: $(unit_tests)
 .PHONY: unit-tests
+
+unit_tests += test/unit/streaming
+test_unit_streaming_SOURCES = test/unit/streaming.c test/unit/unit.h
+test_unit_streaming_LDADD = $(unit_libs)
+test_unit_streaming_LDFLAGS = $(unit_flags)
+test_unit_streaming_DEPENDENCIES = mca_coll_gpu.la
+
+if COLL_GPU_EMULATOR
+unit_tests += test/unit/bar
+test_unit_bar_SOURCES = test/unit/bar.c test/unit/unit.h
+test_unit_bar_LDADD = $(unit_libs)
+test_unit_bar_LDFLAGS = $(unit_flags)
+test_unit_bar_DEPENDENCIES = mca_coll_gpu.la
+endif

@@ -55,7 +55,7 @@ typedef struct {
     const char *nccl_library, *output;
     double budget, give_up; /* seconds */
     size_t floor_bytes;
-    bool in_place, staging_copy, csv, help;
+    bool in_place, staging_copy, bar_read, csv, help;
 } options_t;
 
 extern options_t options;
@@ -179,6 +179,15 @@ typedef struct {
 
 floor_t probe_floor(void);
 bool probe_staging(size_t bytes, staging_t *result);
+
+/* bar.c: two ways from device memory to pinned memory, for one rank alone. */
+
+typedef struct {
+    double streaming, by_call; /* seconds */
+} bar_read_t;
+
+/* Returns false, and says why, if the CPU cannot address the memory or a result was wrong. */
+bool bar_measure(size_t bytes, bar_read_t *result);
 
 /* output.c: rank 0's table or CSV. Names and values are separated by commas. */
 

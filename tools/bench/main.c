@@ -1,5 +1,7 @@
 #include "coll_gpu_bench.h"
 
+#include "device/streaming.h"
+
 #include <stdio.h>
 
 enum {
@@ -117,6 +119,29 @@ static bool sweep_staging_copy(void)
     return right;
 }
 
+static bool sweep_bar_read(void)
+{
+    char settings[64];
+    bool right = true;
+
+    snprintf(settings, sizeof(settings), "%s,%s", memory_names[options.memory],
+             mca_coll_gpu_stream_forms()->name);
+    MPI_Barrier(job.control);
+    for (int i = 0; i < options.size_count && 0 == job.rank && right; ++i) {
+        bar_read_t time;
+        right = bar_measure(options.sizes[i], &time);
+        if (right && 0 == i) {
+            output_header("bytes,streaming_us,by_call_us,saved_us", "memory,loads", settings);
+        }
+        if (right) {
+            output_row("%zu,%.3f,%.3f,%.3f", options.sizes[i], time.streaming * 1e6,
+                       time.by_call * 1e6, (time.by_call - time.streaming) * 1e6);
+        }
+    }
+    MPI_Barrier(job.control);
+    return right;
+}
+
 /* Rank 0 opens the output and speaks for all. */
 static bool may_run(const char *error)
 {
@@ -143,7 +168,9 @@ int main(int argc, char **argv)
     job_start(NULL == error && MEMORY_HOST != options.memory);
     if (may_run(error)) {
         memory_open();
-        bool right = options.staging_copy ? sweep_staging_copy() : sweep_collectives();
+        bool right = options.bar_read       ? sweep_bar_read()
+                     : options.staging_copy ? sweep_staging_copy()
+                                            : sweep_collectives();
         memory_close();
         status = right ? STATUS_RIGHT : STATUS_WRONG;
     }

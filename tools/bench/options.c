@@ -24,7 +24,7 @@ const char options_usage[] =
     "or 2^30, and is the total of all ranks' shares. A LIST is separated by commas.\n"
     "  --collectives LIST   allreduce, allgatherv (default: all); NAME:SIZE starts NAME at SIZE\n"
     "  --min SIZE           the first of a series of doubling sizes (8)\n"
-    "  --max SIZE           its limit (256M, or 1M with --staging-copy)\n"
+    "  --max SIZE           its limit (256M; 1M with --staging-copy, 64K with --bar-read)\n"
     "  --sizes LIST         these sizes instead\n"
     "  --counts LIST        even, skewed (default), one-owner\n"
     "  --buffers KIND       reused (default), rotating, fresh\n"
@@ -36,6 +36,7 @@ const char options_usage[] =
     "  --give-up SECONDS    skip the sizes after one whose call takes longer (never)\n"
     "  --floor-bytes SIZE   the buffer for the device's copy rate (1G); 0 skips the floor\n"
     "  --staging-copy       instead, time a staging copy inside a kernel against a copy call\n"
+    "  --bar-read           instead, time the CPU's read of device memory against a copy call\n"
     "  --format NAME        table (default), csv\n"
     "  --output FILE        write to this new file\n"
     "  --help\n";
@@ -143,7 +144,7 @@ static void choose_sizes(size_t min, size_t max)
     }
     min = 0 != min ? min : 8;
     if (0 == max) {
-        max = options.staging_copy ? 1 << 20 : 256 << 20;
+        max = options.bar_read ? 64 << 10 : options.staging_copy ? 1 << 20 : 256 << 20;
     }
     if (min > max) {
         complain("--min (%zu bytes) is above --max (%zu bytes)", min, max);
@@ -169,6 +170,7 @@ const char *options_parse(int argc, char **argv)
                                           {"give-up", required_argument, NULL, 'g'},
                                           {"floor-bytes", required_argument, NULL, 'r'},
                                           {"staging-copy", no_argument, NULL, 'y'},
+                                          {"bar-read", no_argument, NULL, 'a'},
                                           {"format", required_argument, NULL, 'f'},
                                           {"output", required_argument, NULL, 'o'},
                                           {"help", no_argument, NULL, 'h'},
@@ -224,6 +226,9 @@ const char *options_parse(int argc, char **argv)
         case 'y':
             options.staging_copy = true;
             break;
+        case 'a':
+            options.bar_read = true;
+            break;
         case 'f':
             options.csv = 1 == parse_choice(optarg, format_names);
             break;
@@ -245,6 +250,9 @@ const char *options_parse(int argc, char **argv)
     }
     if (MEMORY_HOST == options.memory && (BACKEND_MPI != options.backend || options.staging_copy)) {
         complain("--memory host excludes --staging-copy and every backend but mpi");
+    }
+    if (options.bar_read && (MEMORY_HOST == options.memory || options.staging_copy)) {
+        complain("--bar-read excludes --memory host and --staging-copy");
     }
     for (int i = 0; i < collective_count && !chose_collectives; ++i) {
         options.smallest[i] = sizeof(float);

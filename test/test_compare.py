@@ -1,6 +1,7 @@
 """scripts/compare, run on made-up measurements and on stand-ins for mpirun and MPS."""
 import csv
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -13,7 +14,7 @@ COLUMNS = ("contender,layout,algorithm,mps,ranks,collective,counts,buffers,memor
 
 # Writes one row, then does what the environment variable named after its contender says.
 MPIRUN = """
-import os, subprocess, sys, time
+import os, shlex, subprocess, sys, time
 words = sys.argv[1:]
 def value(option):
     return words[words.index(option) + 1]
@@ -26,6 +27,13 @@ with open(value("--output"), "x") as output:
     print(f"allreduce,,8,{10 if who == 'ours' else 30},5,2,reused,device,no", file=output)
     output.write("allreduce,,4096,1")
 habit = os.environ.get(who)
+if "--host" in words:
+    hosts = [host.split(":") for host in value("--host").split(",")]
+    rank = [*words[words.index("sh"):words.index("rank") + 1], "true"]
+    for node, (host, slots) in enumerate(hosts):
+        remote = [value("plm_rsh_agent"), host, shlex.join(rank)]
+        for_each = subprocess.check_output(remote if node and habit != "huddle" else rank)
+        print(for_each.decode() * int(slots), end="")
 if habit == "hang":
     rank = subprocess.Popen(["sleep", "60"], preexec_fn=os.setpgrp)
     with open(os.environ["EVENTS"] + ".pid", "w") as file:
@@ -107,7 +115,44 @@ class Verdicts(Case):
                          ["20.0 (1.50)", "1.20", "missed"])
 
 
-class Runs(Case):
+class NodeVerdicts(Case):
+    def line(self, layout: str, size: int, **times: float) -> dict[str, str]:
+        """The line of that layout. Rows of one node, which are all faster, come with it."""
+        point = {"ranks": 8, "collective": "allreduce", "buffers": "reused", "memory": "device",
+                 "in_place": "no", "bytes": size, "mps": "yes", "floor_us": 10}
+        with (self.folder / "saved.csv").open("w") as file:
+            writer = csv.DictWriter(file, COLUMNS)
+            writer.writeheader()
+            for name, time in times.items():
+                writer.writerow({**point, "contender": name, "layout": layout, "time_us": time,
+                                 "algorithm": "auto" if name == "ours" else ""})
+            writer.writerow({**point, "contender": "ucc", "time_us": 1})
+        printed = self.compare("--from", "saved.csv").stdout.partition(f"## {layout}")[2]
+        table = [line.strip("|").split("|") for line in printed.splitlines()
+                 if line.startswith("|")]
+        return dict(zip(table[0], table[2]))
+
+    def test_the_target_is_the_fastest_of_all_and_the_floor_excuses_nothing(self) -> None:
+        for staged, verdict in (10, "met"), (9.9, "missed"):
+            line = self.line("2x4-tcp", 8, ours=10, ucc=30, staged=staged)
+            self.assertEqual((line["peer/ours"], line["target"]), ("3.00", verdict))
+
+    def test_the_aim_starts_at_a_mebibyte(self) -> None:
+        self.assertNotIn("aim", self.line("2x4-tcp", (1 << 20) - 4, ours=10, ucc=20))
+        self.assertEqual(self.line("2x4-tcp", 1 << 20, ours=10, ucc=20)["aim"], "met")
+        line = self.line("2x4-tcp", 1 << 20, ours=10, ucc=19.9)
+        self.assertEqual((line["target"], line["aim"]), ("met", "missed"))
+
+    def test_runs_without_the_limit_get_ratios_but_no_verdict(self) -> None:
+        line = self.line("4x2-any", 1 << 20, ours=10, ompi5=5)
+        self.assertEqual(line["fastest/ours"], "0.50")
+        self.assertFalse({"target", "aim"} & set(line))
+
+    def test_no_verdict_without_a_rival(self) -> None:
+        self.assertEqual(self.line("2x4-tcp", 8, ours=10)["target"], "unknown")
+
+
+class WithStandIns(Case):
     def setUp(self) -> None:
         super().setUp()
         for name, text in {"bin/mpirun": MPIRUN, "bin/nvidia-cuda-mps-control": MPS_CONTROL,
@@ -128,6 +173,8 @@ class Runs(Case):
     def order(self) -> str:
         return " ".join(event.split()[0] for event in self.events())
 
+
+class Runs(WithStandIns):
     def test_peers_run_once_for_each_mps_state(self) -> None:
         result = self.run_all()
         self.assertEqual(result.returncode, 0, result.stderr)
@@ -174,6 +221,45 @@ class Runs(Case):
         (self.folder / "compare.csv").write_text("precious")
         self.assertEqual(self.run_all().returncode, 2)
         self.assertEqual((self.folder / "compare.csv").read_text(), "precious")
+
+
+class NodeRuns(WithStandIns):
+    def run_all(self, *arguments: str, **habits: str) -> subprocess.CompletedProcess[str]:
+        result = super().run_all(*arguments, **habits)
+        if "--nodes cannot run" in result.stderr:
+            self.skipTest("this system allows no new namespaces")
+        return result
+
+    def test_all_run_on_the_same_nodes_under_mps_with_the_limit_and_without(self) -> None:
+        result = self.run_all("--nodes", "3x2", UCX_TLS="inherited")
+        self.assertEqual(result.returncode, 0, result.stderr)
+        self.assertEqual(self.order(), "start" + 2 * " ours ompi5 ucc staged" + " quit")
+        runs = self.events()[1:-1]
+        for run in runs:
+            self.assertIn("--host 127.0.0.2:2,127.0.0.3:2,127.0.0.4:2 ", run)
+            self.assertIn("--mca pml ucx ", run)
+            self.assertIn(" env -u UCX_TLS ", run)
+        self.assertEqual(["".join(re.findall(r"UCX_TLS=(\S+)", run)) for run in runs],
+                         ["tcp,self", *2 * ["tcp,self,cuda_copy"], "tcp,self", *4 * [""]])
+        self.assertEqual(re.findall(r"--mca (coll_gpu\w+)", runs[0]), ["coll_gpu_report"])
+        self.assertTrue(result.stdout.endswith("## Summary\n- 3x2-tcp, target: 1 met\n"))
+        self.assertEqual(result.stdout, self.compare("--from", "compare.csv").stdout)
+
+    def test_a_contender_that_stays_on_one_node_spoils_the_verdict(self) -> None:
+        result = self.run_all("--nodes", "2x2", "--transports", "tcp", "--contenders", "ours,ucc",
+                              ucc="huddle")
+        self.assertIn("ucc (4 ranks, 2x2-tcp) did not run on 2 nodes of 2 ranks", result.stdout)
+        self.assertIn("- 2x2-tcp, target: 1 unknown\n", result.stdout)
+
+    def test_layouts_of_one_node_run_as_well_when_named(self) -> None:
+        self.run_all("--nodes", "2x1", "--transports", "any", "--layouts", "shared",
+                     "--contenders", "ours")
+        self.assertEqual(self.order(), "start ours quit ours")
+
+    def test_a_bad_layout_is_refused(self) -> None:
+        for layout in "8", "1x4", "2x0", "251x1", "2x4x2", "":
+            with self.subTest(layout=layout):
+                self.assertIn("is not NODESxRANKS", self.run_all("--nodes", layout).stderr)
 
 
 if __name__ == "__main__":

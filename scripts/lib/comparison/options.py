@@ -5,7 +5,8 @@ from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import TypeVar
 
-from .results import BASELINE, LAYOUTS, OURS, PEERS
+from .cluster import MOST_NODES
+from .results import BASELINE, LAYOUTS, OURS, PEERS, TRANSPORTS
 
 T = TypeVar("T")
 
@@ -35,6 +36,14 @@ def seconds(text: str) -> float:
     if not 0 < float(text) <= 3600:
         raise argparse.ArgumentTypeError(f"'{text}' is not above 0 and up to 3600 seconds")
     return float(text)
+
+
+def shape(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"(\d+)x(\d+)", text)
+    if not match or not 2 <= int(match[1]) <= MOST_NODES or int(match[2]) == 0:
+        raise argparse.ArgumentTypeError(
+            f"'{text}' is not NODESxRANKS, such as 2x4, with 2 to {MOST_NODES} nodes")
+    return int(match[1]), int(match[2])
 
 
 def one_of(names: Collection[str]) -> Callable[[str], str]:
@@ -71,7 +80,11 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
     add("--peer-mpi", type=Path, metavar="DIR", help="the prefix of a GPU-aware Open MPI 5")
     add("--nccl", type=Path, metavar="LIB", help="NCCL's or RCCL's shared library")
     add_names("--contenders", CONTENDERS, CONTENDERS)
-    add_names("--layouts", LAYOUTS, LAYOUTS)
+    add("--layouts", type=list_of(one_of(LAYOUTS)), metavar="LIST",
+        help=f"of {', '.join(LAYOUTS)} (all, or none with --nodes)")
+    add("--nodes", type=list_of(shape), default=[], metavar="LIST",
+        help="layouts of several nodes on this machine, as NODESxRANKS, such as 2x4,4x2")
+    add_names("--transports", TRANSPORTS, TRANSPORTS)
     add_names("--collectives", COLLECTIVES, COLLECTIVES)
     add_names("--counts", ("even", "skewed", "one-owner"), ["skewed"])
     add_names("--algorithms", ALGORITHMS, [])
@@ -94,4 +107,6 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
     options = parser.parse_args(arguments)
     if (options.build is None) == (options.saved is None):
         parser.error("give either a build directory or --from CSV")
+    if options.layouts is None:
+        options.layouts = [] if options.nodes else list(LAYOUTS)
     return options

@@ -11,6 +11,8 @@ PEERS = ("ompi5", "ucc", "nccl")
 BASELINE = "staged"
 FLOOR_TARGET = 1.25
 FORCED_TARGET = 1.1
+NODES_AIM, NODES_AIM_FROM = 2.0, 1 << 20
+TRANSPORTS = ("tcp", "any")
 
 # A row is a measurement, or else has no collective and a note on what went wrong with a run.
 COLUMNS = ("contender", "layout", "algorithm", "mps", "ranks", "collective", "counts", "buffers",
@@ -30,6 +32,29 @@ LAYOUTS = {
     "shared-mps": Layout(mps=True, share_device=True, speed_up=2.0),
     "shared": Layout(mps=False, share_device=True, speed_up=2.0),
 }
+
+
+class Nodes(NamedTuple):
+    """A layout of several nodes. Its name, such as 2x4-tcp, is in every contender's rows."""
+    number: int
+    ranks: int  # of each
+    transport: str
+
+    def __str__(self) -> str:
+        return f"{self.number}x{self.ranks}-{self.transport}"
+
+    @staticmethod
+    def named(name: str) -> "Nodes | None":
+        match = re.fullmatch(rf"([1-9]\d*)x([1-9]\d*)-({'|'.join(TRANSPORTS)})", name)
+        return Nodes(int(match[1]), int(match[2]), match[3]) if match else None
+
+    @property
+    def limited(self) -> bool:
+        return self.transport == "tcp"
+
+    @property
+    def slots(self) -> list[int]:
+        return [self.ranks] * self.number
 
 
 class Failure(Exception):

@@ -11,10 +11,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
-from . import processes
+from . import cluster, processes
 from .options import ALGORITHMS, DEFAULT_SIZES, DEFAULT_SMALLEST
-from .results import (BASELINE, COLUMNS, LAYOUTS, OURS, UNVERIFIED, Failure, Row, is_measurement,
-                      yes_no)
+from .results import (BASELINE, COLUMNS, LAYOUTS, OURS, UNVERIFIED, Failure, Nodes, Row,
+                      is_measurement, yes_no)
 
 BENCHMARK = "tools/coll_gpu_bench"
 COMPONENT_PATH = "OMPI_MCA_mca_base_component_path"
@@ -22,15 +22,20 @@ REPORT_PREFIX = "coll/gpu"
 
 
 class Run(NamedTuple):
-    """One mpirun. Only ours has a layout and an algorithm."""
+    """One mpirun. Only ours has an algorithm, and on one node only ours has a layout."""
     contender: str
     mps: bool
     ranks: int
     layout: str = ""
     algorithm: str = ""
 
+    @property
+    def nodes(self) -> Nodes | None:
+        return Nodes.named(self.layout)
+
     def __str__(self) -> str:
-        setting = f"{self.layout}, {self.algorithm}" if self.layout else f"MPS {yes_no(self.mps)}"
+        setting = (", ".join(filter(None, (self.layout, self.algorithm)))
+                   or f"MPS {yes_no(self.mps)}")
         return f"{self.contender} ({self.ranks} ranks, {setting})"
 
     def columns(self) -> Row:
@@ -63,6 +68,11 @@ def ompi_info(program: str | Path, *arguments: str) -> str:
 
 
 def plan(contenders: list[str], options: Namespace) -> Iterator[Run]:
+    for transport in options.transports:
+        for number, ranks in options.nodes:
+            yield from (Run(contender, True, number * ranks, str(Nodes(number, ranks, transport)),
+                            "auto" if contender == OURS else "")
+                        for contender in contenders if contender != "nccl")
     for mps in True, False:
         layouts = [name for name in options.layouts if LAYOUTS[name].mps == mps]
         for ranks in options.ranks if layouts else ():
@@ -90,25 +100,46 @@ def common_environment() -> dict[str, str]:
                           "UCX_NET_DEVICES": "lo"}
 
 
-def launcher(run: Run, options: Namespace) -> tuple[list[str], dict[str, str]]:
+def across_nodes(run: Run, nodes: Nodes, options: Namespace) -> list[str]:
+    """What goes between mpirun's options and the program."""
+    peer = run.contender in ("ompi5", "ucc")
+    settings = ["-u", "UCX_TLS"]
+    if nodes.limited:
+        # Without cuda_copy a peer cannot touch device memory at all.
+        copies = ",cuda_copy" if peer and options.memory != "host" else ""
+        settings.append(f"UCX_TLS=tcp,self{copies}")
+    if peer:
+        settings.append(f"LD_LIBRARY_PATH={peer_libraries(options)}")
+    return [*cluster.WITNESS, "env", *settings]
+
+
+def peer_libraries(options: Namespace) -> str:
+    paths = [str(options.peer_mpi.resolve() / "lib"), os.environ.get("LD_LIBRARY_PATH")]
+    return ":".join(filter(None, paths))
+
+
+def launcher(run: Run, options: Namespace, scratch: Path) -> tuple[list[str], dict[str, str]]:
     """The mpirun command up to the program, and its environment."""
     environment = common_environment()
-    if run.contender in ("ompi5", "ucc"):
-        prefix = options.peer_mpi.resolve()
-        mpirun = str(prefix / "bin/mpirun")
-        libraries = [str(prefix / "lib"), environment.get("LD_LIBRARY_PATH")]
-        environment["LD_LIBRARY_PATH"] = ":".join(filter(None, libraries))
+    peer = run.contender in ("ompi5", "ucc")
+    if run.nodes:
+        # Open MPI 5's daemons do not use a loopback device, so ours start its ranks too.
+        mpirun = cluster.mpirun(run.nodes.slots, scratch)
+        mca = {"opal_cuda_support": "1"} if peer else {}
+    elif peer:
+        mpirun = [str(options.peer_mpi.resolve() / "bin/mpirun")]
+        environment["LD_LIBRARY_PATH"] = peer_libraries(options)
         # Its launcher refuses to be held to lo, but on one node it has no other daemon to talk to.
         mca = {"opal_cuda_support": "1", "pml": "ucx", "pml_ucx_tls": "any",
                "pml_ucx_devices": "any", "btl_tcp_if_include": "lo"}
     else:
-        mpirun = "mpirun"
+        mpirun = ["mpirun"]
         mca = {"pml": "ob1", "btl": "self,vader", "oob_tcp_if_include": "lo"}
 
     if run.contender == OURS:
         stock = ompi_info("ompi_info", "--path", "pkglibdir").strip().split(":", 2)[-1]
         environment[COMPONENT_PATH] = f"{options.build.resolve()}/component:{stock}"
-        if not LAYOUTS[run.layout].share_device:
+        if not run.nodes and not LAYOUTS[run.layout].share_device:
             mca["coll_gpu_share_device"] = "0"
         mca |= dict(options.mca) | {"coll_gpu_report": "1"}
         if run.algorithm != "auto":
@@ -123,9 +154,13 @@ def launcher(run: Run, options: Namespace) -> tuple[list[str], dict[str, str]]:
         if not options.no_daemon:
             # All ranks' kernels wait for each other, so they must fit on the one GPU together.
             environment |= {"NCCL_NVLS_ENABLE": "0", "NCCL_MAX_CTAS": str(max(1, 64 // run.ranks))}
+    if run.nodes and run.ranks > len(os.sched_getaffinity(0)):
+        # Each daemon believes that all cores are its own, so no rank would yield by itself.
+        mca.setdefault("mpi_yield_when_idle", "1")
 
-    command = [mpirun, "-n", str(run.ranks), "--oversubscribe", "--bind-to", "none"]
-    return command + [word for item in mca.items() for word in ("--mca", *item)], environment
+    command = [*mpirun, "-n", str(run.ranks), "--oversubscribe", "--bind-to", "none"]
+    command += [word for item in mca.items() for word in ("--mca", *item)]
+    return command + (across_nodes(run, run.nodes, options) if run.nodes else []), environment
 
 
 def benchmark(run: Run, options: Namespace, output: Path) -> list[str]:
@@ -139,6 +174,8 @@ def benchmark(run: Run, options: Namespace, output: Path) -> list[str]:
                "--format", "csv", "--output", str(output)]
     if options.in_place:
         command.append("--in-place")
+    if run.nodes:
+        command += ["--floor-bytes", "0"]
     if run.contender != OURS:
         command += ["--give-up", str(options.give_up)]
     if run.contender == "nccl":
@@ -153,6 +190,16 @@ def take_measurements(path: Path) -> list[Row]:
     lines = path.read_text().split("\n")[:-1] if path.exists() else []
     path.unlink(missing_ok=True)
     return [row for row in csv.DictReader(lines, restval="") if is_measurement(row)]
+
+
+def doubt(run: Run, printed: str) -> str | None:
+    """Why a job's times may not be those of what it was meant to measure."""
+    if run.nodes and not cluster.witnessed(printed, run.nodes.slots):
+        return f"did not run on {run.nodes.number} nodes of {run.nodes.ranks} ranks"
+    if run.contender == OURS and not any(
+            line.startswith(REPORT_PREFIX) for line in printed.splitlines()):
+        return "printed no report, so coll/gpu did not run"
+    return None
 
 
 class Session:
@@ -172,6 +219,8 @@ class Session:
     def run_all(self) -> None:
         contenders = []
         for contender in self.options.contenders:
+            if contender == "nccl" and not self.options.layouts:
+                continue
             if reason := why_missing(contender, self.options):
                 self.note(f"{contender} skipped: {reason}")
             else:
@@ -192,7 +241,7 @@ class Session:
 
     def run_one(self, run: Run) -> None:
         output = self.scratch / "job.csv"
-        command, environment = launcher(run, self.options)
+        command, environment = launcher(run, self.options, self.scratch)
         command += benchmark(run, self.options, output)
         if not self.options.no_daemon:
             environment |= self.mps.variables()
@@ -202,17 +251,17 @@ class Session:
         self.log.write(f"{printed}\n")
 
         rows = take_measurements(output)
-        verified = run.contender != OURS or any(
-            line.startswith(REPORT_PREFIX) for line in printed.splitlines())
-        self.writer.writerows(row | run.columns() | {"note": "" if verified else UNVERIFIED}
+        unverified = doubt(run, printed)
+        self.writer.writerows(row | run.columns() | {"note": UNVERIFIED if unverified else ""}
                               for row in rows)
-        if status == 0 and verified:
+        if status == 0 and not unverified:
             print(f"compare: {run}: {time.monotonic() - start:.1f} s", file=sys.stderr)
             return
         self.ours_failed |= run.contender == OURS
         fault = ("timed out" if status is None else f"failed with status {status}" if status
-                 else "printed no report, so coll/gpu did not run")
-        cause = next((line for line in printed.splitlines() if any(map(str.isalpha, line))), "")
+                 else unverified)
+        lines = cluster.TESTIMONY.sub("", printed).splitlines()
+        cause = next((line for line in lines if any(map(str.isalpha, line))), "")
         self.note(f"{run} {fault}; {len(rows)} rows kept. {cause[:200]}".strip(), run.columns())
         if status != 0:
             self.mps.stop()  # a client that was killed can leave the server unusable
@@ -224,6 +273,8 @@ def run_all(options: Namespace) -> bool:
         if not (options.build / needed).exists():
             raise Failure(f"{options.build} has no {needed}. Give the directory that"
                           " scripts/build prints")
+    if options.nodes and (reason := cluster.why_impossible()):
+        raise Failure(f"--nodes cannot run: {reason}")
     log_path = Path(f"{options.output}.log")
     for path in options.output, log_path:
         if path.exists():

@@ -1,104 +1,11 @@
 """Turns rows into ratios, verdicts and Markdown tables."""
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
 
-from .results import (BASELINE, FLOOR_TARGET, FORCED_TARGET, LAYOUTS, OURS, PEERS, UNVERIFIED, Row,
-                      yes_no)
-
-MET, MISSED, UNKNOWN = "met", "missed", "unknown"
-
-
-class Point(NamedTuple):
-    collective: str
-    counts: str
-    buffers: str
-    memory: str
-    in_place: str
-    ranks: int
-    size: int
-
-    def title(self) -> str:
-        counts = f", {self.counts} counts" if self.counts else ""
-        in_place = ", in place" if self.in_place == "yes" else ""
-        return f"{self.collective}{counts}, {self.buffers} {self.memory} buffers{in_place}"
-
-
-@dataclass
-class Times:
-    """Microseconds at one point of one layout."""
-    ours: dict[str, float]  # by algorithm
-    others: dict[str, float]  # by contender
-    floor: float | None = None
-    verified: bool = True
-
-    def fastest_peer(self) -> str | None:
-        peers = [peer for peer in PEERS if peer in self.others]
-        return min(peers, key=self.others.__getitem__) if peers else None
-
-    def verdict(self, speed_up: float) -> str:
-        auto, peer = self.ours.get("auto"), self.fastest_peer()
-        if auto is None or not self.verified:
-            return UNKNOWN
-        if self.floor is not None and auto <= FLOOR_TARGET * self.floor:
-            return MET
-        if peer is None:
-            return UNKNOWN
-        return MET if self.others[peer] >= speed_up * auto else MISSED
-
-    def best_forced(self) -> float | None:
-        return min((time for name, time in self.ours.items() if name != "auto"), default=None)
-
-    def selector_verdict(self) -> str:
-        auto, best = self.ours.get("auto"), self.best_forced()
-        if auto is None or best is None or not self.verified:
-            return UNKNOWN
-        return MET if auto <= FORCED_TARGET * best else MISSED
-
-
-def gather(rows: Sequence[Row], layout: str) -> dict[Point, Times]:
-    """Our times in a layout, beside the other contenders' in the same MPS state."""
-    points: dict[Point, Times] = defaultdict(lambda: Times({}, {}))
-    for row in rows:
-        if (not row["collective"] or row["layout"] not in ("", layout)
-                or row["mps"] != yes_no(LAYOUTS[layout].mps)):
-            continue
-        times = points[Point(row["collective"], row["counts"], row["buffers"], row["memory"],
-                             row["in_place"], int(row["ranks"]), int(row["bytes"]))]
-        if row["contender"] != OURS:
-            times.others[row["contender"]] = float(row["time_us"])
-            continue
-        times.ours[row["algorithm"]] = float(row["time_us"])
-        times.verified &= row["note"] != UNVERIFIED
-        if row["algorithm"] == "auto" and row["floor_us"]:
-            times.floor = float(row["floor_us"])
-    return dict(points)
-
-
-def size_text(size: int) -> str:
-    for shift, unit in (30, "GiB"), (20, "MiB"), (10, "KiB"):
-        if size % (1 << shift) == 0:
-            return f"{size >> shift} {unit}"
-    return f"{size} B"
-
-
-def time_text(time: float | None) -> str:
-    return "" if time is None else f"{time:.1f}" if time < 100 else f"{time:.0f}"
-
-
-def ratio_text(above: float | None, below: float | None) -> str:
-    return "" if above is None or below is None else f"{above / below:.2f}"
-
-
-def markdown(title: str, lines: Sequence[Row]) -> Iterator[str]:
-    """A table without the columns that are empty throughout."""
-    names = [name for name in lines[0] if any(line[name] for line in lines)]
-    yield f"\n### {title}"
-    yield "|" + "|".join(names) + "|"
-    yield "|" + "--:|" * len(names)
-    for line in lines:
-        yield "|" + "|".join(line[name] for name in names) + "|"
+from . import node_tables
+from .points import MET, MISSED, UNKNOWN, Point, Times, by_title, gather
+from .results import BASELINE, FLOOR_TARGET, FORCED_TARGET, LAYOUTS, OURS, PEERS, Nodes, Row
+from .text import markdown, ratio_text, size_text, time_text
 
 
 def peers_line(times: Times, speed_up: float) -> Row:
@@ -131,9 +38,9 @@ def layout_tables(layout: str, points: dict[Point, Times]) -> Iterator[str]:
     speed_up = LAYOUTS[layout].speed_up
     yield (f"\n## {layout}\nMicroseconds. Target: peer/ours at least {speed_up:g}, for the fastest"
            f" peer, or ours/floor at most {FLOOR_TARGET:g}.")
-    for title in dict.fromkeys(point.title() for point in points):
+    for title, members in by_title(points):
         group = [({"ranks": str(point.ranks), "size": size_text(point.size)}, points[point])
-                 for point in sorted(points) if point.title() == title]
+                 for point in members]
         yield from markdown(title, [key | peers_line(times, speed_up) for key, times in group])
         algorithms = list(dict.fromkeys(name for _, times in group for name in times.ours))
         if set(algorithms) - {"auto"}:
@@ -146,7 +53,7 @@ def layout_tables(layout: str, points: dict[Point, Times]) -> Iterator[str]:
 def report(rows: Sequence[Row]) -> str:
     lines: list[str] = []
     summary = []
-    named = {row["layout"] for row in rows}
+    named = dict.fromkeys(row["layout"] for row in rows)
     for layout in [name for name in LAYOUTS if name in named] or LAYOUTS:
         points = gather(rows, layout)
         if not points:
@@ -157,5 +64,11 @@ def report(rows: Sequence[Row]) -> str:
         verdicts = [times.selector_verdict() for times in points.values() if times.best_forced()]
         if verdicts:
             summary.append(f"- {layout}, auto against the best forced: {tally(verdicts)}")
+    for nodes in filter(None, map(Nodes.named, named)):
+        points = gather(rows, str(nodes))
+        if points:
+            lines += node_tables.tables(nodes, points)
+        summary += [f"- {nodes}, {column}: {tally(verdicts)}" for column in ("target", "aim")
+                    if (verdicts := node_tables.verdicts(nodes, points, column))]
     summary += [f"- {row['note']}" for row in rows if not row["collective"]]
     return "\n".join([*lines, "\n## Summary", *summary]).lstrip()

@@ -1,0 +1,86 @@
+"""Gathers rows into the times at each point of a layout."""
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from .results import FLOOR_TARGET, FORCED_TARGET, LAYOUTS, OURS, PEERS, UNVERIFIED, Row, yes_no
+
+MET, MISSED, UNKNOWN = "met", "missed", "unknown"
+
+
+class Point(NamedTuple):
+    collective: str
+    counts: str
+    buffers: str
+    memory: str
+    in_place: str
+    ranks: int
+    size: int
+
+    def title(self) -> str:
+        counts = f", {self.counts} counts" if self.counts else ""
+        in_place = ", in place" if self.in_place == "yes" else ""
+        return f"{self.collective}{counts}, {self.buffers} {self.memory} buffers{in_place}"
+
+
+@dataclass
+class Times:
+    """Microseconds at one point of one layout."""
+    ours: dict[str, float]  # by algorithm
+    others: dict[str, float]  # by contender
+    floor: float | None = None
+    verified: bool = True
+
+    def fastest_peer(self) -> str | None:
+        peers = [peer for peer in PEERS if peer in self.others]
+        return min(peers, key=self.others.__getitem__) if peers else None
+
+    def verdict(self, speed_up: float) -> str:
+        auto, peer = self.ours.get("auto"), self.fastest_peer()
+        if auto is None or not self.verified:
+            return UNKNOWN
+        if self.floor is not None and auto <= FLOOR_TARGET * self.floor:
+            return MET
+        if peer is None:
+            return UNKNOWN
+        return MET if self.others[peer] >= speed_up * auto else MISSED
+
+    def best_forced(self) -> float | None:
+        return min((time for name, time in self.ours.items() if name != "auto"), default=None)
+
+    def selector_verdict(self) -> str:
+        auto, best = self.ours.get("auto"), self.best_forced()
+        if auto is None or best is None or not self.verified:
+            return UNKNOWN
+        return MET if auto <= FORCED_TARGET * best else MISSED
+
+
+def belongs(row: Row, layout: str) -> bool:
+    """On one node, the other contenders' rows serve every layout of their MPS state."""
+    if row["layout"]:
+        return row["layout"] == layout
+    return layout in LAYOUTS and row["mps"] == yes_no(LAYOUTS[layout].mps)
+
+
+def gather(rows: Sequence[Row], layout: str) -> dict[Point, Times]:
+    """Our times in a layout, beside the other contenders'."""
+    points: dict[Point, Times] = defaultdict(lambda: Times({}, {}))
+    for row in rows:
+        if not row["collective"] or not belongs(row, layout):
+            continue
+        times = points[Point(row["collective"], row["counts"], row["buffers"], row["memory"],
+                             row["in_place"], int(row["ranks"]), int(row["bytes"]))]
+        times.verified &= row["note"] != UNVERIFIED
+        if row["contender"] != OURS:
+            times.others[row["contender"]] = float(row["time_us"])
+            continue
+        times.ours[row["algorithm"]] = float(row["time_us"])
+        if row["algorithm"] == "auto" and row["floor_us"]:
+            times.floor = float(row["floor_us"])
+    return dict(points)
+
+
+def by_title(points: dict[Point, Times]) -> Iterator[tuple[str, list[Point]]]:
+    for title in dict.fromkeys(point.title() for point in points):
+        yield title, [point for point in sorted(points) if point.title() == title]

@@ -7,6 +7,7 @@ test_mpi_run_cases_SOURCES = \
 	test/mpi/cases/lifetime.c \
 	test/mpi/cases/memory_kinds.c \
 	test/mpi/cases/mismatch.c \
+	test/mpi/cases/nodes.c \
 	test/mpi/cases/operations.c \
 	test/mpi/cases/ordering.c \
 	test/mpi/cases/placement.c \
@@ -37,6 +38,7 @@ EXTRA_DIST += \
 	test/driver/hardware.py \
 	test/driver/jobs.py \
 	test/driver/mutation.py \
+	test/driver/nodes.py \
 	test/driver/outcomes.py \
 	test/driver/parameters.py \
 	test/driver/programs.py \
@@ -44,7 +46,11 @@ EXTRA_DIST += \
 	test/mpi/cupy_arrays.py
 
 if COLL_GPU_EMULATOR
-test_mpi_run_cases_SOURCES += test/mpi/cases/resources.c test/mpi/cases/volume.c
+test_mpi_run_cases_SOURCES += \
+	test/mpi/cases/failing_launch.c \
+	test/mpi/cases/large_bar.c \
+	test/mpi/cases/resources.c \
+	test/mpi/cases/volume.c
 
 # The component with the pipeline kernel of the changed sources in $(MUTANT)/kernels. That object
 # comes first, so the linker prefers it to the original.

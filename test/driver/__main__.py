@@ -12,7 +12,7 @@ from pathlib import Path
 
 from lib.comparison.processes import Mps
 
-from . import emulated, hardware, jobs, mutation, object_code, parameters, programs
+from . import emulated, hardware, jobs, mutation, nodes, object_code, parameters, programs
 from .outcomes import Result, Task, Verdict
 from .setting import Setting
 
@@ -54,6 +54,7 @@ def all_tasks(setting: Setting, mps: Mps, memcheck: bool) -> Iterator[Task]:
     yield from mutation.tasks(setting)
     for task in hardware.tasks(setting, mps, memcheck):
         yield task.skipped("it needs a GPU") if setting.emulated else task
+    yield from nodes.tasks(setting, mps)
 
 
 def timed(task: Task) -> tuple[Task, Result, float]:

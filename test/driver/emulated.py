@@ -32,8 +32,6 @@ def everyday_jobs() -> Iterator[Job]:
     yield Job("threads", 3, "threads", options="--threads", expect=[NO_WARNING])
     yield Job("many-communicators", 3, "churn crowd footprint", expect=[NO_WARNING])
     yield Job("large", 2, "large footprint", expect=HEALTHY)
-    yield Job("nodes-round-robin", 5, "basic operations datatypes memory",
-              layout="--nodes 2 --round-robin", options="--max-bytes 30000")
 
 
 def mapping_jobs() -> Iterator[Job]:

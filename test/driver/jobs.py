@@ -2,6 +2,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from lib.comparison import cluster
+
 from .expectations import Expectation, served_by
 from .outcomes import Finished, Result, Task, judged, tap_outcomes
 from .setting import ROOT, Setting
@@ -22,6 +24,7 @@ class Job:
     options: str = ""  # of run_cases
     rounds: int = 20
     layout: str = ""  # options of scripts/emulate
+    slots: Sequence[int] = ()  # on real GPUs: the ranks of each node, if there are several
     variables: Mapping[str, str] = field(default_factory=dict)
     rank_1_variables: Mapping[str, str] = field(default_factory=dict)
     wrapper: Sequence[str] = ()  # a tool that runs each rank
@@ -48,6 +51,10 @@ def launch(setting: Setting, job: Job, program: Sequence[str]) -> Finished:
         command += ["--sanitize"] if setting.flavour == "sanitize" else []
         # Every rank starts on GPU 0, and chooses its own only after MPI_Init.
         variables |= {"COLL_GPU_NO_BUILD": "1", "COLL_GPU_EMU_DEVICE": "0"}
+    elif job.slots:
+        command = [*cluster.mpirun(job.slots, setting.scratch), "--bind-to", "none"]
+        variables |= {"OMPI_MCA_osc": "^ucx", "OMPI_MCA_mpi_yield_when_idle": "1",
+                      "UCX_TLS": "tcp,self"}
     else:
         command = ["mpirun", "--oversubscribe", "--bind-to", "none"]
         variables |= {"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self,vader", "OMPI_MCA_osc": "^ucx",

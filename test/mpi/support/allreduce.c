@@ -42,6 +42,14 @@ void allreduce_prepare(allreduce_t *call)
     buffer_upload(&call->receive);
 }
 
+/* Across nodes, the component leaves the reduction of padded pairs to another. */
+static bool suits_kernels(const allreduce_t *call)
+{
+    int size;
+    MPI_Type_size(call->element->type, &size);
+    return 1 == job.nodes || (size_t) size == call->element->extent;
+}
+
 void allreduce_call(allreduce_t *call)
 {
     int status = MPI_Allreduce(call->in_place ? MPI_IN_PLACE : call->send.data, call->receive.data,
@@ -50,7 +58,7 @@ void allreduce_call(allreduce_t *call)
     check(MPI_SUCCESS == status, "Allreduce of %d %s with %s returned %d", call->count,
           call->element->name, operation_name(call->operation), status);
     if (!call->any_route && job.comm == call->comm && is_on_gpu(call->receive.place.memory)
-        && (call->in_place || is_on_gpu(call->send.place.memory))) {
+        && (call->in_place || is_on_gpu(call->send.place.memory)) && suits_kernels(call)) {
         note_kernel_call("allreduce", bytes_of(call));
     }
 }

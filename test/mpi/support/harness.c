@@ -107,6 +107,29 @@ void note_kernel_call(const char *collective, size_t bytes)
     }
 }
 
+/* By host name: on nodes that are one machine, MPI_COMM_TYPE_SHARED can be wrong. */
+static void find_nodes(void)
+{
+    char own[MPI_MAX_PROCESSOR_NAME] = "";
+    char(*names)[sizeof(own)] = allocate(job.ranks * sizeof(own));
+    int length;
+
+    MPI_Get_processor_name(own, &length);
+    MPI_Allgather(own, sizeof(own), MPI_CHAR, names, sizeof(own), MPI_CHAR, MPI_COMM_WORLD);
+    for (int rank = 0; rank < job.ranks; rank++) {
+        int earlier = 0;
+        for (int other = 0; other < rank; other++) {
+            earlier += 0 == strcmp(names[other], names[rank]);
+        }
+        if (0 == earlier && 0 == strcmp(names[rank], own)) {
+            job.node = job.nodes;
+        }
+        job.nodes += 0 == earlier;
+        job.rank_on_node = rank == job.rank ? earlier : job.rank_on_node;
+    }
+    free(names);
+}
+
 static bool run_case(const struct test_case *test, int number)
 {
     failures = 0;
@@ -143,6 +166,7 @@ static bool run_cases(char **names)
     }
     if (0 == job.rank) {
         printf("1..%d\n", number);
+        printf("# the job has %d nodes\n", job.nodes);
         for (int i = 0; i < LENGTH(tallies); i++) {
             printf("# kernels can serve %ld calls of %s, %ld of them short\n", tallies[i].calls,
                    tallies[i].collective, tallies[i].short_calls);
@@ -209,6 +233,7 @@ int main(int argc, char **argv)
     MPI_Init_thread(NULL, NULL, level, &level);
     MPI_Comm_rank(MPI_COMM_WORLD, &job.rank);
     MPI_Comm_size(MPI_COMM_WORLD, &job.ranks);
+    find_nodes();
     bool passed = run_cases(argv + optind);
     MPI_Finalize();
     return passed ? 0 : 1;

@@ -18,6 +18,7 @@
 typedef struct {
     MPI_Comm comm; /* a fresh copy of MPI_COMM_WORLD for each case; it returns errors */
     int rank, ranks;
+    int node, nodes, rank_on_node; /* nodes are numbered in the order of their first ranks */
     uint64_t seed;
     int rounds;       /* of a seeded case. Other repetitions are multiples of it. */
     size_t max_bytes; /* of a message whose size a case is free to choose */

@@ -39,7 +39,7 @@ def enter_node(host: str) -> None:
     """Open MPI tells nodes apart by their host names, but UCX and UCC by their boot ids."""
     call("unshare", CLONE_NEWUTS | CLONE_NEWNS)
     socket.sethostname(host)
-    call("mount", None, b"/", None, ctypes.c_ulong(MS_REC | MS_PRIVATE), None)
+    call("mount", None, b"/proc", None, ctypes.c_ulong(MS_REC | MS_PRIVATE), None)
     if os.stat(BOOT_ID).st_nlink == 0:  # the first node's: nothing can be mounted on a removed file
         call("umount2", BOOT_ID.encode(), MNT_DETACH)
     with tempfile.NamedTemporaryFile("w") as file:

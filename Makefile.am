@@ -4,6 +4,10 @@ sources = \
 	coll_gpu.h \
 	coll_gpu_component.c \
 	coll_gpu_module.c \
+	call/across.c \
+	call/across.h \
+	call/across_gather.c \
+	call/across_reduce.c \
 	call/below.c \
 	call/below.h \
 	call/call.h \
@@ -23,6 +27,7 @@ sources = \
 	call/route.h \
 	call/select.c \
 	call/select.h \
+	call/stage.h \
 	algorithms/algorithms.h \
 	algorithms/bcast.c \
 	algorithms/direct.c \
@@ -32,6 +37,7 @@ sources = \
 	algorithms/lanes.c \
 	algorithms/lanes.h \
 	algorithms/oneshot.c \
+	algorithms/parts.c \
 	algorithms/program.c \
 	algorithms/program.h \
 	algorithms/ring.c \
@@ -62,8 +68,18 @@ sources = \
 	node/team.h \
 	node/topology.c \
 	node/topology.h \
+	net/depot.c \
+	net/depot.h \
 	net/exchange.c \
 	net/exchange.h \
+	net/flight.c \
+	net/flight.h \
+	net/map.c \
+	net/map.h \
+	net/schedule.c \
+	net/schedule.h \
+	net/transport.c \
+	net/transport.h \
 	device/buffer.c \
 	device/buffer.h \
 	device/cuda.c \

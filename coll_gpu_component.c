@@ -4,6 +4,7 @@
 #include "call/reduction.h"
 #include "call/report.h"
 #include "device/transfer.h"
+#include "net/depot.h"
 #include "node/peer.h"
 #include "node/pool.h"
 
@@ -27,6 +28,7 @@ static int gpu_close(void)
         mca_coll_gpu_report_print();
     }
     mca_coll_gpu_pool_close();
+    mca_coll_gpu_depots_close();
     mca_coll_gpu_transfer_close();
     mca_coll_gpu_peers_close();
     mca_coll_gpu_segments_close();
@@ -39,12 +41,9 @@ static int gpu_init_query(bool progress_threads, bool mpi_threads)
 {
     (void) progress_threads;
     (void) mpi_threads;
-    if (!mca_coll_gpu_params_check()) {
-        ompi_rte_abort(1, NULL);
-    }
+    mca_coll_gpu_params_check();
     if (1 == opal_list_get_size(&ompi_coll_base_framework.framework_components)) {
-        MCA_COLL_GPU_HELP("alone", "gpu,tuned,basic,libnbc,self");
-        ompi_rte_abort(1, NULL);
+        mca_coll_gpu_refuse("alone", "gpu,tuned,basic,libnbc,self");
     }
     mca_coll_gpu_reductions_init();
     in_job = true;

@@ -21,6 +21,7 @@ static void construct(mca_coll_gpu_module_t *module)
 /* Not in the disable hook, which runs once for each entry point that a module owns, or never. */
 static void destruct(mca_coll_gpu_module_t *module)
 {
+    mca_coll_gpu_across_free(module->route.across);
     mca_coll_gpu_local_free(module->route.local);
     mca_coll_gpu_below_close(&module->route.below);
 }

@@ -41,7 +41,7 @@ typedef struct {
 } mca_coll_gpu_row_t;
 
 enum {
-    MCA_COLL_GPU_ROWS = 11
+    MCA_COLL_GPU_ROWS = 15
 };
 
 /* Of rows that cost the same, the first is chosen. */
@@ -53,6 +53,8 @@ extern const mca_coll_gpu_row_t mca_coll_gpu_direct_reduce, mca_coll_gpu_direct_
 extern const mca_coll_gpu_row_t mca_coll_gpu_staged_reduce, mca_coll_gpu_staged_gather;
 extern const mca_coll_gpu_row_t mca_coll_gpu_ring_reduce, mca_coll_gpu_ring_gather;
 extern const mca_coll_gpu_row_t mca_coll_gpu_bcast_gather;
+extern const mca_coll_gpu_row_t mca_coll_gpu_direct_reduce_parts, mca_coll_gpu_direct_gather_parts;
+extern const mca_coll_gpu_row_t mca_coll_gpu_staged_reduce_parts, mca_coll_gpu_staged_gather_parts;
 
 static inline double mca_coll_gpu_ranks_each(const mca_coll_gpu_facts_t *facts)
 {

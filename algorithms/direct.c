@@ -50,15 +50,18 @@ static void write_staged_reduce(mca_coll_gpu_program_t *program)
 {
     const mca_coll_gpu_team_t *team = program->team;
     const uint64_t others = mca_coll_gpu_other_members(team);
+    const mca_coll_gpu_range_t ours = slice_of(program, team->member);
 
     mca_coll_gpu_track(program, slice_of(program, 0).bytes, 0, team->ranks);
     mca_coll_gpu_phase(program);
     MCA_COLL_GPU_FOREACH_BIT (member, others) {
-        mca_coll_gpu_push_inputs(program, slice_of(program, member), bit(member));
+        mca_coll_gpu_push_inputs(program, MCA_COLL_GPU_ALL_RANKS, slice_of(program, member),
+                                 bit(member));
     }
 
     mca_coll_gpu_phase(program);
-    mca_coll_gpu_reduce_pushed(program, slice_of(program, team->member));
+    mca_coll_gpu_fold_pushed(program, MCA_COLL_GPU_ALL_RANKS, ours);
+    mca_coll_gpu_to_outputs(program, mca_coll_gpu_our_ranks(team), ours.at);
     mca_coll_gpu_to_members(program, others, mca_coll_gpu_leader(team, team->member));
 
     mca_coll_gpu_phase(program);

@@ -31,19 +31,13 @@ static mca_coll_gpu_range_t range_of(const mca_coll_gpu_host_t *host, size_t ind
     return (mca_coll_gpu_range_t){at, MIN(host->window, host->task->bytes - at)};
 }
 
-static size_t element_size(const mca_coll_gpu_host_t *host)
-{
-    return MCA_COLL_GPU_REDUCE == host->task->pattern ? host->buffers->type->super.size : 1;
-}
-
 static void copy_window(mca_coll_gpu_host_t *host, int side, size_t index)
 {
     const int rank = host->node->board.rank;
     const mca_coll_gpu_range_t window = range_of(host, index);
     const mca_coll_gpu_range_t part =
-        MCA_COLL_GPU_GATHER == host->task->pattern && MCA_COLL_GPU_INPUT == side
-            ? overlap_of(window, host->task->shares[rank])
-            : window;
+        overlap_of(window, (MCA_COLL_GPU_INPUT == side ? mca_coll_gpu_given
+                                                       : mca_coll_gpu_got)(host->task, rank));
 
     if (0 != part.bytes && OMPI_SUCCESS == host->rc) {
         host->rc = mca_coll_gpu_transfer(
@@ -74,7 +68,7 @@ static void reduce(const mca_coll_gpu_host_t *host, size_t index)
 {
     const int size = host->node->board.size, rank = host->node->board.rank;
     const bool rising = ompi_op_is_commute(host->op);
-    ompi_datatype_t *type = host->buffers->type;
+    ompi_datatype_t *type = host->type;
     const mca_coll_gpu_range_t slice = part_of(
         (mca_coll_gpu_range_t){0, range_of(host, index).bytes}, rank, size, type->super.size);
     char *sum = window_of(host, rank, MCA_COLL_GPU_OUTPUT, index) + slice.at;
@@ -98,7 +92,7 @@ static void reduce(const mca_coll_gpu_host_t *host, size_t index)
 
 static void begin(mca_coll_gpu_host_t *host)
 {
-    const size_t element = element_size(host);
+    const size_t element = mca_coll_gpu_reduces(host->task->pattern) ? host->type->super.size : 1;
     const size_t wanted = MAX(host->task->bytes / WINDOWS_TO_OVERLAP, LEAST_WINDOW);
 
     host->window = MAX(MIN(wanted, MCA_COLL_GPU_WINDOW) / element, 1) * element;
@@ -127,7 +121,7 @@ bool mca_coll_gpu_host_run(mca_coll_gpu_host_t *host)
         for (host->step = 0; host->step < host->windows + 2 && 0 == host->failed; ++host->step) {
             copy_window(host, MCA_COLL_GPU_INPUT, host->step);
             copy_window(host, MCA_COLL_GPU_OUTPUT, host->step - 2);
-            (MCA_COLL_GPU_REDUCE == host->task->pattern ? reduce : gather)(host, host->step - 1);
+            (mca_coll_gpu_reduces(host->task->pattern) ? reduce : gather)(host, host->step - 1);
             AWAIT(copies_done(host));
             mca_coll_gpu_node_note(host->node, host->rc);
             AWAIT(mca_coll_gpu_vote_on(board, host->rc));

@@ -15,7 +15,8 @@ typedef struct {
     mca_coll_gpu_node_t *node;
     const mca_coll_gpu_task_t *task;      /* its addresses are not used */
     const mca_coll_gpu_buffer_t *buffers; /* the input and the output */
-    ompi_op_t *op;                        /* on a type without gaps */
+    ompi_op_t *op;
+    ompi_datatype_t *type; /* of a reduction; it has no gaps */
 
     int rc;
     uint64_t failed; /* ranks, or none if all ended well; each has its cause in the node */

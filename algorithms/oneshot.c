@@ -41,7 +41,7 @@ static void write_inword(mca_coll_gpu_program_t *program)
     for (int rank = 0; rank < team->ranks; ++rank) {
         args->of[rank].inbox =
             mca_coll_gpu_staging_of(program->node, rank) + offsetof(mca_coll_gpu_staging_t, inbox);
-        args->of[rank].bytes = gathers ? task->shares[rank].bytes : task->bytes;
+        args->of[rank].bytes = mca_coll_gpu_given(task, rank).bytes;
         args->of[rank].output =
             gathers ? mca_coll_gpu_place(task, team->member, rank) : task->output[team->member];
         args->longest = MAX(args->longest, args->of[rank].bytes);
@@ -67,10 +67,12 @@ static void write_reduce(mca_coll_gpu_program_t *program)
 
     mca_coll_gpu_track(program, all.bytes, 0, team->ranks);
     mca_coll_gpu_phase(program);
-    mca_coll_gpu_push_inputs(program, all, mca_coll_gpu_other_members(team));
+    mca_coll_gpu_push_inputs(program, MCA_COLL_GPU_ALL_RANKS, all,
+                             mca_coll_gpu_other_members(team));
 
     mca_coll_gpu_phase(program);
-    mca_coll_gpu_reduce_pushed(program, all);
+    mca_coll_gpu_fold_pushed(program, MCA_COLL_GPU_ALL_RANKS, all);
+    mca_coll_gpu_to_outputs(program, mca_coll_gpu_our_ranks(team), 0);
 }
 
 const mca_coll_gpu_row_t mca_coll_gpu_inword_reduce = {

@@ -5,6 +5,8 @@
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
 
 int mca_coll_gpu_output = -1;
 
@@ -40,6 +42,44 @@ void mca_coll_gpu_messages_close(void)
     }
 }
 
+/* Not through opal_show_help, whose relay to mpirun loses messages in Open MPI 4.1 with PMIx 4. So
+ * nothing folds repeats, and callers choose one rank to speak. */
+static void show(const char *topic, va_list arguments)
+{
+    char *text = opal_show_help_vstring("help-coll-gpu.txt", topic, true, arguments);
+
+    if (NULL != text) {
+        fputs(text, stderr);
+        free(text);
+    }
+}
+
+void mca_coll_gpu_help(const char *topic, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, topic);
+    show(topic, arguments);
+    va_end(arguments);
+}
+
+void mca_coll_gpu_refuse(const char *topic, ...)
+{
+    va_list arguments;
+
+    /* If rank 0 has the same fault, it ends the job before the others speak. */
+    if (0 != OMPI_PROC_MY_NAME->vpid) {
+        /* The launcher wakes a rank with SIGCONT before it ends it. */
+        for (unsigned left = 5; 0 != left;) {
+            left = sleep(left);
+        }
+    }
+    va_start(arguments, topic);
+    show(topic, arguments);
+    va_end(arguments);
+    ompi_rte_abort(1, NULL);
+}
+
 int mca_coll_gpu_fail(const char *format, ...)
 {
     va_list arguments;
@@ -68,7 +108,7 @@ void mca_coll_gpu_warn(mca_coll_gpu_warning_t warning, const char *cause)
     static atomic_uint given;
 
     if (0 == (atomic_fetch_or(&given, 1U << warning) >> warning & 1) && NULL != cause) {
-        MCA_COLL_GPU_HELP(topics[warning], (int) OMPI_PROC_MY_NAME->vpid,
+        mca_coll_gpu_help(topics[warning], (int) OMPI_PROC_MY_NAME->vpid,
                           ompi_process_info.nodename, cause);
     }
 }

@@ -6,8 +6,6 @@
 #include "opal/util/output.h"
 #include "opal/util/show_help.h"
 
-#define MCA_COLL_GPU_HELP(topic, ...) opal_show_help("help-coll-gpu.txt", topic, true, __VA_ARGS__)
-
 #define MCA_COLL_GPU_TRACE(level, ...)                                                             \
     opal_output_verbose(level, mca_coll_gpu_output, "coll/gpu: " __VA_ARGS__)
 
@@ -15,6 +13,12 @@ extern int mca_coll_gpu_output;
 
 void mca_coll_gpu_messages_open(int verbosity);
 void mca_coll_gpu_messages_close(void);
+
+/* Prints a topic of the help file. */
+void mca_coll_gpu_help(const char *topic, ...);
+
+/* The same, for a fault that every rank may have, and then ends the job. */
+_Noreturn void mca_coll_gpu_refuse(const char *topic, ...);
 
 /* Notes why something failed on this thread, and returns OMPI_ERROR. */
 __attribute__((format(printf, 1, 2))) int mca_coll_gpu_fail(const char *format, ...);

@@ -58,7 +58,7 @@ typedef struct {
 
 /* Part `index` of `parts` nearly equal parts, which begin at multiples of `unit` within the whole.
  * None is longer than part 0, and the last ones may be empty. */
-static inline mca_coll_gpu_range_t part_of(mca_coll_gpu_range_t whole, int index, int parts,
+static inline mca_coll_gpu_range_t part_of(mca_coll_gpu_range_t whole, size_t index, size_t parts,
                                            size_t unit)
 {
     const size_t each = divide_up(whole.bytes, parts * unit) * unit;

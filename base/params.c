@@ -2,11 +2,14 @@
 
 #include "base/messages.h"
 #include "base/numbers.h"
+#include "opal/mca/base/mca_base_vari.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define KiB ((size_t) 1 << 10)
+#define MiB ((size_t) 1 << 20)
 #define GiB ((size_t) 1 << 30)
 #define ANY_SIZE 0x1p60
 
@@ -19,6 +22,10 @@ mca_coll_gpu_params_t mca_coll_gpu_params = {
     .oneshot_max = 512 * KiB,
     .chunk_size = 64 * KiB,
     .max_blocks = 128,
+    .net_short_max = 128 * KiB,
+    .net_chunk_size = MiB,
+    .net_device_buffers = MCA_COLL_GPU_DETECT,
+    .bar_read_max = 256,
     .ipc_latency = 2,
     .step_latency = 2.5,
 #if MCA_COLL_GPU_CUDA
@@ -37,6 +44,7 @@ const char *const mca_coll_gpu_collective_names[] = {"allreduce", "allgatherv"};
 const char *const mca_coll_gpu_algorithm_names[] = {"auto", "oneshot", "direct", "host",
                                                     "ring", "bcast",   "below"};
 static const char *const completions[] = {"auto", "flag", "stream"};
+static const char *const detectable[] = {"0", "1", "auto"};
 
 typedef struct {
     const char *name;
@@ -82,6 +90,16 @@ static const param_t table[] = {
     {OWN(chunk_size, SIZE_T), 5, true, 16, GiB, NULL,
      "Most bytes that one block of a pipelined kernel passes on at a time"},
     {OWN(max_blocks, INT), 5, true, 1, 192, NULL, "Most blocks of a pipelined kernel"},
+    {OWN(net_short_max, SIZE_T), 5, true, 0, 2 * MiB, NULL,
+     "Longest message, in bytes, that one rank of each node exchanges whole, from host memory. "
+     "Longer ones are sliced over the ranks of a node and reduced on the GPU"},
+    {OWN(net_chunk_size, SIZE_T), 5, true, 16, 2 * MiB, NULL,
+     "Bytes of one rank's slice of one chunk of a long message between nodes"},
+    {OWN(net_device_buffers, INT), 4, false, 0, MCA_COLL_GPU_DETECT, detectable,
+     "Whether to hand device pointers to the PML. With 0, messages go through pinned host memory"},
+    {OWN(bar_read_max, SIZE_T), 5, false, 0, ANY_SIZE, NULL,
+     "Most bytes that the CPU reads from device memory itself, where it can address it (AMD with a "
+     "large BAR)"},
     {OWN(ipc_latency, DOUBLE), 6, true, 0, 1e6, NULL,
      "For the selector: microseconds that a call pays for working in peers' buffers"},
     {OWN(step_latency, DOUBLE), 6, true, 0, 1e6, NULL,
@@ -120,6 +138,40 @@ static mca_base_var_enum_t *enumerator_of(const param_t *param)
     return enumerator;
 }
 
+/* What the user wrote, or NULL. */
+static const char *text_of(int index)
+{
+    const mca_base_var_t *variable;
+    char name[128];
+
+    if (OPAL_SUCCESS != mca_base_var_get(index, &variable)) {
+        return NULL;
+    }
+    if (MCA_BASE_VAR_SOURCE_ENV == variable->mbv_source) {
+        snprintf(name, sizeof(name), OPAL_MCA_PREFIX "%s", variable->mbv_full_name);
+        return getenv(name);
+    }
+    const mca_base_var_file_value_t *line = variable->mbv_file_value;
+    return NULL != line ? line->mbvfv_value : NULL;
+}
+
+/* Open MPI reads as much of a number as it can, so "plenty" would be 0 and "1.5M" would be 1. */
+static bool is_misspelt(const param_t *param, const char *text)
+{
+    char *end;
+
+    if (NULL == text || NULL != param->names || MCA_BASE_VAR_TYPE_BOOL == param->type
+        || MCA_BASE_VAR_TYPE_STRING == param->type) {
+        return false;
+    }
+    if (MCA_BASE_VAR_TYPE_DOUBLE == param->type) {
+        (void) strtod(text, &end);
+    } else if ((void) strtoll(text, &end, 0), end != text && 1 == strspn(end, "KMGkmg")) {
+        end += 1 + strspn(end + 1, "iBb");
+    }
+    return end == text || '\0' != end[strspn(end, " \t\r")];
+}
+
 void mca_coll_gpu_params_register(const mca_base_component_t *component)
 {
     /* Open MPI freed the last copy if the component has been registered before. */
@@ -128,10 +180,10 @@ void mca_coll_gpu_params_register(const mca_base_component_t *component)
         const param_t *param = &table[i];
         mca_base_var_enum_t *enumerator = enumerator_of(param);
 
-        rejected[i] =
-            0 > mca_base_component_var_register(
-                component, param->name, param->help, param->type, enumerator, 0, 0,
-                OPAL_INFO_LVL_1 + param->level - 1, MCA_BASE_VAR_SCOPE_READONLY, param->value);
+        const int index = mca_base_component_var_register(
+            component, param->name, param->help, param->type, enumerator, 0, 0,
+            OPAL_INFO_LVL_1 + param->level - 1, MCA_BASE_VAR_SCOPE_READONLY, param->value);
+        rejected[i] = index < 0 || is_misspelt(param, text_of(index));
         if (NULL != enumerator) {
             OBJ_RELEASE(enumerator);
         }
@@ -169,21 +221,17 @@ static void list_valid(const param_t *param, char *text, size_t size)
     }
 }
 
-bool mca_coll_gpu_params_check(void)
+void mca_coll_gpu_params_check(void)
 {
-    bool good = true;
-
     for (int i = 0; i < PARAMS; ++i) {
         const double value = value_of(&table[i]);
         char valid[128];
 
         if (rejected[i] || !(value >= table[i].least && value <= table[i].most)) {
             list_valid(&table[i], valid, sizeof(valid));
-            MCA_COLL_GPU_HELP("bad parameter", table[i].name, valid);
-            good = false;
+            mca_coll_gpu_refuse("bad parameter", table[i].name, valid);
         }
     }
-    return good;
 }
 
 void mca_coll_gpu_params_terms(mca_coll_gpu_terms_t *terms)
@@ -201,15 +249,17 @@ static const char *spell(const param_t *param, double value, char *text, size_t 
 }
 
 bool mca_coll_gpu_params_agree(const mca_coll_gpu_terms_t *a, int rank_a,
-                               const mca_coll_gpu_terms_t *b, int rank_b)
+                               const mca_coll_gpu_terms_t *b, int rank_b, bool speak)
 {
     for (int i = 0; i < PARAMS; ++i) {
         char text[2][32];
 
         if (a->value[i] != b->value[i]) {
-            MCA_COLL_GPU_HELP("parameters differ", table[i].name, rank_a,
-                              spell(&table[i], a->value[i], text[0], sizeof(text[0])), rank_b,
-                              spell(&table[i], b->value[i], text[1], sizeof(text[1])));
+            if (speak) {
+                mca_coll_gpu_help("parameters differ", table[i].name, rank_a,
+                                  spell(&table[i], a->value[i], text[0], sizeof(text[0])), rank_b,
+                                  spell(&table[i], b->value[i], text[1], sizeof(text[1])));
+            }
             return false;
         }
     }

@@ -28,6 +28,10 @@ enum {
     MCA_COLL_GPU_COMPLETE_STREAM,
 };
 
+enum {
+    MCA_COLL_GPU_DETECT = 2 /* beside 0 and 1 */
+};
+
 typedef struct {
     int priority;
     int verbose;
@@ -40,6 +44,10 @@ typedef struct {
     size_t oneshot_max;
     size_t chunk_size;
     int max_blocks;
+    size_t net_short_max;
+    size_t net_chunk_size;
+    int net_device_buffers;
+    size_t bar_read_max;
     double ipc_latency, step_latency;                        /* microseconds */
     double memory_bandwidth, link_bandwidth, pcie_bandwidth; /* GB/s */
     int completion;
@@ -52,18 +60,18 @@ extern const char *const mca_coll_gpu_algorithm_names[MCA_COLL_GPU_ALGORITHMS];
 
 void mca_coll_gpu_params_register(const mca_base_component_t *component);
 
-/* Tells the user about each bad value, and returns whether there was none. */
-bool mca_coll_gpu_params_check(void);
+/* Ends the job if a value is bad. */
+void mca_coll_gpu_params_check(void);
 
 /* The values that all ranks must share, in a form that can be sent. */
 typedef struct {
-    double value[24];
+    double value[32];
 } mca_coll_gpu_terms_t;
 
 void mca_coll_gpu_params_terms(mca_coll_gpu_terms_t *terms);
 
-/* Returns whether two ranks' terms are the same, and tells the user if not. */
+/* Returns whether two ranks' terms are the same, and if not tells the user if `speak`. */
 bool mca_coll_gpu_params_agree(const mca_coll_gpu_terms_t *a, int rank_a,
-                               const mca_coll_gpu_terms_t *b, int rank_b);
+                               const mca_coll_gpu_terms_t *b, int rank_b, bool speak);
 
 #endif

@@ -29,7 +29,7 @@ typedef enum {
     MCA_COLL_GPU_HOST_BUFFERS,
     MCA_COLL_GPU_COLD,
     MCA_COLL_GPU_INTERCOMMUNICATOR,
-    MCA_COLL_GPU_SEVERAL_NODES,
+    MCA_COLL_GPU_IN_RANK_ORDER,
     MCA_COLL_GPU_FULL_NODE,
     MCA_COLL_GPU_NO_SHARED_MEMORY,
 
@@ -40,15 +40,18 @@ typedef enum {
 } mca_coll_gpu_reason_t;
 
 typedef struct {
+    int rc;
+    mca_coll_gpu_algorithm_t algorithm;
+    mca_coll_gpu_reason_t reason;
+} mca_coll_gpu_outcome_t;
+
+typedef struct {
     mca_coll_gpu_collective_t collective;
     ompi_communicator_t *comm;
     mca_coll_gpu_buffer_t buffers[MCA_COLL_GPU_SIDES];
     bool in_place; /* the input is then a part of the output */
     ompi_op_t *op; /* NULL for a gather */
-
-    int rc;
-    mca_coll_gpu_algorithm_t algorithm;
-    mca_coll_gpu_reason_t reason;
+    mca_coll_gpu_outcome_t outcome;
 } mca_coll_gpu_call_t;
 
 void mca_coll_gpu_describe_allreduce(mca_coll_gpu_call_t *call, const void *send, void *receive,
@@ -74,13 +77,9 @@ static inline mca_coll_gpu_context_t mca_coll_gpu_call_context(const mca_coll_gp
     return 0 != output ? output : call->buffers[MCA_COLL_GPU_INPUT].memory.context;
 }
 
-/* Fills in what a call itself says of a task and a post. `places` is for a gather. */
-void mca_coll_gpu_describe_task(const mca_coll_gpu_call_t *call, mca_coll_gpu_task_t *task,
-                                mca_coll_gpu_post_t *post, ptrdiff_t *places);
-
 static inline void mca_coll_gpu_tell_failure(const mca_coll_gpu_call_t *call, const char *cause)
 {
-    MCA_COLL_GPU_HELP("call failed", mca_coll_gpu_collective_names[call->collective],
+    mca_coll_gpu_help("call failed", mca_coll_gpu_collective_names[call->collective],
                       ompi_comm_rank(call->comm), ompi_process_info.nodename, cause);
 }
 

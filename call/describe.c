@@ -1,4 +1,4 @@
-#include "call/call.h"
+#include "call/stage.h"
 
 #include "algorithms/host.h"
 #include "call/reduction.h"
@@ -14,9 +14,7 @@ static void describe(mca_coll_gpu_call_t *call, mca_coll_gpu_collective_t collec
     call->collective = collective;
     call->comm = comm;
     call->in_place = MPI_IN_PLACE == send;
-    call->rc = OMPI_SUCCESS;
-    call->algorithm = MCA_COLL_GPU_BELOW;
-    call->reason = MCA_COLL_GPU_NO_REASON;
+    call->outcome = (mca_coll_gpu_outcome_t){.algorithm = MCA_COLL_GPU_BELOW};
     if (started) {
         mca_coll_gpu_buffer_locate(output);
     }
@@ -57,78 +55,78 @@ static uint8_t handle_of(int fortran_handle, bool predefined)
     return predefined && fortran_handle < UINT8_MAX ? fortran_handle : UINT8_MAX;
 }
 
-static void describe_reduction(const mca_coll_gpu_call_t *call, mca_coll_gpu_task_t *task,
-                               mca_coll_gpu_post_t *post)
+static mca_coll_gpu_reduction_t post_reduction(const mca_coll_gpu_call_t *call,
+                                               mca_coll_gpu_post_t *post)
 {
-    const mca_coll_gpu_buffer_t *output = &call->buffers[MCA_COLL_GPU_OUTPUT];
-    ompi_datatype_t *type = output->type;
+    ompi_datatype_t *type = call->buffers[MCA_COLL_GPU_OUTPUT].type;
+    const mca_coll_gpu_reduction_t reduction = mca_coll_gpu_reduction_of(call->op, type);
     const bool predefined = ompi_op_is_intrinsic(call->op);
 
-    task->pattern = MCA_COLL_GPU_REDUCE;
-    task->reduction = mca_coll_gpu_reduction_of(call->op, type);
-    task->bytes = output->count * mca_coll_gpu_extent(type);
     post->op = handle_of(call->op->o_f_to_c_index, predefined);
     post->type = handle_of(type->d_f_to_c_index, ompi_datatype_is_predefined(type));
 
     /* Types that differ only in name, such as C's int and Fortran's INTEGER, may meet. */
-    post->signature = post->op | task->reduction.element << 8 | (uint32_t) type->super.size << 16;
+    post->signature = post->op | reduction.element << 8 | (uint32_t) type->super.size << 16;
     post->suits_host = opal_datatype_is_contiguous_memory_layout(&type->super, 2)
                        && type->super.size <= MCA_COLL_GPU_WINDOW;
-    if (MCA_COLL_GPU_OP_NONE == task->reduction.op) {
+    if (MCA_COLL_GPU_OP_NONE == reduction.op) {
         post->obstacle = predefined ? MCA_COLL_GPU_WIDE_TYPE : MCA_COLL_GPU_USER_OP;
     }
+    return reduction;
 }
 
-static void describe_gather(const mca_coll_gpu_call_t *call, mca_coll_gpu_task_t *task,
-                            mca_coll_gpu_post_t *post, ptrdiff_t *places)
+static mca_coll_gpu_reduction_t post_gather(const mca_coll_gpu_call_t *call,
+                                            mca_coll_gpu_post_t *post)
 {
-    const mca_coll_gpu_buffer_t *input = &call->buffers[MCA_COLL_GPU_INPUT];
     const mca_coll_gpu_buffer_t *output = &call->buffers[MCA_COLL_GPU_OUTPUT];
-    const opal_datatype_t *type = &output->type->super;
-    const ptrdiff_t origin =
-        (ptrdiff_t) ((uintptr_t) output->base - (uintptr_t) output->first) + type->true_lb;
     uint64_t hash = 1;
 
-    task->pattern = MCA_COLL_GPU_GATHER;
-    task->reduction = MCA_COLL_GPU_COPY;
-    task->bytes = 0;
     for (int rank = 0; rank < output->blocks; ++rank) {
-        const size_t bytes = mca_coll_gpu_block_count(output, rank) * type->size;
-
-        task->shares[rank] = (mca_coll_gpu_range_t){task->bytes, bytes};
-        task->bytes += bytes;
-        places[rank] = 0 == bytes ? 0 : origin + mca_coll_gpu_block_offset(output, rank);
-        hash = hash_in(hash, bytes);
+        hash = hash_in(hash, mca_coll_gpu_block_bytes(output, rank));
     }
     post->signature = (uint32_t) (hash ^ hash >> 32);
     post->suits_host = true;
-    if (input->bytes != task->shares[ompi_comm_rank(call->comm)].bytes) {
+    if (call->buffers[MCA_COLL_GPU_INPUT].bytes
+        != mca_coll_gpu_block_bytes(output, ompi_comm_rank(call->comm))) {
         post->obstacle = MCA_COLL_GPU_MISFIT;
-    } else if (!input->dense || !output->dense) {
-        post->obstacle = MCA_COLL_GPU_GAPS;
     }
+    return MCA_COLL_GPU_COPY;
 }
 
-void mca_coll_gpu_describe_task(const mca_coll_gpu_call_t *call, mca_coll_gpu_task_t *task,
-                                mca_coll_gpu_post_t *post, ptrdiff_t *places)
+mca_coll_gpu_reduction_t mca_coll_gpu_describe_post(const mca_coll_gpu_call_t *call,
+                                                    mca_coll_gpu_post_t *post)
 {
-    const mca_coll_gpu_context_t context = mca_coll_gpu_call_context(call);
-
     *post = (mca_coll_gpu_post_t){.collective = call->collective,
                                   .bytes = mca_coll_gpu_call_bytes(call),
-                                  .on_device = 0 != context};
-    if (NULL != call->op) {
-        describe_reduction(call, task, post);
-    } else {
-        describe_gather(call, task, post, places);
-    }
-    for (int side = 0; side < MCA_COLL_GPU_SIDES; ++side) {
-        const mca_coll_gpu_buffer_t *buffer = &call->buffers[side];
+                                  .on_device = 0 != mca_coll_gpu_call_context(call)};
+    return NULL != call->op ? post_reduction(call, post) : post_gather(call, post);
+}
 
-        if (0 != buffer->bytes && !mca_coll_gpu_on_device(buffer)) {
-            post->obstacle = MAX(post->obstacle, MCA_COLL_GPU_MIXED_MEMORY);
-        } else if (0 != buffer->bytes && context != buffer->memory.context) {
-            post->obstacle = MAX(post->obstacle, MCA_COLL_GPU_OTHER_GPU);
-        }
+void mca_coll_gpu_describe_whole(const mca_coll_gpu_call_t *call, mca_coll_gpu_stage_t *stage)
+{
+    const mca_coll_gpu_buffer_t *output = &call->buffers[MCA_COLL_GPU_OUTPUT];
+    mca_coll_gpu_task_t *task = &stage->task;
+
+    stage->call = call;
+    stage->is_whole = true;
+    stage->buffers = call->buffers;
+    task->reduction = mca_coll_gpu_describe_post(call, &stage->post);
+    if (NULL != call->op) {
+        task->pattern = MCA_COLL_GPU_REDUCE;
+        task->bytes = output->count * mca_coll_gpu_extent(output->type);
+        return;
+    }
+    task->pattern = MCA_COLL_GPU_GATHER;
+    task->bytes = 0;
+    for (int rank = 0; rank < output->blocks; ++rank) {
+        const size_t bytes = mca_coll_gpu_block_bytes(output, rank);
+
+        task->shares[rank] = (mca_coll_gpu_range_t){task->bytes, bytes};
+        task->bytes += bytes;
+        stage->places[rank] =
+            0 == bytes ? 0 : mca_coll_gpu_block_first(output, rank) - output->first;
+    }
+    if (!output->dense || !call->buffers[MCA_COLL_GPU_INPUT].dense) {
+        stage->post.obstacle = MAX(stage->post.obstacle, MCA_COLL_GPU_GAPS);
     }
 }

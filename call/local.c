@@ -31,39 +31,52 @@ void mca_coll_gpu_local_free(mca_coll_gpu_local_t *local)
     }
 }
 
-static void describe(mca_coll_gpu_local_t *local)
+/* Holds the pool, and adds what the stage's memory rules out. */
+static void take_stock(mca_coll_gpu_local_t *local)
 {
-    mca_coll_gpu_post_t *post = &local->post;
+    const mca_coll_gpu_context_t context = mca_coll_gpu_call_context(local->stage.call);
+    mca_coll_gpu_post_t *post = &local->stage.post;
+    mca_coll_gpu_reason_t obstacle = MCA_COLL_GPU_NO_REASON;
 
-    mca_coll_gpu_describe_task(local->call, &local->task, post, local->places);
-    local->on_pool = mca_coll_gpu_pool_hold(mca_coll_gpu_call_context(local->call));
-    post->alone = !opal_using_threads();
+    local->on_pool = mca_coll_gpu_pool_hold(context);
     if (local->on_pool) {
         post->generation = mca_coll_gpu_pool.generation;
-    } else if (post->on_device) {
-        post->obstacle =
-            MAX(post->obstacle,
-                0 == mca_coll_gpu_pool.context ? MCA_COLL_GPU_NO_POOL : MCA_COLL_GPU_OTHER_GPU);
+    } else if (0 == context) {
+        obstacle = MCA_COLL_GPU_MIXED_MEMORY;
+    } else {
+        obstacle = 0 == mca_coll_gpu_pool.context ? MCA_COLL_GPU_NO_POOL : MCA_COLL_GPU_OTHER_GPU;
     }
+    for (int side = 0; side < MCA_COLL_GPU_SIDES; ++side) {
+        const mca_coll_gpu_buffer_t *buffer = &local->stage.buffers[side];
+
+        if (0 != buffer->bytes && context != buffer->memory.context) {
+            obstacle = MAX(obstacle, mca_coll_gpu_on_device(buffer) ? MCA_COLL_GPU_OTHER_GPU
+                                                                    : MCA_COLL_GPU_MIXED_MEMORY);
+        }
+    }
+    post->obstacle = MAX(post->obstacle, obstacle);
+    post->alone = !opal_using_threads();
 }
 
 static bool wants_kernels(const mca_coll_gpu_local_t *local, mca_coll_gpu_reason_t obstacle)
 {
     return MCA_COLL_GPU_NO_REASON == obstacle
-           && MCA_COLL_GPU_HOST != mca_coll_gpu_forced(local->call);
+           && MCA_COLL_GPU_HOST != mca_coll_gpu_forced(local->stage.call);
 }
 
 /* A follower's buffers are always needed. Others are only of use to a zero-copy row. */
 static void offer(mca_coll_gpu_local_t *local)
 {
     const mca_coll_gpu_team_t *team = &local->by_gpu;
-    const mca_coll_gpu_algorithm_t forced = mca_coll_gpu_forced(local->call);
+    const mca_coll_gpu_algorithm_t forced = mca_coll_gpu_forced(local->stage.call);
     const bool follows = has(team->followers, local->node.board.rank);
-    const bool of_use = team->members > 1 && local->task.bytes >= mca_coll_gpu_params.ipc_min_zcopy
+    const bool of_use = team->members > 1
+                        && local->stage.task.bytes >= mca_coll_gpu_params.ipc_min_zcopy
                         && (MCA_COLL_GPU_AUTO == forced || MCA_COLL_GPU_DIRECT == forced);
 
-    local->post.offered = wants_kernels(local, local->post.obstacle) && (follows || of_use)
-                          && mca_coll_gpu_offer(local->call->buffers, follows, local->post.offers);
+    local->stage.post.offered =
+        wants_kernels(local, local->stage.post.obstacle) && (follows || of_use)
+        && mca_coll_gpu_offer(local->stage.buffers, follows, local->stage.post.offers);
 }
 
 /* Returns whether the teams had to be formed anew, which changes what ranks must offer. */
@@ -82,7 +95,7 @@ static bool form_teams(mca_coll_gpu_local_t *local)
         mca_coll_gpu_team_form(&local->by_gpu, &local->node, mca_coll_gpu_params.share_device);
         mca_coll_gpu_team_form(&local->by_rank, &local->node, false);
         mca_coll_gpu_mappings_reset(&local->mappings, board->size);
-        mca_coll_gpu_withdraw(local->post.offers);
+        mca_coll_gpu_withdraw(local->stage.post.offers);
     }
     return changed;
 }
@@ -97,17 +110,18 @@ static bool meet(mca_coll_gpu_local_t *local)
         do {
             offer(local);
             local->rc = OMPI_SUCCESS;
-            AWAIT(!local->post.offered
+            AWAIT(!local->stage.post.offered
                   || mca_coll_gpu_is_idle(mca_coll_gpu_pool.context, &local->rc));
             if (OMPI_SUCCESS != mca_coll_gpu_node_note(&local->node, local->rc)) {
-                local->post.obstacle = MCA_COLL_GPU_FAULT;
+                local->stage.post.obstacle = MCA_COLL_GPU_FAULT;
             }
-            mca_coll_gpu_board_post(
-                board, &local->post,
-                local->post.offered && MCA_COLL_GPU_GATHER == local->task.pattern ? local->places
-                                                                                  : NULL);
+            mca_coll_gpu_board_post(board, &local->stage.post,
+                                    local->stage.post.offered
+                                            && MCA_COLL_GPU_GATHER == local->stage.task.pattern
+                                        ? local->stage.places
+                                        : NULL);
             AWAIT(mca_coll_gpu_board_met(board));
-            local->minutes = mca_coll_gpu_minutes(board);
+            local->minutes = mca_coll_gpu_minutes(board, local->stage.is_whole);
         } while (wants_kernels(local, local->minutes.obstacle) && form_teams(local));
     }
     return DONE;
@@ -130,7 +144,7 @@ static bool claim(mca_coll_gpu_local_t *local)
             }
             local->retry_at =
                 microseconds()
-                + (double) (hash_in(hash_in(board->vote, local->call->comm->c_contextid), 1)
+                + (double) (hash_in(hash_in(board->vote, local->stage.call->comm->c_contextid), 1)
                             % BACK_OFF);
             AWAIT(microseconds() >= local->retry_at);
         }
@@ -140,7 +154,8 @@ static bool claim(mca_coll_gpu_local_t *local)
 
 static bool run(mca_coll_gpu_local_t *local)
 {
-    mca_coll_gpu_call_t *call = local->call;
+    const mca_coll_gpu_call_t *call = local->stage.call;
+    mca_coll_gpu_outcome_t *outcome = &local->stage.outcome;
 
     RESUMABLE (local->run_at) {
         local->row = -1;
@@ -151,49 +166,53 @@ static bool run(mca_coll_gpu_local_t *local)
             local->run = (mca_coll_gpu_run_state_t){&local->node,
                                                     local->team,
                                                     mca_coll_gpu_rows[local->row],
-                                                    &local->task,
+                                                    &local->stage.task,
                                                     .waits = local->facts.waits,
-                                                    .ordered = local->post.offered};
+                                                    .ordered = local->stage.post.offered};
             AWAIT(mca_coll_gpu_run(&local->run));
-            call->rc = mca_coll_gpu_own_up(&local->node, local->run.failed, call);
+            outcome->rc = mca_coll_gpu_own_up(&local->node, local->run.failed, call);
         } else if (local->minutes.suits_host) {
-            call->algorithm = MCA_COLL_GPU_HOST;
+            outcome->algorithm = MCA_COLL_GPU_HOST;
             local->host.node = &local->node;
-            local->host.task = &local->task;
-            local->host.buffers = call->buffers;
+            local->host.task = &local->stage.task;
+            local->host.buffers = local->stage.buffers;
+            local->host.type = call->buffers[MCA_COLL_GPU_OUTPUT].type;
             local->host.op = call->op;
             AWAIT(mca_coll_gpu_host_run(&local->host));
-            call->rc = mca_coll_gpu_own_up(&local->node, local->host.failed, call);
+            outcome->rc = mca_coll_gpu_own_up(&local->node, local->host.failed, call);
         } else {
-            call->reason = MCA_COLL_GPU_ODD_REDUCTION;
+            outcome->reason = MCA_COLL_GPU_ODD_REDUCTION;
         }
         AWAIT(!local->on_pool || mca_coll_gpu_mappings_tidy(&local->mappings, &local->node));
     }
     return DONE;
 }
 
-bool mca_coll_gpu_local_serve(mca_coll_gpu_local_t *local, mca_coll_gpu_call_t *call)
+bool mca_coll_gpu_local_serve(mca_coll_gpu_local_t *local)
 {
+    const mca_coll_gpu_call_t *call = local->stage.call;
+    mca_coll_gpu_outcome_t *outcome = &local->stage.outcome;
+
     RESUMABLE (local->at) {
-        local->call = call;
-        describe(local);
+        *outcome = (mca_coll_gpu_outcome_t){.algorithm = MCA_COLL_GPU_BELOW};
+        take_stock(local);
         AWAIT(meet(local));
-        call->reason = local->minutes.obstacle;
-        if (MCA_COLL_GPU_NO_POOL == call->reason) {
+        outcome->reason = local->minutes.obstacle;
+        if (MCA_COLL_GPU_NO_POOL == outcome->reason) {
             mca_coll_gpu_node_warn(&local->node, MCA_COLL_GPU_WARN_GPU, local->minutes.blamed,
                                    mca_coll_gpu_pool.cause);
         }
-        if (call->reason >= MCA_COLL_GPU_FAULT) {
-            call->rc = mca_coll_gpu_object(&local->minutes, &local->node, call);
-        } else if (MCA_COLL_GPU_HOST_BUFFERS != call->reason) {
+        if (outcome->reason >= MCA_COLL_GPU_FAULT) {
+            outcome->rc = mca_coll_gpu_object(&local->minutes, &local->node, call);
+        } else if (MCA_COLL_GPU_HOST_BUFFERS != outcome->reason) {
             AWAIT(claim(local));
             AWAIT(run(local));
             mca_coll_gpu_pool_release();
         }
         /* No rank's error handler ends the job before the cause has been told. */
-        AWAIT(OMPI_SUCCESS == call->rc || mca_coll_gpu_vote(&local->node.board, 0));
-        if (local->post.offered) {
-            mca_coll_gpu_withdraw(local->post.offers);
+        AWAIT(OMPI_SUCCESS == outcome->rc || mca_coll_gpu_vote(&local->node.board, 0));
+        if (local->stage.post.offered) {
+            mca_coll_gpu_withdraw(local->stage.post.offers);
         }
         mca_coll_gpu_pool_drop();
     }

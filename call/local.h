@@ -1,6 +1,6 @@
 /*
- * The way of one call among the ranks of a node: describe, meet, select, run, finish. A hot
- * communicator has one of these, and takes its calls through it one at a time.
+ * The way of one stage among the ranks of a node: meet, select, run, finish. A hot communicator has
+ * one of these, and takes its stages through it one at a time.
  */
 #ifndef MCA_COLL_GPU_LOCAL_H
 #define MCA_COLL_GPU_LOCAL_H
@@ -8,6 +8,7 @@
 #include "algorithms/host.h"
 #include "call/meeting.h"
 #include "call/proof.h"
+#include "call/stage.h"
 #include "node/mappings.h"
 
 typedef struct {
@@ -18,11 +19,8 @@ typedef struct {
     mca_coll_gpu_team_t by_gpu, by_rank;
     mca_coll_gpu_mappings_t mappings;
 
-    /* The call under way. */
-    mca_coll_gpu_call_t *call;
-    mca_coll_gpu_post_t post;
-    ptrdiff_t places[MCA_COLL_GPU_MAX_RANKS];
-    mca_coll_gpu_task_t task;
+    /* The stage under way. */
+    mca_coll_gpu_stage_t stage;
     mca_coll_gpu_minutes_t minutes;
     mca_coll_gpu_team_t *team;
     mca_coll_gpu_facts_t facts;
@@ -42,12 +40,12 @@ typedef struct {
 mca_coll_gpu_local_t *mca_coll_gpu_local_new(ompi_communicator_t *comm);
 void mca_coll_gpu_local_free(mca_coll_gpu_local_t *local);
 
-/* Resumable, in the call's context. It leaves the outcome in the call: the component below is
- * still to serve it if that is its algorithm and it has not failed. */
-bool mca_coll_gpu_local_serve(mca_coll_gpu_local_t *local, mca_coll_gpu_call_t *call);
+/* Resumable, in the call's context, once the stage is described. The component below is still to
+ * serve the call if that is the outcome's algorithm and it has not failed. */
+bool mca_coll_gpu_local_serve(mca_coll_gpu_local_t *local);
 
 /* From plan.c. Resumable, under a claim of the pool: settles the team and the row, and makes them
- * ready to run the task. With no row, the call has the reason. */
+ * ready to run the task. With no row, the outcome has the reason. */
 bool mca_coll_gpu_plan(mca_coll_gpu_local_t *local);
 
 static inline mca_coll_gpu_algorithm_t mca_coll_gpu_forced(const mca_coll_gpu_call_t *call)

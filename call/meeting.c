@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-mca_coll_gpu_minutes_t mca_coll_gpu_minutes(const mca_coll_gpu_board_t *board)
+mca_coll_gpu_minutes_t mca_coll_gpu_minutes(const mca_coll_gpu_board_t *board, bool is_whole)
 {
     const mca_coll_gpu_post_t *first = mca_coll_gpu_post_of(board, 0);
     mca_coll_gpu_minutes_t minutes = {.suits_host = true, .alone = true};
@@ -27,7 +27,7 @@ mca_coll_gpu_minutes_t mca_coll_gpu_minutes(const mca_coll_gpu_board_t *board)
         on_device |= post->on_device;
     }
     /* Host buffers get what they would get without us, whatever the arguments. */
-    if (!on_device) {
+    if (is_whole && !on_device) {
         minutes.obstacle = MCA_COLL_GPU_HOST_BUFFERS;
     } else if (0 != minutes.odd_rank) {
         minutes.obstacle = MCA_COLL_GPU_MISFIT;
@@ -66,12 +66,12 @@ int mca_coll_gpu_object(const mca_coll_gpu_minutes_t *minutes, const mca_coll_gp
     if (0 != minutes->odd_rank && 0 == board->rank) {
         spell(mca_coll_gpu_post_of(board, 0), text[0], sizeof(text[0]));
         spell(mca_coll_gpu_post_of(board, minutes->odd_rank), text[1], sizeof(text[1]));
-        MCA_COLL_GPU_HELP("calls differ", call->comm->c_name, rank, text[0],
+        mca_coll_gpu_help("calls differ", call->comm->c_name, rank, text[0],
                           node->ranks[minutes->odd_rank], text[1]);
     } else if (0 == minutes->odd_rank && lowest(minutes->blamed) == board->rank) {
-        MCA_COLL_GPU_HELP("share differs", call->comm->c_name, rank,
+        mca_coll_gpu_help("share differs", call->comm->c_name, rank,
                           call->buffers[MCA_COLL_GPU_INPUT].bytes,
-                          mca_coll_gpu_block_count(output, rank) * output->type->super.size);
+                          mca_coll_gpu_block_bytes(output, rank));
     }
     return MPI_ERR_ARG;
 }

@@ -14,7 +14,7 @@ typedef struct {
     bool alone;       /* no rank's pool is wanted by anything else */
 } mca_coll_gpu_minutes_t;
 
-mca_coll_gpu_minutes_t mca_coll_gpu_minutes(const mca_coll_gpu_board_t *board);
+mca_coll_gpu_minutes_t mca_coll_gpu_minutes(const mca_coll_gpu_board_t *board, bool is_whole);
 
 /* For an obstacle that nothing can get round: tells the user, and returns the MPI error. */
 int mca_coll_gpu_object(const mca_coll_gpu_minutes_t *minutes, const mca_coll_gpu_node_t *node,

@@ -34,7 +34,7 @@ static mca_coll_gpu_reach_t widest_reach(const mca_coll_gpu_local_t *local)
 static void choose_row(mca_coll_gpu_local_t *local)
 {
     const mca_coll_gpu_team_t *team = local->team;
-    const mca_coll_gpu_task_t *task = &local->task;
+    const mca_coll_gpu_task_t *task = &local->stage.task;
     const mca_coll_gpu_reach_t widest = widest_reach(local);
     mca_coll_gpu_facts_t *facts = &local->facts;
 
@@ -43,16 +43,16 @@ static void choose_row(mca_coll_gpu_local_t *local)
         .pattern = task->pattern,
         .ranks = team->ranks,
         .bytes = task->bytes,
-        .longest = MCA_COLL_GPU_REDUCE == task->pattern ? task->bytes : 0,
         .crowded = team->crowded,
         .waits = !team->crowded,
         .mapped = 1 == team->members
                   || (first_bits(team->ranks) == local->minutes.offered
                       && !local->mappings.refused[widest]),
-        .forced = mca_coll_gpu_forced(local->call),
+        .forced = mca_coll_gpu_in_parts(task->pattern) ? MCA_COLL_GPU_AUTO
+                                                       : mca_coll_gpu_forced(local->stage.call),
     };
-    for (int rank = 0; MCA_COLL_GPU_GATHER == task->pattern && rank < team->ranks; ++rank) {
-        facts->longest = MAX(facts->longest, task->shares[rank].bytes);
+    for (int rank = 0; rank < team->ranks; ++rank) {
+        facts->longest = MAX(facts->longest, mca_coll_gpu_given(task, rank).bytes);
     }
     local->row = team->usable && !local->proof.failed ? mca_coll_gpu_select(facts) : -1;
     local->reach = local->row >= 0 && mca_coll_gpu_rows[local->row]->zero_copy
@@ -63,11 +63,11 @@ static void choose_row(mca_coll_gpu_local_t *local)
 static void find_addresses(mca_coll_gpu_local_t *local)
 {
     const mca_coll_gpu_board_t *board = &local->node.board;
-    mca_coll_gpu_task_t *task = &local->task;
+    mca_coll_gpu_task_t *task = &local->stage.task;
 
-    task->input[board->rank] = local->call->buffers[MCA_COLL_GPU_INPUT].first;
-    task->output[board->rank] = local->call->buffers[MCA_COLL_GPU_OUTPUT].first;
-    task->places[board->rank] = local->places;
+    task->input[board->rank] = local->stage.buffers[MCA_COLL_GPU_INPUT].first;
+    task->output[board->rank] = local->stage.buffers[MCA_COLL_GPU_OUTPUT].first;
+    task->places[board->rank] = local->stage.places;
     MCA_COLL_GPU_FOREACH_BIT (rank, mca_coll_gpu_reached(local->team, local->reach)) {
         const mca_coll_gpu_offer_t *offers = mca_coll_gpu_post_of(board, rank)->offers;
         const mca_coll_gpu_peer_t *peer = local->node.peers[rank];
@@ -82,30 +82,30 @@ static void find_addresses(mca_coll_gpu_local_t *local)
 static void trace(mca_coll_gpu_local_t *local)
 {
     const mca_coll_gpu_row_t *row = mca_coll_gpu_rows[local->row];
-    const uint64_t choice = hash_in(hash_in(1, local->row), local->task.bytes);
+    const uint64_t choice = hash_in(hash_in(1, local->row), local->stage.task.bytes);
     char text[1024];
 
-    if (choice != local->last_traced && 0 == ompi_comm_rank(local->call->comm)) {
+    if (choice != local->last_traced && 0 == ompi_comm_rank(local->stage.call->comm)) {
         local->last_traced = choice;
         mca_coll_gpu_explain(&local->facts, text, sizeof(text));
         MCA_COLL_GPU_TRACE(1, "%s of %zu bytes: %s (%s), the cheapest of%s",
-                           mca_coll_gpu_collective_names[local->call->collective],
-                           mca_coll_gpu_call_bytes(local->call),
-                           mca_coll_gpu_algorithm_names[row->algorithm], row->form, text);
+                           mca_coll_gpu_collective_names[local->stage.call->collective],
+                           local->stage.task.bytes, mca_coll_gpu_algorithm_names[row->algorithm],
+                           row->form, text);
     }
 }
 
 static void conclude(mca_coll_gpu_local_t *local)
 {
-    mca_coll_gpu_call_t *call = local->call;
+    mca_coll_gpu_outcome_t *outcome = &local->stage.outcome;
 
     if (local->row < 0) {
-        call->reason = local->proof.failed ? MCA_COLL_GPU_FAILED_TEST : MCA_COLL_GPU_NO_ROUTE;
+        outcome->reason = local->proof.failed ? MCA_COLL_GPU_FAILED_TEST : MCA_COLL_GPU_NO_ROUTE;
         return;
     }
-    call->algorithm = mca_coll_gpu_rows[local->row]->algorithm;
+    outcome->algorithm = mca_coll_gpu_rows[local->row]->algorithm;
     if (!local->team->topology.all_linked) {
-        call->reason = MCA_COLL_GPU_RELAYED;
+        outcome->reason = MCA_COLL_GPU_RELAYED;
     }
     find_addresses(local);
     if (mca_coll_gpu_params.verbose > 0) {

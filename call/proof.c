@@ -28,7 +28,7 @@ static void plan(const mca_coll_gpu_node_t *node, int row)
     task.pattern = mca_coll_gpu_rows[row]->pattern;
     task.bytes = MCA_COLL_GPU_TEST_BYTES;
     task.reduction = MCA_COLL_GPU_COPY;
-    if (MCA_COLL_GPU_REDUCE == task.pattern) {
+    if (mca_coll_gpu_reduces(task.pattern)) {
         task.reduction.op = MCA_COLL_GPU_OP_SUM;
         task.reduction.element = MCA_COLL_GPU_UINT32;
         task.reduction.extent = sizeof(uint32_t);
@@ -43,6 +43,7 @@ static void plan(const mca_coll_gpu_node_t *node, int row)
             part_of((mca_coll_gpu_range_t){0, task.bytes}, rank, ranks, sizeof(uint32_t));
         places[rank] = (ptrdiff_t) task.shares[rank].at;
         task.places[rank] = places;
+        task.wanted[ranks - 1 - rank] = task.shares[rank];
     }
     for (size_t word = 0; word < WORDS; ++word) {
         words[word] = input_of(row, node->board.rank, word);
@@ -55,7 +56,7 @@ static uint32_t answer(int row, int ranks, size_t word)
     const size_t share = task.shares[0].bytes / sizeof(uint32_t);
     uint32_t sum = 0;
 
-    if (MCA_COLL_GPU_GATHER == task.pattern) {
+    if (!mca_coll_gpu_reduces(task.pattern)) {
         return input_of(row, (int) (word / share), word % share);
     }
     for (int rank = 0; rank < ranks; ++rank) {
@@ -64,10 +65,12 @@ static uint32_t answer(int row, int ranks, size_t word)
     return sum;
 }
 
-static int check(int row, int ranks)
+static int check(int row, const mca_coll_gpu_board_t *board)
 {
-    for (size_t word = 0; word < WORDS; ++word) {
-        if (answer(row, ranks, word) != words[WORDS + word]) {
+    const mca_coll_gpu_range_t ours = mca_coll_gpu_got(&task, board->rank);
+
+    for (size_t word = 0; word < ours.bytes / sizeof(uint32_t); ++word) {
+        if (answer(row, board->size, ours.at / sizeof(uint32_t) + word) != words[WORDS + word]) {
             return mca_coll_gpu_fail(
                 "%s (%s) gave a wrong result",
                 mca_coll_gpu_algorithm_names[mca_coll_gpu_rows[row]->algorithm],
@@ -104,8 +107,8 @@ bool mca_coll_gpu_prove(mca_coll_gpu_proof_t *proof, mca_coll_gpu_node_t *node,
         if (0 == board->tally) {
             proof->rc = mca_coll_gpu_copy(&words[WORDS], task.output[board->rank], task.bytes);
             AWAIT(mca_coll_gpu_is_idle(mca_coll_gpu_pool.context, &proof->rc));
-            proof->rc = mca_coll_gpu_node_note(
-                node, OMPI_SUCCESS == proof->rc ? check(row, team->ranks) : proof->rc);
+            proof->rc = mca_coll_gpu_node_note(node, OMPI_SUCCESS == proof->rc ? check(row, board)
+                                                                               : proof->rc);
             AWAIT(mca_coll_gpu_vote_on(board, proof->rc));
         }
         proof->failed = 0 != board->tally;

@@ -14,11 +14,11 @@ static const char *const reasons[MCA_COLL_GPU_REASONS] = {
     [MCA_COLL_GPU_GAPS] = "derived datatype with gaps",
     [MCA_COLL_GPU_WIDE_TYPE] = "a type that a GPU cannot hold",
     [MCA_COLL_GPU_USER_OP] = "user-defined operation",
-    [MCA_COLL_GPU_ODD_REDUCTION] = "host reduction of a datatype with gaps, or a huge one",
+    [MCA_COLL_GPU_ODD_REDUCTION] = "reduction of a datatype with gaps, or of a huge one",
     [MCA_COLL_GPU_HOST_BUFFERS] = "host buffers",
     [MCA_COLL_GPU_COLD] = "communicator not yet set up",
     [MCA_COLL_GPU_INTERCOMMUNICATOR] = "intercommunicator",
-    [MCA_COLL_GPU_SEVERAL_NODES] = "several nodes",
+    [MCA_COLL_GPU_IN_RANK_ORDER] = "operation that does not commute, across nodes",
     [MCA_COLL_GPU_FULL_NODE] = "more than 64 ranks on a node",
     [MCA_COLL_GPU_NO_SHARED_MEMORY] = "no shared memory",
 };
@@ -29,7 +29,8 @@ static struct {
 
 void mca_coll_gpu_report_count(const mca_coll_gpu_call_t *call)
 {
-    __typeof__(***tally) *row = &tally[call->collective][call->algorithm][call->reason];
+    __typeof__(***tally) *row =
+        &tally[call->collective][call->outcome.algorithm][call->outcome.reason];
 
     atomic_fetch_add_explicit(&row->calls, 1, memory_order_relaxed);
     atomic_fetch_add_explicit(&row->bytes, mca_coll_gpu_call_bytes(call), memory_order_relaxed);

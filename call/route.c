@@ -7,6 +7,8 @@ enum {
     FIRST_CALLS = 8,
     CALLS_BETWEEN_ASKING = 64,
     LONG_CALL = 256 * 1024,
+    /* This tag and the next few belong to blocking collectives, which never overlap. */
+    BLOCKING_TAG = MCA_COLL_BASE_TAG_ALLGATHER,
 };
 
 /* Often at first, then seldom enough to cost a host-only program next to nothing. */
@@ -32,49 +34,59 @@ static int warm_up(mca_coll_gpu_route_t *route, const mca_coll_gpu_call_t *call)
     if (NULL == (route->local = mca_coll_gpu_local_new(call->comm))) {
         return OMPI_ERR_OUT_OF_RESOURCE;
     }
-    MCA_COLL_GPU_COMPLETE(
-        mca_coll_gpu_node_open(&route->local->node, call->comm, MCA_COLL_BASE_TAG_ALLGATHER));
+    mca_coll_gpu_node_t *node = &route->local->node;
+
+    MCA_COLL_GPU_COMPLETE(mca_coll_gpu_node_open(node, call->comm, BLOCKING_TAG));
+    if (node->map.nodes > 1 && NULL == (route->across = mca_coll_gpu_across_new(route->local))) {
+        node->rc = OMPI_ERR_OUT_OF_RESOURCE;
+    }
     return OMPI_SUCCESS;
 }
 
-static void serve_hot(mca_coll_gpu_local_t *local, mca_coll_gpu_call_t *call)
+static void serve_hot(mca_coll_gpu_route_t *route, mca_coll_gpu_call_t *call)
 {
     static const mca_coll_gpu_reason_t reasons[] = {
-        [MCA_COLL_GPU_NODE_SEVERAL] = MCA_COLL_GPU_SEVERAL_NODES,
         [MCA_COLL_GPU_NODE_TOO_FULL] = MCA_COLL_GPU_FULL_NODE,
         [MCA_COLL_GPU_NODE_NO_MEMORY] = MCA_COLL_GPU_NO_SHARED_MEMORY,
     };
+    mca_coll_gpu_local_t *local = route->local;
 
-    call->rc = local->node.rc;
-    call->reason = reasons[local->node.state];
-    if (OMPI_SUCCESS == call->rc && MCA_COLL_GPU_NODE_READY == local->node.state) {
-        const mca_coll_gpu_visit_t visit = mca_coll_gpu_enter(mca_coll_gpu_call_context(call));
-
-        MCA_COLL_GPU_COMPLETE(mca_coll_gpu_local_serve(local, call));
-        mca_coll_gpu_leave(visit);
+    call->outcome.rc = local->node.rc;
+    call->outcome.reason = reasons[local->node.state];
+    if (OMPI_SUCCESS != local->node.rc || MCA_COLL_GPU_NODE_READY != local->node.state) {
+        return;
     }
+    const mca_coll_gpu_visit_t visit = mca_coll_gpu_enter(mca_coll_gpu_call_context(call));
+    if (NULL != route->across) {
+        MCA_COLL_GPU_COMPLETE(mca_coll_gpu_across_serve(route->across, call, BLOCKING_TAG));
+    } else {
+        mca_coll_gpu_describe_whole(call, &local->stage);
+        MCA_COLL_GPU_COMPLETE(mca_coll_gpu_local_serve(local));
+        call->outcome = local->stage.outcome;
+    }
+    mca_coll_gpu_leave(visit);
 }
 
 int mca_coll_gpu_route(mca_coll_gpu_route_t *route, mca_coll_gpu_call_t *call)
 {
     if (OMPI_COMM_IS_INTER(call->comm)) {
-        call->reason = MCA_COLL_GPU_INTERCOMMUNICATOR;
+        call->outcome.reason = MCA_COLL_GPU_INTERCOMMUNICATOR;
     } else if (0 != mca_coll_gpu_call_bytes(call)) {
-        call->reason = MCA_COLL_GPU_COLD;
+        call->outcome.reason = MCA_COLL_GPU_COLD;
         if (NULL == route->local) {
-            call->rc = warm_up(route, call);
+            call->outcome.rc = warm_up(route, call);
         }
         if (NULL != route->local) {
-            serve_hot(route->local, call);
+            serve_hot(route, call);
         }
     }
-    if (OMPI_SUCCESS == call->rc && MCA_COLL_GPU_BELOW == call->algorithm) {
-        call->reason =
-            0 != mca_coll_gpu_call_context(call) ? call->reason : MCA_COLL_GPU_HOST_BUFFERS;
-        call->rc = mca_coll_gpu_below_serve(&route->below, call);
+    if (OMPI_SUCCESS == call->outcome.rc && MCA_COLL_GPU_BELOW == call->outcome.algorithm) {
+        call->outcome.reason =
+            0 != mca_coll_gpu_call_context(call) ? call->outcome.reason : MCA_COLL_GPU_HOST_BUFFERS;
+        call->outcome.rc = mca_coll_gpu_below_serve(&route->below, call);
     }
-    if (mca_coll_gpu_params.report && OMPI_SUCCESS == call->rc) {
+    if (mca_coll_gpu_params.report && OMPI_SUCCESS == call->outcome.rc) {
         mca_coll_gpu_report_count(call);
     }
-    return call->rc;
+    return call->outcome.rc;
 }

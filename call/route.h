@@ -9,13 +9,14 @@
 #ifndef MCA_COLL_GPU_ROUTE_H
 #define MCA_COLL_GPU_ROUTE_H
 
+#include "call/across.h"
 #include "call/below.h"
-#include "call/local.h"
 
 typedef struct {
     mca_coll_gpu_below_t below;
-    mca_coll_gpu_local_t *local; /* NULL while cold */
-    unsigned calls;              /* while cold */
+    mca_coll_gpu_local_t *local;   /* NULL while cold */
+    mca_coll_gpu_across_t *across; /* NULL on one node */
+    unsigned calls;                /* while cold */
     bool seen_device;
 } mca_coll_gpu_route_t;
 

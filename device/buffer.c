@@ -67,8 +67,17 @@ void mca_coll_gpu_buffer_locate(mca_coll_gpu_buffer_t *buffer)
 
 void mca_coll_gpu_cursor_open(mca_coll_gpu_cursor_t *cursor, const mca_coll_gpu_buffer_t *buffer)
 {
+    mca_coll_gpu_cursor_open_blocks(cursor, buffer, NULL, buffer->blocks);
+}
+
+void mca_coll_gpu_cursor_open_blocks(mca_coll_gpu_cursor_t *cursor,
+                                     const mca_coll_gpu_buffer_t *buffer, const int *order,
+                                     int blocks)
+{
     cursor->buffer = buffer;
-    cursor->block = 0;
+    cursor->order = order;
+    cursor->blocks = blocks;
+    cursor->next = 0;
     cursor->converting = false;
     cursor->run = cursor->run_count = 0;
 }
@@ -86,7 +95,7 @@ static void open_block(mca_coll_gpu_cursor_t *cursor)
 {
     const mca_coll_gpu_buffer_t *buffer = cursor->buffer;
     const opal_datatype_t *type = &buffer->type->super;
-    const int block = cursor->block++;
+    const int index = cursor->next++, block = NULL != cursor->order ? cursor->order[index] : index;
     const size_t count = mca_coll_gpu_block_count(buffer, block);
 
     cursor->start = mca_coll_gpu_address(buffer->base, mca_coll_gpu_block_offset(buffer, block));
@@ -120,7 +129,7 @@ static struct iovec *current(mca_coll_gpu_cursor_t *cursor)
                                       &bytes)) {
                 mca_coll_gpu_cursor_close(cursor);
             }
-        } else if (cursor->block < cursor->buffer->blocks) {
+        } else if (cursor->next < cursor->blocks) {
             open_block(cursor);
         } else {
             return NULL;

@@ -41,6 +41,12 @@ static inline bool mca_coll_gpu_on_device(const mca_coll_gpu_buffer_t *buffer)
     return 0 != buffer->memory.context;
 }
 
+/* Whether all of a device buffer lies in the allocation of its first byte. */
+static inline bool mca_coll_gpu_is_within(const mca_coll_gpu_buffer_t *buffer)
+{
+    return (uintptr_t) buffer->end - (uintptr_t) buffer->memory.base <= buffer->memory.size;
+}
+
 static inline ptrdiff_t mca_coll_gpu_extent(const ompi_datatype_t *type)
 {
     return type->super.ub - type->super.lb;
@@ -64,10 +70,23 @@ static inline char *mca_coll_gpu_address(const void *base, ptrdiff_t offset)
     return (char *) ((uintptr_t) base + offset);
 }
 
+static inline size_t mca_coll_gpu_block_bytes(const mca_coll_gpu_buffer_t *buffer, int index)
+{
+    return mca_coll_gpu_block_count(buffer, index) * buffer->type->super.size;
+}
+
+/* Where the data of a dense block begins. */
+static inline char *mca_coll_gpu_block_first(const mca_coll_gpu_buffer_t *buffer, int index)
+{
+    return mca_coll_gpu_address(buffer->base, mca_coll_gpu_block_offset(buffer, index)
+                                                  + buffer->type->super.true_lb);
+}
+
 /* Goes once through a buffer's runs of adjacent bytes. */
 typedef struct {
     const mca_coll_gpu_buffer_t *buffer;
-    int block;   /* the next one to open */
+    const int *order; /* of the blocks; NULL for all, as they are numbered */
+    int blocks, next;
     char *start; /* of the open block */
     bool converting;
     opal_convertor_t convertor;
@@ -76,6 +95,9 @@ typedef struct {
 } mca_coll_gpu_cursor_t;
 
 void mca_coll_gpu_cursor_open(mca_coll_gpu_cursor_t *cursor, const mca_coll_gpu_buffer_t *buffer);
+void mca_coll_gpu_cursor_open_blocks(mca_coll_gpu_cursor_t *cursor,
+                                     const mca_coll_gpu_buffer_t *buffer, const int *order,
+                                     int blocks);
 void mca_coll_gpu_cursor_close(mca_coll_gpu_cursor_t *cursor);
 
 /* Takes the next run, or its first `most` bytes. Returns its length, which is 0 at the end. */

@@ -37,18 +37,19 @@ static bool is_on_device(const hipPointerAttribute_t *attributes)
 
 void mca_coll_gpu_locate(const void *address, mca_coll_gpu_memory_t *memory)
 {
-    static hipPointer_attribute wanted[] = {HIP_POINTER_ATTRIBUTE_BUFFER_ID,
-                                            HIP_POINTER_ATTRIBUTE_RANGE_START_ADDR,
-                                            HIP_POINTER_ATTRIBUTE_RANGE_SIZE};
-    void *values[] = {&memory->id, &memory->base, &memory->size};
     hipPointerAttribute_t attributes;
 
-    /* The runtime writes only 32 bits of the id. Before 6.0, host memory is an error. */
+    /* The runtime writes only 32 bits of the id, and of its attribute for the size. Before 6.0,
+     * host memory is an error. */
     *memory = (mca_coll_gpu_memory_t){0};
     hipError_t error = hipPointerGetAttributes(&attributes, address);
     if (hipSuccess == error && is_on_device(&attributes)) {
-        error = hipDrvPointerGetAttributes(MCA_COLL_GPU_COUNT(wanted), wanted, values,
-                                           (hipDeviceptr_t) address);
+        error = hipPointerGetAttribute(&memory->id, HIP_POINTER_ATTRIBUTE_BUFFER_ID,
+                                       (hipDeviceptr_t) address);
+        if (hipSuccess == error) {
+            error = hipMemGetAddressRange((hipDeviceptr_t *) &memory->base, &memory->size,
+                                          (hipDeviceptr_t) address);
+        }
         if (hipSuccess != error) {
             *memory = (mca_coll_gpu_memory_t){0};
         }

@@ -1,7 +1,9 @@
 #include "device/transfer.h"
 
 #include "base/numbers.h"
+#include "base/params.h"
 #include "device/runtime.h"
+#include "device/streaming.h"
 #include "kernels/kernels.h"
 
 #include <stdlib.h>
@@ -21,30 +23,25 @@ typedef struct {
 } tray_t;
 
 static tray_t *tray;
-static opal_mutex_t tray_lock = OPAL_MUTEX_STATIC_INIT;
+static opal_mutex_t tray_lock = OPAL_MUTEX_STATIC_INIT; /* held while a batch has runs */
 
-/* Short runs that are adjacent in the packed form. One with runs holds the tray. */
-typedef struct {
-    char *packed;
-    uint32_t runs, bytes;
-    mca_coll_gpu_direction_t direction;
-} batch_t;
-
-static int run_batch(const batch_t *batch)
+static int run_batch(const mca_coll_gpu_transfer_t *transfer)
 {
-    const bool unpack = MCA_COLL_GPU_UNPACK_IN == batch->direction;
-    const size_t threads = (size_t) batch->runs * MCA_COLL_GPU_SCATTER_GROUP;
+    const bool unpack = MCA_COLL_GPU_UNPACK_IN == transfer->direction;
+    const bool by_tray = NULL == transfer->window;
+    const size_t threads = (size_t) transfer->runs * MCA_COLL_GPU_SCATTER_GROUP;
     tray_t *on_device;
 
     const int rc = mca_coll_gpu_pin(tray, sizeof(*tray), (char **) &on_device);
     if (OMPI_SUCCESS != rc) {
         return rc;
     }
-    mca_coll_gpu_scatter_args_t args = {on_device->runs, on_device->packed, batch->runs, unpack};
+    mca_coll_gpu_scatter_args_t args = {
+        on_device->runs, by_tray ? on_device->packed : transfer->packed, transfer->runs, unpack};
     void *arguments[] = {&args};
 
-    if (unpack) {
-        memcpy(tray->packed, batch->packed, batch->bytes);
+    if (by_tray && unpack) {
+        memcpy(tray->packed, transfer->packed, transfer->bytes);
     }
     MCA_COLL_GPU_TRY(hipLaunchKernel(mca_coll_gpu_scatter_kernel(),
                                      (dim3){divide_up(threads, MCA_COLL_GPU_SCATTER_THREADS), 1, 1},
@@ -52,68 +49,96 @@ static int run_batch(const batch_t *batch)
                                      NULL),
                      "launching a kernel");
     MCA_COLL_GPU_TRY(hipStreamSynchronize(NULL), "packing a datatype");
-    if (!unpack) {
-        memcpy(batch->packed, tray->packed, batch->bytes);
+    if (by_tray && !unpack) {
+        memcpy(transfer->packed, tray->packed, transfer->bytes);
     }
     return OMPI_SUCCESS;
 }
 
-static int flush(batch_t *batch)
+int mca_coll_gpu_transfer_end(mca_coll_gpu_transfer_t *transfer)
 {
-    if (0 == batch->runs) {
-        return OMPI_SUCCESS;
-    }
-    const int rc = run_batch(batch);
+    if (0 != transfer->runs) {
+        const mca_coll_gpu_visit_t visit = mca_coll_gpu_enter(transfer->context);
 
-    batch->runs = batch->bytes = 0;
-    OPAL_THREAD_UNLOCK(&tray_lock);
-    return rc;
+        transfer->rc = OMPI_SUCCESS == transfer->rc ? run_batch(transfer) : transfer->rc;
+        transfer->runs = transfer->bytes = 0;
+        mca_coll_gpu_leave(visit);
+        OPAL_THREAD_UNLOCK(&tray_lock);
+    }
+    return transfer->rc;
 }
 
-static int add(batch_t *batch, char *at, char *packed, uint32_t bytes)
+/* A batch's runs rise through the packed bytes. Through the tray they must be adjacent there. */
+static bool has_room(const mca_coll_gpu_transfer_t *transfer, const char *packed, size_t bytes)
 {
-    if (0 == batch->runs) {
+    const char *end = transfer->packed + transfer->bytes;
+
+    return transfer->runs < BATCH_RUNS
+           && (NULL != transfer->window ? packed >= end
+                                        : packed == end && transfer->bytes + bytes <= BATCH_BYTES);
+}
+
+static void batch(mca_coll_gpu_transfer_t *transfer, char *at, char *packed, uint32_t bytes)
+{
+    if (0 != transfer->runs && !has_room(transfer, packed, bytes)) {
+        mca_coll_gpu_transfer_end(transfer);
+    }
+    if (0 == transfer->runs) {
         OPAL_THREAD_LOCK(&tray_lock);
         if (NULL == tray && NULL == (tray = aligned_alloc(sysconf(_SC_PAGESIZE), sizeof(*tray)))) {
             OPAL_THREAD_UNLOCK(&tray_lock);
-            return mca_coll_gpu_fail("out of host memory");
+            transfer->rc = mca_coll_gpu_fail("out of host memory");
+            return;
         }
-        batch->packed = packed;
+        transfer->packed = packed;
     }
-    tray->runs[batch->runs++] = (mca_coll_gpu_run_t){at, batch->bytes, bytes};
-    batch->bytes += bytes;
-    return BATCH_RUNS == batch->runs || batch->bytes + LONG_RUN > BATCH_BYTES ? flush(batch)
-                                                                              : OMPI_SUCCESS;
+    tray->runs[transfer->runs++] = (mca_coll_gpu_run_t){at, packed - transfer->packed, bytes};
+    transfer->bytes = packed + bytes - transfer->packed;
+}
+
+bool mca_coll_gpu_reads_by_cpu(const mca_coll_gpu_memory_t *memory, size_t bytes)
+{
+    return bytes <= mca_coll_gpu_params.bar_read_max && mca_coll_gpu_cpu_can_read(memory);
+}
+
+void mca_coll_gpu_transfer_add(mca_coll_gpu_transfer_t *transfer, mca_coll_gpu_cursor_t *cursor,
+                               char *packed, size_t bytes)
+{
+    const mca_coll_gpu_buffer_t *buffer = cursor->buffer;
+    const bool unpack = MCA_COLL_GPU_UNPACK_IN == transfer->direction;
+    const bool to_host = mca_coll_gpu_on_device(buffer) && NULL == transfer->window;
+    const bool by_cpu = to_host && !unpack && mca_coll_gpu_is_within(buffer)
+                        && mca_coll_gpu_reads_by_cpu(&buffer->memory, bytes);
+    const mca_coll_gpu_visit_t visit = mca_coll_gpu_enter(buffer->memory.context);
+    char *at = NULL;
+
+    transfer->context = buffer->memory.context;
+    for (size_t done = 0, run; OMPI_SUCCESS == transfer->rc
+                               && 0 != (run = mca_coll_gpu_cursor_take(cursor, bytes - done, &at));
+         done += run) {
+        char *to = unpack ? at : packed + done;
+        const char *from = unpack ? packed + done : at;
+
+        if (!mca_coll_gpu_on_device(buffer)) {
+            memcpy(to, from, run);
+        } else if (by_cpu) {
+            mca_coll_gpu_stream_from(to, from, run);
+        } else if (run >= LONG_RUN || (transfer->single && run == bytes)) {
+            transfer->rc = mca_coll_gpu_copy(to, from, run);
+        } else {
+            batch(transfer, at, packed + done, run);
+        }
+    }
+    mca_coll_gpu_leave(visit);
 }
 
 int mca_coll_gpu_transfer(mca_coll_gpu_cursor_t *cursor, char *packed, size_t bytes,
                           mca_coll_gpu_direction_t direction)
 {
-    const bool on_device = mca_coll_gpu_on_device(cursor->buffer);
-    const mca_coll_gpu_visit_t visit = mca_coll_gpu_enter(cursor->buffer->memory.context);
-    batch_t batch = {.direction = direction};
-    int rc = OMPI_SUCCESS;
-    char *at = NULL;
+    mca_coll_gpu_transfer_t transfer = {.direction = direction, .single = true};
 
-    for (size_t done = 0, run;
-         OMPI_SUCCESS == rc && 0 != (run = mca_coll_gpu_cursor_take(cursor, bytes - done, &at));
-         done += run) {
-        char *to = MCA_COLL_GPU_UNPACK_IN == direction ? at : packed + done;
-        const char *from = MCA_COLL_GPU_UNPACK_IN == direction ? packed + done : at;
-
-        if (!on_device) {
-            memcpy(to, from, run);
-        } else if (run < LONG_RUN && run != bytes) {
-            rc = add(&batch, at, packed + done, run);
-        } else if (OMPI_SUCCESS == (rc = flush(&batch))) {
-            rc = mca_coll_gpu_copy(to, from, run);
-        }
-    }
-    if (OMPI_SUCCESS == rc) {
-        rc = flush(&batch);
-    }
-    mca_coll_gpu_leave(visit);
-    return rc;
+    mca_coll_gpu_transfer_add(&transfer, cursor, packed, bytes);
+    return mca_coll_gpu_transfer_end(&transfer);
 }
 
 void mca_coll_gpu_transfer_close(void)

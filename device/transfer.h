@@ -1,6 +1,9 @@
 /*
- * Copies between a buffer, of any datatype and in any memory, and packed bytes on the host. Gaps
- * are neither read nor written, and short runs go in batches, not in a copy call each.
+ * Copies between buffers, of any datatype and in any memory, and packed bytes. Gaps are neither
+ * read nor written, and short runs go in batches, not in a copy call each.
+ *
+ * On a GPU the default stream must have been idle before a call's first transfer, and the copies
+ * are done when it is idle again.
  */
 #ifndef MCA_COLL_GPU_TRANSFER_H
 #define MCA_COLL_GPU_TRANSFER_H
@@ -12,10 +15,29 @@ typedef enum {
     MCA_COLL_GPU_UNPACK_IN,
 } mca_coll_gpu_direction_t;
 
-/* Copies the cursor's next bytes. On a GPU the copy is done when mca_coll_gpu_is_idle says so, and
- * that must have been so before the first transfer too, or this may block without progress. */
+/* A series of copies, all with buffers in the same memory. Set the first two and zero the rest. */
+typedef struct {
+    mca_coll_gpu_direction_t direction;
+    const mca_coll_gpu_memory_t *window; /* holds the packed bytes; NULL if the host does */
+
+    bool single;
+    int rc;
+    mca_coll_gpu_context_t context;
+    char *packed; /* of the batch */
+    uint32_t runs, bytes;
+} mca_coll_gpu_transfer_t;
+
+/* Copies the cursor's next bytes, by the end of the series. Nothing may wait in between. */
+void mca_coll_gpu_transfer_add(mca_coll_gpu_transfer_t *transfer, mca_coll_gpu_cursor_t *cursor,
+                               char *packed, size_t bytes);
+int mca_coll_gpu_transfer_end(mca_coll_gpu_transfer_t *transfer);
+
+/* A series of one, with the packed bytes on the host. */
 int mca_coll_gpu_transfer(mca_coll_gpu_cursor_t *cursor, char *packed, size_t bytes,
                           mca_coll_gpu_direction_t direction);
+
+/* Whether the CPU would read that much of the memory itself, with no call to the runtime. */
+bool mca_coll_gpu_reads_by_cpu(const mca_coll_gpu_memory_t *memory, size_t bytes);
 
 void mca_coll_gpu_transfer_close(void);
 

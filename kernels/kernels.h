@@ -68,6 +68,8 @@ typedef struct {
     uint16_t mask;   /* a bit for each byte of a pack that is data and not padding */
 } mca_coll_gpu_reduction_t;
 
+#define MCA_COLL_GPU_COPY ((mca_coll_gpu_reduction_t){.extent = 1, .mask = 0xffff})
+
 /* Completion. Each block's last act is to store its status in pinned host memory, on a cache
  * line of its own. The host sets the word back to RUNNING. */
 

@@ -12,6 +12,7 @@ void mca_coll_gpu_send(mca_coll_gpu_exchange_t *exchange, const void *data, size
         exchange->rc =
             MCA_PML_CALL(isend(data, bytes, MPI_BYTE, to, exchange->tag, MCA_PML_BASE_SEND_STANDARD,
                                exchange->comm, &exchange->requests[exchange->count]));
+        exchange->incoming[exchange->count] = false;
         exchange->count += OMPI_SUCCESS == exchange->rc;
     }
 }
@@ -21,6 +22,8 @@ void mca_coll_gpu_receive(mca_coll_gpu_exchange_t *exchange, void *data, size_t 
     if (OMPI_SUCCESS == exchange->rc) {
         exchange->rc = MCA_PML_CALL(irecv(data, bytes, MPI_BYTE, from, exchange->tag,
                                           exchange->comm, &exchange->requests[exchange->count]));
+        exchange->incoming[exchange->count] = true;
+        exchange->missing += bytes;
         exchange->count += OMPI_SUCCESS == exchange->rc;
     }
 }
@@ -36,6 +39,9 @@ bool mca_coll_gpu_exchanged(mca_coll_gpu_exchange_t *exchange)
         opal_atomic_rmb(); /* pairs with the completion, which another thread may have made */
         if (OMPI_SUCCESS == exchange->rc) {
             exchange->rc = (*request)->req_status.MPI_ERROR;
+        }
+        if (exchange->incoming[exchange->count - 1]) {
+            exchange->missing -= (*request)->req_status._ucount;
         }
         ompi_request_free(request);
     }

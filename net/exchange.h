@@ -5,7 +5,7 @@
 #include "base/compat.h"
 
 enum {
-    MCA_COLL_GPU_MAX_MESSAGES = 8
+    MCA_COLL_GPU_MAX_MESSAGES = 4
 };
 
 /* Messages in flight together. After a failure it starts no more. */
@@ -13,8 +13,10 @@ typedef struct {
     ompi_communicator_t *comm;
     int tag;
     int rc;
+    size_t missing; /* bytes that were expected, and have not come */
     int count;
     ompi_request_t *requests[MCA_COLL_GPU_MAX_MESSAGES];
+    bool incoming[MCA_COLL_GPU_MAX_MESSAGES];
 } mca_coll_gpu_exchange_t;
 
 void mca_coll_gpu_send(mca_coll_gpu_exchange_t *exchange, const void *data, size_t bytes, int to);

@@ -129,7 +129,7 @@ static bool offer_one(const mca_coll_gpu_buffer_t *buffer, bool needed, mca_coll
     const mca_coll_gpu_memory_t *memory = &buffer->memory;
     int slot = -1;
 
-    if ((uintptr_t) buffer->end - (uintptr_t) memory->base > memory->size) {
+    if (!mca_coll_gpu_is_within(buffer)) {
         return false;
     }
     MCA_COLL_GPU_FOREACH_BIT (candidate, taken) {

@@ -9,6 +9,7 @@
 #include "base/resume.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 typedef struct {
     uint64_t host;
@@ -46,23 +47,28 @@ static void find_neighbours(mca_coll_gpu_node_t *node, ompi_communicator_t *comm
 {
     const arrival_t *first = mca_coll_gpu_census_record(&node->census, 0);
     const int size = ompi_comm_size(comm);
+    mca_coll_gpu_map_t *map = &node->map;
+    uint64_t *hosts = calloc(size, sizeof(*hosts));
 
-    for (int rank = 0; rank < size && OMPI_SUCCESS == node->rc; ++rank) {
+    for (int rank = 0; NULL != hosts && rank < size && OMPI_SUCCESS == node->rc; ++rank) {
         const arrival_t *arrival = mca_coll_gpu_census_record(&node->census, rank);
 
-        if (!mca_coll_gpu_params_agree(&first->terms, 0, &arrival->terms, rank)) {
+        hosts[rank] = arrival->host;
+        if (!mca_coll_gpu_params_agree(&first->terms, 0, &arrival->terms, rank,
+                                       0 == ompi_comm_rank(comm))) {
             node->rc = MPI_ERR_ARG;
-        } else if (arrival->host != first->host) {
-            node->state = MCA_COLL_GPU_NODE_SEVERAL;
         }
     }
-    if (MCA_COLL_GPU_NODE_READY == node->state && size > MCA_COLL_GPU_MAX_RANKS) {
+    if (NULL == hosts || !mca_coll_gpu_map_init(map, hosts, size, ompi_comm_rank(comm))) {
+        node->rc = OMPI_ERR_OUT_OF_RESOURCE;
+    } else if (map->most > MCA_COLL_GPU_MAX_RANKS) {
         node->state = MCA_COLL_GPU_NODE_TOO_FULL;
+    } else {
+        node->ranks = mca_coll_gpu_ranks_on(map, map->node);
+        mca_coll_gpu_board_init(&node->board, NULL, mca_coll_gpu_size_of(map, map->node),
+                                map->place);
     }
-    for (int rank = 0; MCA_COLL_GPU_NODE_READY == node->state && rank < size; ++rank) {
-        node->ranks[rank] = rank;
-    }
-    mca_coll_gpu_board_init(&node->board, NULL, size, ompi_comm_rank(comm));
+    free(hosts);
 }
 
 int mca_coll_gpu_node_note(mca_coll_gpu_node_t *node, int rc)
@@ -159,6 +165,7 @@ bool mca_coll_gpu_node_open(mca_coll_gpu_node_t *node, ompi_communicator_t *comm
 void mca_coll_gpu_node_close(mca_coll_gpu_node_t *node)
 {
     mca_coll_gpu_segment_detach(&node->segment);
+    mca_coll_gpu_map_free(&node->map);
 }
 
 void mca_coll_gpu_node_warn(const mca_coll_gpu_node_t *node, mca_coll_gpu_warning_t warning,

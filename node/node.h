@@ -4,11 +4,11 @@
 
 #include "base/messages.h"
 #include "net/exchange.h"
+#include "net/map.h"
 #include "node/peer.h"
 
 typedef enum {
     MCA_COLL_GPU_NODE_READY,
-    MCA_COLL_GPU_NODE_SEVERAL,
     MCA_COLL_GPU_NODE_TOO_FULL,
     MCA_COLL_GPU_NODE_NO_MEMORY,
 } mca_coll_gpu_node_state_t;
@@ -17,7 +17,8 @@ typedef struct {
     int rc; /* of set-up; if it failed, the call fails */
     mca_coll_gpu_node_state_t state;
     mca_coll_gpu_board_t board;
-    int ranks[MCA_COLL_GPU_MAX_RANKS]; /* in the communicator, rising */
+    mca_coll_gpu_map_t map;
+    const int *ranks; /* of this node, in the communicator */
     mca_coll_gpu_peer_t *peers[MCA_COLL_GPU_MAX_RANKS];
 
     mca_coll_gpu_segment_t segment;

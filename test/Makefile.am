@@ -49,6 +49,7 @@ if COLL_GPU_EMULATOR
 test_mpi_run_cases_SOURCES += \
 	test/mpi/cases/failing_launch.c \
 	test/mpi/cases/large_bar.c \
+	test/mpi/cases/recovery.c \
 	test/mpi/cases/resources.c \
 	test/mpi/cases/volume.c
 

@@ -53,6 +53,11 @@ def fault_jobs() -> Iterator[Job]:
     for corruption in "flip", "drop":
         yield Job(f"corrupt-{corruption}", 3, "basic", expect=[NO_KERNELS],
                   rank_1_variables={"COLL_GPU_EMU_CORRUPT": corruption})
+    yield Job("after-failed-test", 3, "after_failed_test", expect=[ONE_WARNING],
+              rank_1_variables={"COLL_GPU_EMU_CORRUPT": "drop"})
+    for gpus in 1, 3:
+        yield Job(f"reset-on-{gpus}-gpus", 3, "reset", expect=HEALTHY, layout=f"--gpus {gpus}")
+    yield Job("shadow", 2, "shadow")
     yield Job("ranks-disagree", 3, "mismatch basic")
     yield Job("parameters-differ", 3, "parameter_mismatch",
               expect=[prints("the_message_names_the_parameter", "chunk_size")],

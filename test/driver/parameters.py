@@ -11,13 +11,19 @@ from .setting import Setting
 
 NAMES = """priority verbose report allreduce_algorithm allgatherv_algorithm share_device
     ipc_min_zcopy ipc_cache_size ipc_latency step_latency memory_bandwidth link_bandwidth
-    pcie_bandwidth oneshot_max chunk_size completion eager sysfs_root""".split()
+    pcie_bandwidth oneshot_max chunk_size max_blocks completion eager sysfs_root net_short_max
+    net_chunk_size net_device_buffers bar_read_max""".split()
 SELECTION = "gpu,tuned,basic,libnbc,self"
 BAD_VALUES = {
     "allreduce_algorithm": ("bcast", "auto oneshot direct ring host"),
     "allgatherv_algorithm": ("fastest", "auto oneshot direct ring bcast host"),
     "completion": ("never", "auto flag stream"),
     "chunk_size": ("15", "16"),
+    "ipc_min_zcopy": ("-1", "bytes"),
+    "ipc_cache_size": ("plenty", "bytes"),
+    "oneshot_max": ("1.5M", "bytes"),
+    "share_device": ("perhaps", "0 1"),
+    "step_latency": ("soon", "0"),
 }
 
 
@@ -36,11 +42,11 @@ def described(setting: Setting) -> Task:
 
 
 def refused(setting: Setting, job: Job, message: Expectation) -> Task:
-    """The job must fail before its first case, even though that uses no GPU."""
+    """The job must end before its first case does. By default that case uses no GPU."""
     def run() -> Result:
-        finished = jobs.launch(setting, job, [setting.program, "--host", "basic"])
+        finished = jobs.launch(setting, job, [setting.program, *(job.groups or "--host basic").split()])
         stopped = finished.status not in (0, None) and "ok 1" not in finished.output
-        return Result([judged("start_up_stops", None if stopped else f"it {finished.ending()}"),
+        return Result([judged("the_job_stops", None if stopped else f"it {finished.ending()}"),
                        judged(message.name, message.fault(finished))], finished)
     return Task(job.name, run)
 
@@ -60,6 +66,9 @@ def tasks(setting: Setting) -> Iterator[Task]:
                              *(rf"\b{word}\b" for word in valid.split())))
     yield refused(setting, Job("named-alone", 1, "", variables={"OMPI_MCA_coll": "gpu"}),
                   prints("the_message_gives_the_cure", f"--mca coll {SELECTION}"))
+    fatal = refused(setting, Job("failing-copy-below", 2, "fatal"),
+                    prints("the_message_gives_the_cause", "Cause: +copying to or from the GPU"))
+    yield fatal if setting.emulated else fatal.skipped("it needs the emulator")
 
     short = Job("", 2, "both_collectives_are_right_short_and_long", options="--max-bytes 1024")
     traced = prints("tracing_names_the_algorithm", r"coll/gpu: allreduce of 100 bytes: direct\b")

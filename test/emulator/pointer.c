@@ -65,8 +65,8 @@ static hipError_t get_attribute(void *data, hipPointer_attribute attribute, cons
         *(const char **) data = (const char *) at - offset;
         return hipSuccess;
     case HIP_POINTER_ATTRIBUTE_RANGE_SIZE:
-        *(size_t *) data = range->size;
-        return hipSuccess;
+        word = (uint32_t) range->size;
+        break;
     case HIP_POINTER_ATTRIBUTE_MEMORY_TYPE:
         word = type_of(range);
         break;

@@ -1,0 +1,109 @@
+/*
+ * direct, where each rank wants only its own part of the result. Whoever has inputs for a part
+ * delivers them to the rank that wants it, and they are reduced there in rank order. In mapped
+ * buffers the members divide that work evenly, whatever the parts are.
+ */
+#include "algorithms/algorithms.h"
+#include "algorithms/fold.h"
+
+typedef struct {
+    uint64_t sources; /* ranks */
+    int rank;
+    mca_coll_gpu_range_t part; /* of the result */
+    size_t input_at;           /* where in the result the sources' inputs begin */
+} delivery_t;
+
+static void for_each_delivery(mca_coll_gpu_program_t *program,
+                              void (*write)(mca_coll_gpu_program_t *, delivery_t))
+{
+    const mca_coll_gpu_task_t *task = program->task;
+    const int ranks = program->team->ranks;
+
+    for (int rank = 0; rank < ranks; ++rank) {
+        if (0 != task->wanted[rank].bytes && mca_coll_gpu_reduces(task->pattern)) {
+            write(program, (delivery_t){first_bits(ranks), rank, task->wanted[rank], 0});
+            continue;
+        }
+        for (int owner = 0; 0 != task->wanted[rank].bytes && owner < ranks; ++owner) {
+            const mca_coll_gpu_range_t part = overlap_of(task->wanted[rank], task->shares[owner]);
+
+            if (0 != part.bytes) {
+                write(program, (delivery_t){bit(owner), rank, part, task->shares[owner].at});
+            }
+        }
+    }
+}
+
+static void to_output(mca_coll_gpu_program_t *program, int rank, mca_coll_gpu_range_t part)
+{
+    mca_coll_gpu_to_outputs(program, bit(rank), part.at - program->task->wanted[rank].at);
+}
+
+static void deliver_mapped(mca_coll_gpu_program_t *program, delivery_t delivery)
+{
+    const mca_coll_gpu_range_t part = overlap_of(
+        delivery.part, mca_coll_gpu_slice((mca_coll_gpu_range_t){0, program->task->bytes},
+                                          program->team->member, program->team->members));
+
+    mca_coll_gpu_move(program, part.bytes, 0);
+    mca_coll_gpu_from_inputs(program, delivery.sources, part.at - delivery.input_at);
+    to_output(program, delivery.rank, part);
+}
+
+static void deliver_staged(mca_coll_gpu_program_t *program, delivery_t delivery)
+{
+    const mca_coll_gpu_team_t *team = program->team;
+    const mca_coll_gpu_range_t input = {delivery.part.at - delivery.input_at, delivery.part.bytes};
+    const int member = team->member_of[delivery.rank];
+
+    mca_coll_gpu_track(program, input.bytes, 1, team->ranks);
+    mca_coll_gpu_phase(program);
+    if (member == team->member) {
+        mca_coll_gpu_fold_pushed(program, delivery.sources, input);
+        to_output(program, delivery.rank, delivery.part);
+    } else {
+        mca_coll_gpu_push_inputs(program, delivery.sources, input, bit(member));
+    }
+}
+
+static void write_mapped(mca_coll_gpu_program_t *program)
+{
+    for_each_delivery(program, deliver_mapped);
+}
+
+static void write_staged(mca_coll_gpu_program_t *program)
+{
+    for_each_delivery(program, deliver_staged);
+}
+
+static mca_coll_gpu_demand_t mapped_demand(const mca_coll_gpu_facts_t *facts)
+{
+    const double inputs = (double) facts->longest * mca_coll_gpu_ranks_each(facts);
+
+    return (mca_coll_gpu_demand_t){.each_peer = inputs / facts->topology->members,
+                                   .in_memory = inputs};
+}
+
+static mca_coll_gpu_demand_t staged_demand(const mca_coll_gpu_facts_t *facts)
+{
+    const mca_coll_gpu_demand_t mapped = mapped_demand(facts);
+
+    return (mca_coll_gpu_demand_t){
+        .steps = 1, .each_peer = mapped.each_peer, .in_memory = 3 * mapped.in_memory};
+}
+
+const mca_coll_gpu_row_t mca_coll_gpu_direct_reduce_parts = {
+    MCA_COLL_GPU_DIRECT, MCA_COLL_GPU_REDUCE_PARTS, "mapped buffers",
+    .zero_copy = true,   .demand = mapped_demand,   .write = write_mapped};
+
+const mca_coll_gpu_row_t mca_coll_gpu_direct_gather_parts = {
+    MCA_COLL_GPU_DIRECT, MCA_COLL_GPU_GATHER_PARTS, "mapped buffers",
+    .zero_copy = true,   .demand = mapped_demand,   .write = write_mapped};
+
+const mca_coll_gpu_row_t mca_coll_gpu_staged_reduce_parts = {
+    MCA_COLL_GPU_DIRECT, MCA_COLL_GPU_REDUCE_PARTS, "staging slots", .demand = staged_demand,
+    .write = write_staged};
+
+const mca_coll_gpu_row_t mca_coll_gpu_staged_gather_parts = {
+    MCA_COLL_GPU_DIRECT, MCA_COLL_GPU_GATHER_PARTS, "staging slots", .demand = staged_demand,
+    .write = write_staged};

@@ -1,0 +1,25 @@
+/* What a node's ranks do together for a call: all of it, or one stage of one chunk. */
+#ifndef MCA_COLL_GPU_STAGE_H
+#define MCA_COLL_GPU_STAGE_H
+
+#include "call/call.h"
+
+typedef struct {
+    const mca_coll_gpu_call_t *call;
+    bool is_whole; /* so the component below could serve instead */
+    const mca_coll_gpu_buffer_t *buffers;
+    mca_coll_gpu_task_t task;                 /* without its addresses */
+    ptrdiff_t places[MCA_COLL_GPU_MAX_RANKS]; /* of each share in our output, for a gather */
+    mca_coll_gpu_post_t post;                 /* as far as mca_coll_gpu_describe_post fills it */
+    mca_coll_gpu_outcome_t outcome;
+} mca_coll_gpu_stage_t;
+
+/* What ranks compare of a call, and what its type and operation rule out. Returns what kernels do
+ * with its elements. */
+mca_coll_gpu_reduction_t mca_coll_gpu_describe_post(const mca_coll_gpu_call_t *call,
+                                                    mca_coll_gpu_post_t *post);
+
+/* For a communicator of one node. */
+void mca_coll_gpu_describe_whole(const mca_coll_gpu_call_t *call, mca_coll_gpu_stage_t *stage);
+
+#endif

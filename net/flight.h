@@ -1,0 +1,42 @@
+/*
+ * One chunk's exchange along a rail, which is the ranks that have the same place on their nodes.
+ *
+ * A rank that fails keeps to the schedule, but sends empty messages. Whoever gets one does the
+ * same, so that no node waits for ever, and none takes a part of the data for the whole.
+ */
+#ifndef MCA_COLL_GPU_FLIGHT_H
+#define MCA_COLL_GPU_FLIGHT_H
+
+#include "net/depot.h"
+#include "net/exchange.h"
+#include "net/map.h"
+#include "net/schedule.h"
+
+typedef struct {
+    /* Set once. */
+    const mca_coll_gpu_map_t *map;
+    size_t *starts; /* of each node's block in the data, and then the end */
+    int bay;
+
+    /* Set for each chunk. A reduction's data takes at most the first half of the bay. */
+    mca_coll_gpu_exchange_t exchange;
+    mca_coll_gpu_depot_t *depot;
+    mca_coll_gpu_schedule_t schedule;
+    char *data; /* in the bay, so the PML only ever sees memory of a kind that it knows */
+    bool on_device;
+    mca_coll_gpu_reduction_t reduction; /* for the GPU */
+    ompi_op_t *op;                      /* for the host */
+    ompi_datatype_t *type;
+    bool spoilt; /* the data is no result */
+    bool under_way;
+
+    char cause[160]; /* why it is spoilt, unless it was so from the start */
+    int at, rc, index;
+    mca_coll_gpu_step_t step;
+    mca_coll_gpu_errand_t errand;
+} mca_coll_gpu_flight_t;
+
+/* Resumable. */
+bool mca_coll_gpu_fly(mca_coll_gpu_flight_t *flight);
+
+#endif

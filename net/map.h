@@ -1,0 +1,31 @@
+/* Which ranks of a communicator share a node. It is fixed at set-up, and the same on all ranks. */
+#ifndef MCA_COLL_GPU_MAP_H
+#define MCA_COLL_GPU_MAP_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Nodes are numbered by their lowest ranks, and a node's ranks rise. */
+typedef struct {
+    int nodes;
+    int node, place;  /* ours, and our place among its ranks */
+    int fewest, most; /* ranks on a node */
+    int *ranks;       /* node by node */
+    int *starts;      /* of each node in `ranks`, and then the end */
+} mca_coll_gpu_map_t;
+
+/* `hosts` names each rank's node. Returns false if there is no memory. */
+bool mca_coll_gpu_map_init(mca_coll_gpu_map_t *map, const uint64_t *hosts, int size, int rank);
+void mca_coll_gpu_map_free(mca_coll_gpu_map_t *map);
+
+static inline const int *mca_coll_gpu_ranks_on(const mca_coll_gpu_map_t *map, int node)
+{
+    return map->ranks + map->starts[node];
+}
+
+static inline int mca_coll_gpu_size_of(const mca_coll_gpu_map_t *map, int node)
+{
+    return map->starts[node + 1] - map->starts[node];
+}
+
+#endif

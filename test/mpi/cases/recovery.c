@@ -1,0 +1,123 @@
+/*
+ * Faults that must not outlive their call, and a program that resets its GPU.
+ */
+#include "test/emulator/emulator.h"
+#include "test/mpi/support/both.h"
+
+#include <pthread.h>
+#include <unistd.h>
+
+/* For a job in which rank 1 drops its writes to peers. */
+CASE(after_failed_test, the_other_ranks_still_get_right_results_among_themselves)
+{
+    MPI_Comm healthy;
+    MPI_Comm_split(job.comm, 1 == job.rank ? MPI_UNDEFINED : 0, 0, &healthy);
+    for (int round = 0; round < 2; round++) {
+        for (int late = 0; MPI_COMM_NULL != healthy && late < job.ranks; late++) {
+            allreduce_t call = {.comm = healthy, .count = 25, .any_route = true};
+            void *ballast;
+            allreduce_open(&call);
+            allreduce_prepare(&call);
+            /* This holds one kernel back, so that the other has to wait. */
+            GPU(hipMalloc(&ballast, 64 * MIB));
+            GPU(hipMemsetAsync(ballast, 1, late == job.rank ? 64 * MIB : 1, NULL));
+            allreduce_call(&call);
+            allreduce_verify(&call);
+            allreduce_close(&call);
+            GPU(hipFree(ballast));
+        }
+        check_allreduce((allreduce_t){.count = 25, .any_route = true}, 1);
+    }
+    if (MPI_COMM_NULL != healthy) {
+        MPI_Comm_free(&healthy);
+    }
+}
+
+static void reset_gpu(void)
+{
+    GPU(hipDeviceReset());
+    GPU(hipSetDevice(own_gpu()));
+}
+
+CASE(reset, kernels_serve_again_after_a_rank_resets_its_gpu)
+{
+    for (int resetting = 0; resetting <= job.ranks; resetting++) {
+        check_both((allreduce_t){.count = 25}, 1);
+        check_both((allreduce_t){.count = long_count()}, 3);
+        if (resetting == job.rank) {
+            reset_gpu();
+        }
+    }
+}
+
+static void *reduce_on_host(void *comm)
+{
+    int one = 1, sum = 0;
+    MPI_Allreduce(&one, &sum, 1, MPI_INT, MPI_SUM, *(MPI_Comm *) comm);
+    return sum == job.ranks ? comm : NULL;
+}
+
+CASE(threads, a_reset_is_noticed_while_another_thread_is_in_a_collective)
+{
+    MPI_Comm other;
+    pthread_t thread;
+    void *right = NULL;
+    MPI_Comm_dup(job.comm, &other);
+    check_both((allreduce_t){.comm = other, .count = 25, .any_route = true}, 1);
+    check_both((allreduce_t){.count = 25}, 1);
+    if (0 == job.rank) {
+        pthread_create(&thread, NULL, reduce_on_host, &other);
+        usleep(200000);
+        reset_gpu();
+    }
+    check_both((allreduce_t){.count = 25, .any_route = true}, 1);
+    if (0 == job.rank) {
+        pthread_join(thread, &right);
+    } else {
+        right = reduce_on_host(&other);
+    }
+    check(NULL != right, "the other thread's sum is wrong");
+    MPI_Comm_free(&other);
+}
+
+/* Leaves job.comm cold for its next few calls, which so go to the component below. */
+static void pass_the_first_calls(void)
+{
+    for (int i = 0; i < 8; i++) {
+        reduce_on_host(&job.comm);
+    }
+}
+
+CASE(shadow, gaps_between_blocks_cost_no_host_memory)
+{
+    const size_t apart = (size_t) 56 << 30;
+    const int counts[MAX_RANKS] = {1, 1}, displacements[MAX_RANKS] = {0, 1}, mine = job.rank + 7;
+    MPI_Datatype wide;
+    char *device;
+    pass_the_first_calls();
+    MPI_Type_create_resized(MPI_INT, 0, (MPI_Aint) apart, &wide);
+    MPI_Type_commit(&wide);
+    device = memory_allocate(DEVICE, apart + sizeof(int));
+    check(MPI_SUCCESS
+              == MPI_Allgatherv(&mine, counts[job.rank], MPI_INT, device, counts, displacements,
+                                wide, job.comm),
+          "the call failed");
+    for (int block = 0; block < 2; block++) {
+        int got = 0;
+        memory_copy(DEVICE, &got, device + block * apart, sizeof(got));
+        check(block + 7 == got, "block %d holds %d", block, got);
+    }
+    memory_free(DEVICE, device, apart + sizeof(int));
+    MPI_Type_free(&wide);
+}
+
+/* The other ranks cannot be told, so the job must end. */
+CASE(fatal, a_rank_that_cannot_read_its_input_for_the_component_below)
+{
+    allreduce_t call = {.count = 25};
+    pass_the_first_calls();
+    allreduce_open(&call);
+    allreduce_prepare(&call);
+    emu_fail(0 == job.rank ? "hipMemcpyAsync" : NULL);
+    allreduce_call(&call);
+}

@@ -16,6 +16,8 @@ sources = \
 	call/local.h \
 	call/meeting.c \
 	call/meeting.h \
+	call/notice.c \
+	call/notice.h \
 	call/plan.c \
 	call/proof.c \
 	call/proof.h \
@@ -91,6 +93,7 @@ sources = \
 	device/links.h \
 	device/links_kfd.c \
 	device/links_nvml.c \
+	device/patience.h \
 	device/runtime.c \
 	device/runtime.h \
 	device/streaming.c \
@@ -115,6 +118,7 @@ kernels = \
 
 kernel_headers = \
 	kernels/access.h \
+	kernels/halves.h \
 	kernels/kernels.h \
 	kernels/link.h \
 	kernels/move.h \

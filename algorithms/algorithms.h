@@ -15,6 +15,7 @@ typedef struct {
     int ranks;
     size_t bytes;
     size_t longest; /* of the ranks' inputs */
+    bool narrow;    /* partial sums would lose precision in the element's type */
     bool crowded;   /* a hand-over takes a new launch */
     bool waits;     /* kernels may wait for each other */
     bool mapped;    /* every member can reach every buffer */

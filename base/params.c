@@ -69,6 +69,8 @@ static const param_t table[] = {
     {OWN(report, BOOL), 1, false, 0, 1, NULL,
      "At MPI_Finalize, rank 0 prints the calls and bytes of each algorithm, and the reason for "
      "each fallback"},
+    {OWN(wait_notice, DOUBLE), 2, false, 0, 1e6, NULL,
+     "Seconds after which a collective names the ranks that it is still waiting for. 0 is never"},
     {OWN(eager, BOOL), 4, true, 0, 1, NULL,
      "Set a communicator up in its first call, without waiting to see device memory"},
     {"allreduce_algorithm", &mca_coll_gpu_params.algorithm[MCA_COLL_GPU_ALLREDUCE],

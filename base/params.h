@@ -37,6 +37,7 @@ typedef struct {
     int verbose;
     bool report;
     bool eager;
+    double wait_notice; /* seconds */
     int algorithm[MCA_COLL_GPU_COLLECTIVES];
     bool share_device;
     size_t ipc_min_zcopy;

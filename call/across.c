@@ -180,6 +180,19 @@ static void take_off(mca_coll_gpu_across_t *across, mca_coll_gpu_flight_t *fligh
     flight->under_way = mca_coll_gpu_has_rail(across) && !mca_coll_gpu_fly(flight);
 }
 
+static bool has_landed(mca_coll_gpu_across_t *across, const mca_coll_gpu_flight_t *flight)
+{
+    const mca_coll_gpu_step_t *step = &flight->step;
+
+    if (flight->under_way) {
+        mca_coll_gpu_notice(&across->local->notice, across->call,
+                            mca_coll_gpu_ranks_on(
+                                across->map, 0 != step->in.blocks ? step->in.node : step->out.node),
+                            bit(across->map->place));
+    }
+    return !flight->under_way;
+}
+
 static void land(mca_coll_gpu_across_t *across, const mca_coll_gpu_flight_t *flight)
 {
     if (flight->spoilt && !has_failed(across) && OMPI_SUCCESS == across->rc) {
@@ -230,7 +243,8 @@ bool mca_coll_gpu_across_serve(mca_coll_gpu_across_t *across, mca_coll_gpu_call_
                 take_off(across, flight_of(across, across->collected++), tag);
                 continue;
             }
-            AWAIT(!flight_of(across, across->spread)->under_way);
+            across->local->notice = (mca_coll_gpu_notice_t){0};
+            AWAIT(has_landed(across, flight_of(across, across->spread)));
             land(across, flight_of(across, across->spread));
             across->course->spread(across, across->spread, flight_of(across, across->spread));
             open_stage(across, false);

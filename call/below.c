@@ -78,6 +78,16 @@ static bool is_sparse(size_t bytes)
     return bytes > (size_t) 64 << 20;
 }
 
+static char *reserve(size_t bytes)
+{
+    if (!is_sparse(bytes)) {
+        return calloc(1, bytes);
+    }
+    char *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    return MAP_FAILED != memory ? memory : NULL;
+}
+
 static int cast_shadow(const mca_coll_gpu_buffer_t *buffer, shadow_t *shadow)
 {
     shadow->buffer = *buffer;
@@ -89,11 +99,8 @@ static int cast_shadow(const mca_coll_gpu_buffer_t *buffer, shadow_t *shadow)
     const size_t span = buffer->end - buffer->first;
 
     shadow->bytes = lead + span + MCA_COLL_GPU_PACK;
-    char *memory = is_sparse(shadow->bytes)
-                       ? mmap(NULL, shadow->bytes, PROT_READ | PROT_WRITE,
-                              MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0)
-                       : calloc(1, shadow->bytes);
-    if (NULL == memory || MAP_FAILED == memory) {
+    char *memory = reserve(shadow->bytes);
+    if (NULL == memory) {
         return mca_coll_gpu_fail("no host memory for a copy of %zu bytes", span);
     }
     shadow->memory = memory;

@@ -51,6 +51,7 @@ typedef struct {
     mca_coll_gpu_buffer_t buffers[MCA_COLL_GPU_SIDES];
     bool in_place; /* the input is then a part of the output */
     ompi_op_t *op; /* NULL for a gather */
+    bool astray;   /* its memory is unknown, or its context cannot be made current */
     mca_coll_gpu_outcome_t outcome;
 } mca_coll_gpu_call_t;
 

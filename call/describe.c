@@ -66,7 +66,8 @@ static mca_coll_gpu_reduction_t post_reduction(const mca_coll_gpu_call_t *call,
     post->type = handle_of(type->d_f_to_c_index, ompi_datatype_is_predefined(type));
 
     /* Types that differ only in name, such as C's int and Fortran's INTEGER, may meet. */
-    post->signature = post->op | reduction.element << 8 | (uint32_t) type->super.size << 16;
+    post->signature = (post->op ^ (predefined ? 0 : reduction.op)) | reduction.element << 8
+                      | (uint32_t) type->super.size << 16;
     post->suits_host = opal_datatype_is_contiguous_memory_layout(&type->super, 2)
                        && type->super.size <= MCA_COLL_GPU_WINDOW;
     if (MCA_COLL_GPU_OP_NONE == reduction.op) {
@@ -99,7 +100,11 @@ mca_coll_gpu_reduction_t mca_coll_gpu_describe_post(const mca_coll_gpu_call_t *c
     *post = (mca_coll_gpu_post_t){.collective = call->collective,
                                   .bytes = mca_coll_gpu_call_bytes(call),
                                   .on_device = 0 != mca_coll_gpu_call_context(call)};
-    return NULL != call->op ? post_reduction(call, post) : post_gather(call, post);
+    const mca_coll_gpu_reduction_t reduction =
+        NULL != call->op ? post_reduction(call, post) : post_gather(call, post);
+
+    post->obstacle = MAX(post->obstacle, call->astray ? MCA_COLL_GPU_FAULT : 0);
+    return reduction;
 }
 
 void mca_coll_gpu_describe_whole(const mca_coll_gpu_call_t *call, mca_coll_gpu_stage_t *stage)

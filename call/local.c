@@ -38,7 +38,7 @@ static void take_stock(mca_coll_gpu_local_t *local)
     mca_coll_gpu_post_t *post = &local->stage.post;
     mca_coll_gpu_reason_t obstacle = MCA_COLL_GPU_NO_REASON;
 
-    local->on_pool = mca_coll_gpu_pool_hold(context);
+    local->on_pool = mca_coll_gpu_pool_hold(local->stage.call->astray ? 0 : context);
     if (local->on_pool) {
         post->generation = mca_coll_gpu_pool.generation;
     } else if (0 == context) {
@@ -100,6 +100,18 @@ static bool form_teams(mca_coll_gpu_local_t *local)
     return changed;
 }
 
+/* The first of the ranks that have come speaks for them. */
+static bool all_have_come(mca_coll_gpu_local_t *local)
+{
+    mca_coll_gpu_board_t *board = &local->node.board;
+    const bool met = mca_coll_gpu_board_met(board);
+
+    if (!met && lowest(~board->missing) == board->rank) {
+        mca_coll_gpu_notice(&local->notice, local->stage.call, local->node.ranks, board->missing);
+    }
+    return met;
+}
+
 /* Others may touch offered buffers as soon as they see the post, so the default stream must be idle
  * first. Buffers that only our own kernel touches are safe behind that stream. */
 static bool meet(mca_coll_gpu_local_t *local)
@@ -120,7 +132,8 @@ static bool meet(mca_coll_gpu_local_t *local)
                                             && MCA_COLL_GPU_GATHER == local->stage.task.pattern
                                         ? local->stage.places
                                         : NULL);
-            AWAIT(mca_coll_gpu_board_met(board));
+            local->notice = (mca_coll_gpu_notice_t){0};
+            AWAIT(all_have_come(local));
             local->minutes = mca_coll_gpu_minutes(board, local->stage.is_whole);
         } while (wants_kernels(local, local->minutes.obstacle) && form_teams(local));
     }

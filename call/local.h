@@ -7,6 +7,7 @@
 
 #include "algorithms/host.h"
 #include "call/meeting.h"
+#include "call/notice.h"
 #include "call/proof.h"
 #include "call/stage.h"
 #include "node/mappings.h"
@@ -28,6 +29,7 @@ typedef struct {
     mca_coll_gpu_reach_t reach;
     bool on_pool, claimed;
     double retry_at;
+    mca_coll_gpu_notice_t notice;
     int rc, at, run_at, step_at;
     mca_coll_gpu_proof_t proof;
     mca_coll_gpu_run_state_t run;

@@ -43,6 +43,8 @@ static void choose_row(mca_coll_gpu_local_t *local)
         .pattern = task->pattern,
         .ranks = team->ranks,
         .bytes = task->bytes,
+        .narrow = MCA_COLL_GPU_FLOAT16 == task->reduction.element
+                  || MCA_COLL_GPU_BFLOAT16 == task->reduction.element,
         .crowded = team->crowded,
         .waits = !team->crowded,
         .mapped = 1 == team->members

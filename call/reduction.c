@@ -3,6 +3,8 @@
 #include "base/numbers.h"
 #include "ompi/datatype/ompi_datatype_internal.h"
 
+#include <string.h>
+
 /* A kind and a size make an element. */
 typedef enum {
     UNKNOWN,
@@ -130,12 +132,45 @@ void mca_coll_gpu_reductions_init(void)
     }
 }
 
+/* MPI has no 16-bit floating-point type, and allows only user-defined operations on a derived one.
+ * So the type's name says what it holds, and what that operation does. */
+static mca_coll_gpu_reduction_t named_half(const ompi_datatype_t *type)
+{
+    static const char prefix[] = "coll_gpu:";
+    static const char *const formats[] = {
+        [MCA_COLL_GPU_FLOAT16] = "float16:", [MCA_COLL_GPU_BFLOAT16] = "bfloat16:"};
+    static const char *const names[] = {[MCA_COLL_GPU_OP_SUM] = "sum",
+                                        [MCA_COLL_GPU_OP_PROD] = "prod",
+                                        [MCA_COLL_GPU_OP_MAX] = "max",
+                                        [MCA_COLL_GPU_OP_MIN] = "min"};
+    const char *name = type->name + strlen(prefix);
+
+    if (2 != type->super.size || !opal_datatype_is_contiguous_memory_layout(&type->super, 2)
+        || 0 != strncmp(type->name, prefix, strlen(prefix))) {
+        return (mca_coll_gpu_reduction_t){0};
+    }
+    for (int element = MCA_COLL_GPU_FLOAT16; element <= MCA_COLL_GPU_BFLOAT16; ++element) {
+        const size_t length = strlen(formats[element]);
+
+        for (int op = MCA_COLL_GPU_OP_SUM; op <= MCA_COLL_GPU_OP_MIN; ++op) {
+            if (0 == strncmp(name, formats[element], length)
+                && 0 == strcmp(name + length, names[op])) {
+                return (mca_coll_gpu_reduction_t){op, element, 2, 0xffff};
+            }
+        }
+    }
+    return (mca_coll_gpu_reduction_t){0};
+}
+
 mca_coll_gpu_reduction_t mca_coll_gpu_reduction_of(ompi_op_t *op, const ompi_datatype_t *type)
 {
+    if (!ompi_op_is_intrinsic(op)) {
+        return named_half(type);
+    }
     mca_coll_gpu_reduction_t reduction =
         has_id(type) ? by_id[type->id] : (mca_coll_gpu_reduction_t){0};
 
-    if (ompi_op_is_intrinsic(op) && MCA_COLL_GPU_ELEMENT_NONE != reduction.element) {
+    if (MCA_COLL_GPU_ELEMENT_NONE != reduction.element) {
         reduction.op = operations[op->op_type];
     }
     return reduction;

@@ -57,6 +57,13 @@ static void serve_hot(mca_coll_gpu_route_t *route, mca_coll_gpu_call_t *call)
         return;
     }
     const mca_coll_gpu_visit_t visit = mca_coll_gpu_enter(mca_coll_gpu_call_context(call));
+    call->astray = visit.failed;
+    if (call->buffers[MCA_COLL_GPU_INPUT].memory.unknown
+        || call->buffers[MCA_COLL_GPU_OUTPUT].memory.unknown) {
+        call->astray = true;
+        mca_coll_gpu_fail("the runtime cannot say where a buffer lies");
+    }
+    mca_coll_gpu_node_note(&local->node, call->astray ? OMPI_ERROR : OMPI_SUCCESS);
     if (NULL != route->across) {
         MCA_COLL_GPU_COMPLETE(mca_coll_gpu_across_serve(route->across, call, BLOCKING_TAG));
     } else {

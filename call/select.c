@@ -35,6 +35,9 @@ static const char *objection(int index, const mca_coll_gpu_facts_t *facts)
     if (MCA_COLL_GPU_AUTO != facts->forced && row->algorithm != facts->forced) {
         return "another is forced";
     }
+    if (MCA_COLL_GPU_AUTO == facts->forced && row->reorders && facts->narrow) {
+        return "would round at every step";
+    }
     if (row->zero_copy && !may_map(facts)) {
         return facts->topology->all_linked ? "below ipc_min_zcopy" : "no peer access";
     }

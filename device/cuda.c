@@ -123,8 +123,12 @@ mca_coll_gpu_visit_t mca_coll_gpu_enter(mca_coll_gpu_context_t context)
         || (CUDA_SUCCESS == driver.get_context(&previous) && (uintptr_t) previous == context)) {
         return (mca_coll_gpu_visit_t){0};
     }
-    return (mca_coll_gpu_visit_t){(uintptr_t) previous,
-                                  CUDA_SUCCESS == driver.set_context((CUcontext) context)};
+    const CUresult result = driver.set_context((CUcontext) context);
+    if (CUDA_SUCCESS != result) {
+        mca_coll_gpu_fail("making a context current: driver error %d", (int) result);
+    }
+    return (mca_coll_gpu_visit_t){(uintptr_t) previous, CUDA_SUCCESS == result,
+                                  CUDA_SUCCESS != result};
 }
 
 void mca_coll_gpu_leave(mca_coll_gpu_visit_t visit)

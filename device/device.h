@@ -19,6 +19,7 @@ typedef struct {
     uint64_t id; /* never used again by this process */
     char *base;
     size_t size;
+    bool unknown; /* the runtime failed to say, so only its copy calls may touch it */
 } mca_coll_gpu_memory_t;
 
 /* Names a GPU in the same way in every process of a node. */
@@ -56,6 +57,7 @@ bool mca_coll_gpu_cpu_can_read(const mca_coll_gpu_memory_t *memory);
 typedef struct {
     mca_coll_gpu_context_t previous;
     bool switched;
+    bool failed; /* with a cause; another context may be current */
 } mca_coll_gpu_visit_t;
 
 mca_coll_gpu_visit_t mca_coll_gpu_enter(mca_coll_gpu_context_t context);

@@ -35,6 +35,16 @@ static bool is_on_device(const hipPointerAttribute_t *attributes)
 #    endif
 }
 
+/* -1 if the runtime fails to say. */
+static int current_device(void)
+{
+    int ordinal;
+
+    return OMPI_SUCCESS == mca_coll_gpu_checked(hipGetDevice(&ordinal), "reading the device")
+               ? ordinal
+               : -1;
+}
+
 void mca_coll_gpu_locate(const void *address, mca_coll_gpu_memory_t *memory)
 {
     hipPointerAttribute_t attributes;
@@ -54,6 +64,8 @@ void mca_coll_gpu_locate(const void *address, mca_coll_gpu_memory_t *memory)
             *memory = (mca_coll_gpu_memory_t){0};
         }
         memory->context = attributes.device + 1;
+    } else if (hipSuccess != error && hipErrorInvalidValue != error && hipErrorNoDevice != error) {
+        *memory = (mca_coll_gpu_memory_t){.context = current_device() + 1, .unknown = true};
     }
     if (hipSuccess != error) {
         mca_coll_gpu_forget(error);
@@ -104,15 +116,15 @@ bool mca_coll_gpu_cpu_can_read(const mca_coll_gpu_memory_t *memory)
 mca_coll_gpu_visit_t mca_coll_gpu_enter(mca_coll_gpu_context_t context)
 {
     const int ordinal = (int) context - 1;
-    int previous = 0;
+    const int previous = 0 == context ? ordinal : current_device();
 
-    if (0 == context
-        || OMPI_SUCCESS != mca_coll_gpu_checked(hipGetDevice(&previous), "reading the device")
-        || previous == ordinal
-        || OMPI_SUCCESS != mca_coll_gpu_checked(hipSetDevice(ordinal), "setting the device")) {
+    if (previous == ordinal) {
         return (mca_coll_gpu_visit_t){0};
     }
-    return (mca_coll_gpu_visit_t){previous + 1, true};
+    const bool switched =
+        previous >= 0
+        && OMPI_SUCCESS == mca_coll_gpu_checked(hipSetDevice(ordinal), "setting the device");
+    return (mca_coll_gpu_visit_t){previous + 1, switched, !switched};
 }
 
 void mca_coll_gpu_leave(mca_coll_gpu_visit_t visit)

@@ -106,13 +106,9 @@ bool mca_coll_gpu_launcher_ended(mca_coll_gpu_launcher_t *launcher, int *rc)
 
     if (!launcher->by_flag || !collect(launcher)) {
         if ((launcher->by_flag && 0 != ++launcher->polls % POLLS_BETWEEN_QUERIES)
-            || !mca_coll_gpu_stream_is_idle(launcher->stream, &stream_rc)) {
+            || !mca_coll_gpu_stream_is_idle(launcher->stream, launcher->console->signals.abort,
+                                            &stream_rc)) {
             return false;
-        }
-        if (OMPI_SUCCESS != stream_rc) {
-            /* The kernel may be running still, and must not outlive the call. */
-            set_abort(launcher, 1);
-            mca_coll_gpu_forget(hipStreamSynchronize(launcher->stream));
         }
         if (!collect(launcher) || OMPI_SUCCESS != stream_rc) {
             memset(launcher->console->signals.status, 0, sizeof(launcher->console->signals.status));

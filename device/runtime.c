@@ -129,7 +129,7 @@ int mca_coll_gpu_zero(void *at, size_t bytes)
     return mca_coll_gpu_checked(hipMemsetAsync(at, 0, bytes, NULL), "clearing device memory");
 }
 
-bool mca_coll_gpu_stream_is_idle(hipStream_t stream, int *rc)
+bool mca_coll_gpu_stream_is_idle(hipStream_t stream, uint32_t *abort, int *rc)
 {
     const hipError_t error = hipStreamQuery(stream);
 
@@ -138,6 +138,12 @@ bool mca_coll_gpu_stream_is_idle(hipStream_t stream, int *rc)
         return false;
     }
     if (hipSuccess != error) {
+        /* Work may be running still, and must not outlive the call. */
+        if (NULL != abort) {
+            __atomic_store_n(abort, 1, __ATOMIC_RELAXED);
+        }
+        mca_coll_gpu_forget(error);
+        mca_coll_gpu_forget(hipStreamSynchronize(stream));
         *rc = mca_coll_gpu_checked(error, "waiting for a stream");
     }
     return true;
@@ -149,8 +155,9 @@ bool mca_coll_gpu_is_idle(mca_coll_gpu_context_t context, int *rc)
         return true;
     }
     const mca_coll_gpu_visit_t visit = mca_coll_gpu_enter(context);
-    const bool idle = mca_coll_gpu_stream_is_idle(NULL, rc);
+    const bool idle = visit.failed || mca_coll_gpu_stream_is_idle(NULL, NULL, rc);
 
+    *rc = visit.failed ? OMPI_ERROR : *rc;
     mca_coll_gpu_leave(visit);
     return idle;
 }

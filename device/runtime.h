@@ -12,8 +12,9 @@ int mca_coll_gpu_checked(hipError_t error, const char *doing);
 /* Takes an expected error back. */
 void mca_coll_gpu_forget(hipError_t error);
 
-/* Whether a stream is idle, or has failed and so set *rc. */
-bool mca_coll_gpu_stream_is_idle(hipStream_t stream, int *rc);
+/* Whether a stream is idle, or has failed and so set *rc. Then any kernel that waits is ended
+ * through `abort`. */
+bool mca_coll_gpu_stream_is_idle(hipStream_t stream, uint32_t *abort, int *rc);
 
 #define MCA_COLL_GPU_TRY(call, doing)                                                              \
     do {                                                                                           \

@@ -60,7 +60,9 @@ int mca_coll_gpu_transfer_end(mca_coll_gpu_transfer_t *transfer)
     if (0 != transfer->runs) {
         const mca_coll_gpu_visit_t visit = mca_coll_gpu_enter(transfer->context);
 
-        transfer->rc = OMPI_SUCCESS == transfer->rc ? run_batch(transfer) : transfer->rc;
+        if (OMPI_SUCCESS == transfer->rc) {
+            transfer->rc = visit.failed ? OMPI_ERROR : run_batch(transfer);
+        }
         transfer->runs = transfer->bytes = 0;
         mca_coll_gpu_leave(visit);
         OPAL_THREAD_UNLOCK(&tray_lock);
@@ -113,6 +115,7 @@ void mca_coll_gpu_transfer_add(mca_coll_gpu_transfer_t *transfer, mca_coll_gpu_c
     char *at = NULL;
 
     transfer->context = buffer->memory.context;
+    transfer->rc = visit.failed ? OMPI_ERROR : transfer->rc;
     for (size_t done = 0, run; OMPI_SUCCESS == transfer->rc
                                && 0 != (run = mca_coll_gpu_cursor_take(cursor, bytes - done, &at));
          done += run) {
@@ -123,7 +126,8 @@ void mca_coll_gpu_transfer_add(mca_coll_gpu_transfer_t *transfer, mca_coll_gpu_c
             memcpy(to, from, run);
         } else if (by_cpu) {
             mca_coll_gpu_stream_from(to, from, run);
-        } else if (run >= LONG_RUN || (transfer->single && run == bytes)) {
+        } else if (run >= LONG_RUN || buffer->memory.unknown
+                   || (transfer->single && run == bytes)) {
             transfer->rc = mca_coll_gpu_copy(to, from, run);
         } else {
             batch(transfer, at, packed + done, run);

@@ -89,7 +89,7 @@ MCA_COLL_GPU_DEVICE bool exchange(const args_t &args, uint32_t offset)
 {
     const bool reduces = MCA_COLL_GPU_OP_NONE != args.reduction.op;
     pack mine[1];
-    pack sum{};
+    accumulator sum{};
 
     push(args, offset, mine);
     MCA_COLL_GPU_KEEP_ROLLED
@@ -116,7 +116,7 @@ MCA_COLL_GPU_DEVICE bool exchange(const args_t &args, uint32_t offset)
         }
     }
     if (reduces) {
-        store_pack(place_in(args, args.of[0].output, 0, offset), sum);
+        store_pack(place_in(args, args.of[0].output, 0, offset), sum.result);
     }
     return true;
 }

@@ -110,7 +110,7 @@ MCA_COLL_GPU_DEVICE void reduce(const move &m, const Operands &operands, const s
     for (uint64_t at = uint64_t(by.thread) * sizeof(pack); at < packs.end; at += step) {
         const uint32_t mask = packs.mask(at);
         const uint64_t offset = at - packs.shift;
-        pack sum{};
+        accumulator sum{};
 
         MCA_COLL_GPU_KEEP_ROLLED
         for (uint32_t first = 0; first < m.inputs; first += batch) {
@@ -123,7 +123,7 @@ MCA_COLL_GPU_DEVICE void reduce(const move &m, const Operands &operands, const s
         }
         MCA_COLL_GPU_KEEP_ROLLED
         for (uint32_t o = 0; o < m.outputs; ++o) {
-            store_pack({operands.output(o) + offset, mask}, sum);
+            store_pack({operands.output(o) + offset, mask}, sum.result);
         }
     }
 }

@@ -7,6 +7,7 @@
 #ifndef MCA_COLL_GPU_KERNELS_OPERATIONS_H
 #define MCA_COLL_GPU_KERNELS_OPERATIONS_H
 
+#include "kernels/halves.h"
 #include "kernels/kernels.h"
 #include "kernels/platform.h"
 
@@ -72,9 +73,15 @@ enum {
     batch = 8
 }; /* inputs that a thread has in flight */
 
-/* Folds up to a batch of packs into `sum`, from the left. With `first`, `sum` holds nothing yet. */
+/* Halves are accumulated in floats, which take both packs until the last batch. */
+struct accumulator {
+    pack result, rest;
+};
+
+/* Folds the next batch of `count` packs into `sum`, from the left. With `first`, `sum` holds
+ * nothing yet. */
 struct folder {
-    pack &sum;
+    accumulator &sum;
     const pack (&in)[batch];
     uint32_t count;
     bool first;
@@ -86,9 +93,9 @@ struct folder {
         T total[elements];
 
         if (first) {
-            sum = in[0];
+            sum.result = in[0];
         }
-        __builtin_memcpy(total, &sum, sizeof(pack));
+        __builtin_memcpy(total, &sum.result, sizeof(pack));
         MCA_COLL_GPU_UNROLL
         for (uint32_t i = 0; i < batch; ++i) {
             if (i < count && (0 != i || !first)) {
@@ -101,7 +108,50 @@ struct folder {
                 }
             }
         }
-        __builtin_memcpy(&sum, total, sizeof(pack));
+        __builtin_memcpy(&sum.result, total, sizeof(pack));
+    }
+
+    template <typename Format, int Op>
+    MCA_COLL_GPU_METHOD void widened() const
+    {
+        constexpr int elements = sizeof(pack) / sizeof(uint16_t);
+        uint16_t halves[elements];
+        float total[elements];
+
+        __builtin_memcpy(total, &sum, sizeof(total));
+        MCA_COLL_GPU_UNROLL
+        for (uint32_t i = 0; i < batch; ++i) {
+            if (i < count) {
+                __builtin_memcpy(halves, &in[i], sizeof(pack));
+                MCA_COLL_GPU_UNROLL
+                for (int e = 0; e < elements; ++e) {
+                    const float next = Format::widen(halves[e]);
+
+                    total[e] = first && 0 == i ? next : apply<Op>(total[e], next);
+                }
+            }
+        }
+        __builtin_memcpy(&sum, total, sizeof(total));
+        if (count <= batch) {
+            MCA_COLL_GPU_UNROLL
+            for (int e = 0; e < elements; ++e) {
+                halves[e] = Format::narrow(total[e]);
+            }
+            __builtin_memcpy(&sum.result, halves, sizeof(pack));
+        }
+    }
+
+    template <typename Format, int... Ops>
+    MCA_COLL_GPU_METHOD bool half_among(int op) const
+    {
+        return ((Ops == op && (widened<Format, Ops>(), true)) || ...);
+    }
+
+    template <typename Format>
+    MCA_COLL_GPU_METHOD bool half(int op) const
+    {
+        return half_among<Format, MCA_COLL_GPU_OP_SUM, MCA_COLL_GPU_OP_PROD, MCA_COLL_GPU_OP_MAX,
+                          MCA_COLL_GPU_OP_MIN>(op);
     }
 
     /* Folds if `op` is among Ops, and tells whether it was. */
@@ -172,6 +222,10 @@ struct folder {
         case MCA_COLL_GPU_INT64:
         case MCA_COLL_GPU_UINT64:
             return integer<int64_t, uint64_t>(op, MCA_COLL_GPU_INT64 == element);
+        case MCA_COLL_GPU_FLOAT16:
+            return half<float16>(op);
+        case MCA_COLL_GPU_BFLOAT16:
+            return half<bfloat16>(op);
         case MCA_COLL_GPU_FLOAT_COMPLEX:
             return complex_number<float>(op);
         case MCA_COLL_GPU_DOUBLE_COMPLEX:

@@ -81,6 +81,16 @@ MCA_COLL_GPU_DEVICE void nap()
     __builtin_amdgcn_s_sleep(1);
 }
 
+MCA_COLL_GPU_DEVICE float float_of_half(uint16_t bits)
+{
+    return __builtin_bit_cast(_Float16, bits);
+}
+
+MCA_COLL_GPU_DEVICE uint16_t half_of_float(float value)
+{
+    return __builtin_bit_cast(uint16_t, _Float16(value));
+}
+
 #else
 
 template <typename Args, void Body(const Args &), int Threads, int Blocks>
@@ -136,6 +146,20 @@ MCA_COLL_GPU_DEVICE void drain()
 
 MCA_COLL_GPU_DEVICE void nap()
 {
+}
+
+MCA_COLL_GPU_DEVICE float float_of_half(uint16_t bits)
+{
+    float value;
+    asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
+    return value;
+}
+
+MCA_COLL_GPU_DEVICE uint16_t half_of_float(float value)
+{
+    uint16_t bits;
+    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+    return bits;
 }
 
 #endif

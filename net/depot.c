@@ -1,14 +1,13 @@
 #include "net/depot.h"
 
 #include "base/messages.h"
+#include "device/patience.h"
 
 #include <stdlib.h>
 #include <unistd.h>
 
 enum {
     MOST_BLOCKS = 64, /* enough to fill PCIe; the node's stages need the rest */
-    CALLS_BEFORE_MOVING = 4,
-    CALLS_BEFORE_RETRYING = 4096,
 };
 
 static mca_coll_gpu_depot_t *depots;
@@ -16,7 +15,7 @@ static opal_mutex_t lock = OPAL_MUTEX_STATIC_INIT;
 
 /* Of the first depot. */
 static mca_coll_gpu_card_t card;
-static int patience;
+static mca_coll_gpu_patience_t patience;
 
 static void vacate(mca_coll_gpu_depot_t *depot)
 {
@@ -39,11 +38,10 @@ static void follow(mca_coll_gpu_depot_t *depot, mca_coll_gpu_context_t context)
 {
     if (0 != depot->device.context && !mca_coll_gpu_is_alive(&depot->device)) {
         vacate(depot);
-        patience = 0;
+        patience.calls = 0;
     }
-    if (context != depot->device.context && patience-- <= 0) {
+    if (context != depot->device.context && patience.calls-- <= 0) {
         vacate(depot);
-        patience = CALLS_BEFORE_RETRYING;
         if (OMPI_SUCCESS != mca_coll_gpu_identify(&card)
             || OMPI_SUCCESS
                    != mca_coll_gpu_allocate(MCA_COLL_GPU_DEPOT_BYTES, false, &depot->device)
@@ -53,10 +51,11 @@ static void follow(mca_coll_gpu_depot_t *depot, mca_coll_gpu_context_t context)
             || OMPI_SUCCESS != mca_coll_gpu_launcher_open(&depot->launcher)) {
             mca_coll_gpu_warn(MCA_COLL_GPU_WARN_GPU, mca_coll_gpu_cause());
             vacate(depot);
+            mca_coll_gpu_patience_reset(&patience, false);
         }
     }
     if (context == depot->device.context) {
-        patience = CALLS_BEFORE_MOVING;
+        mca_coll_gpu_patience_reset(&patience, true);
     }
 }
 

@@ -67,11 +67,12 @@ static bool ucx_takes_device_memory(void)
 
 static bool open_mpi_takes_device_memory(void)
 {
-    const int index = mca_base_var_find("opal", "opal", NULL, "cuda_support");
+    const int index =
+        MCA_COLL_GPU_CUDA ? mca_base_var_find("opal", "opal", NULL, "cuda_support") : -1;
     const bool *value = NULL;
 
-    return MCA_COLL_GPU_CUDA && index >= 0
-           && OPAL_SUCCESS == mca_base_var_get_value(index, &value, NULL, NULL) && *value;
+    return index >= 0 && OPAL_SUCCESS == mca_base_var_get_value(index, &value, NULL, NULL)
+           && *value;
 }
 
 static bool answer;

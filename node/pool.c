@@ -1,23 +1,18 @@
 #include "node/pool.h"
 
 #include "base/messages.h"
+#include "device/patience.h"
 #include "node/exports.h"
 #include "node/peer.h"
 
 #include <stdio.h>
 #include <string.h>
 
-enum {
-    /* Moving takes milliseconds, so the pool follows only a rank that stays on another GPU. */
-    CALLS_BEFORE_MOVING = 4,
-    CALLS_BEFORE_RETRYING = 4096,
-};
-
 mca_coll_gpu_pool_t mca_coll_gpu_pool;
 
 static opal_mutex_t lock = OPAL_MUTEX_STATIC_INIT;
 static int holders;
-static int patience; /* calls to let pass before the pool is put on another GPU */
+static mca_coll_gpu_patience_t patience;
 static atomic_flag claimed = ATOMIC_FLAG_INIT;
 
 static void note_cause(void)
@@ -81,7 +76,6 @@ static int furnish(void)
 static void settle(mca_coll_gpu_context_t context)
 {
     mca_coll_gpu_pool_t *pool = &mca_coll_gpu_pool;
-    const mca_coll_gpu_visit_t visit = mca_coll_gpu_enter(context);
 
     pool->context = context;
     pool->spoilt = false;
@@ -90,8 +84,7 @@ static void settle(mca_coll_gpu_context_t context)
         note_cause();
         vacate(true);
     }
-    patience = 0 != pool->context ? CALLS_BEFORE_MOVING : CALLS_BEFORE_RETRYING;
-    mca_coll_gpu_leave(visit);
+    mca_coll_gpu_patience_reset(&patience, 0 != pool->context);
 }
 
 /* Only while nothing holds the pool. */
@@ -101,11 +94,11 @@ static void follow(mca_coll_gpu_context_t context, bool alive)
 
     if (0 != pool->context && (!alive || pool->spoilt)) {
         vacate(alive);
-        patience = 0;
+        patience.calls = 0;
     }
     if (context == pool->context) {
-        patience = CALLS_BEFORE_MOVING;
-    } else if (patience-- <= 0) {
+        mca_coll_gpu_patience_reset(&patience, true);
+    } else if (patience.calls-- <= 0) {
         if (0 != pool->context) {
             vacate(true);
         }

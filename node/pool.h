@@ -35,8 +35,8 @@ typedef struct {
 
 extern mca_coll_gpu_pool_t mca_coll_gpu_pool;
 
-/* Holds the pool, and tries to put it on that GPU first, if the context is not 0. Returns
- * whether it is there and fit for use. */
+/* Holds the pool, and first tries to put it on the GPU of the current context, if that is not 0.
+ * Returns whether it is there and fit for use. */
 bool mca_coll_gpu_pool_hold(mca_coll_gpu_context_t context);
 void mca_coll_gpu_pool_drop(void);
 

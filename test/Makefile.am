@@ -3,6 +3,7 @@ test_mpi_run_cases_SOURCES = \
 	test/mpi/cases/arguments.c \
 	test/mpi/cases/communicators.c \
 	test/mpi/cases/datatypes.c \
+	test/mpi/cases/halves.c \
 	test/mpi/cases/large.c \
 	test/mpi/cases/lifetime.c \
 	test/mpi/cases/memory_kinds.c \
@@ -12,6 +13,7 @@ test_mpi_run_cases_SOURCES = \
 	test/mpi/cases/ordering.c \
 	test/mpi/cases/placement.c \
 	test/mpi/cases/property.c \
+	test/mpi/cases/waiting.c \
 	test/mpi/support/allgatherv.c \
 	test/mpi/support/allgatherv.h \
 	test/mpi/support/allreduce.c \
@@ -35,19 +37,22 @@ EXTRA_DIST += \
 	test/driver/__main__.py \
 	test/driver/emulated.py \
 	test/driver/expectations.py \
+	test/driver/faults.py \
 	test/driver/hardware.py \
 	test/driver/jobs.py \
 	test/driver/mutation.py \
 	test/driver/nodes.py \
+	test/driver/object_code.py \
 	test/driver/outcomes.py \
 	test/driver/parameters.py \
 	test/driver/programs.py \
 	test/driver/setting.py \
-	test/mpi/cupy_arrays.py
+	test/mpi/cupy_arrays.py \
+	test/mpi/in_place.f90
 
 if COLL_GPU_EMULATOR
 test_mpi_run_cases_SOURCES += \
-	test/mpi/cases/failing_launch.c \
+	test/mpi/cases/failing_calls.c \
 	test/mpi/cases/large_bar.c \
 	test/mpi/cases/recovery.c \
 	test/mpi/cases/resources.c \

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from lib.comparison.processes import Mps
 
-from . import emulated, hardware, jobs, mutation, nodes, object_code, parameters, programs
+from . import emulated, faults, hardware, jobs, mutation, nodes, object_code, parameters, programs
 from .outcomes import Result, Task, Verdict
 from .setting import Setting
 
@@ -51,6 +51,7 @@ def all_tasks(setting: Setting, mps: Mps, memcheck: bool) -> Iterator[Task]:
     for job in emulated.jobs(setting.seed, setting.long):
         task = jobs.task(setting, job)
         yield task if setting.emulated else task.skipped("it needs the emulator")
+    yield from faults.tasks(setting)
     yield from mutation.tasks(setting)
     for task in hardware.tasks(setting, mps, memcheck):
         yield task.skipped("it needs a GPU") if setting.emulated else task

@@ -31,6 +31,8 @@ def everyday_jobs() -> Iterator[Job]:
                   HEALTHY, rounds=5)
     yield Job("threads", 3, "threads", options="--threads", expect=[NO_WARNING])
     yield Job("many-communicators", 3, "churn crowd footprint", expect=[NO_WARNING])
+    for ranks, gpus in (3, 3), (11, 3):
+        yield Job(f"halves-{ranks}", ranks, "halves", expect=HEALTHY, layout=f"--gpus {gpus}")
     yield Job("large", 2, "large footprint", expect=HEALTHY)
 
 

@@ -22,14 +22,15 @@ SANITIZER = "compute-sanitizer"
 def default_jobs(prefix: str) -> Iterator[Job]:
     yield Job(f"{prefix}-2", 2, "basic large threads churn crowd mismatch", expect=[ON_KERNELS],
               options=f"{SIZES} --threads", rounds=10)
-    for ranks, groups in (3, f"{EVERYDAY} every_type"), (4, "memory property"), (8, "basic large"):
+    for ranks, groups in ((3, f"{EVERYDAY} every_type halves"), (4, "memory property"),
+                          (8, "basic large")):
         yield Job(f"{prefix}-{ranks}", ranks, groups, expect=HEALTHY, options=SIZES, rounds=10)
 
 
 def forced_jobs() -> Iterator[Job]:
     groups = {2: "large", 3: "every_type ordering large", 4: "lifetime", 8: "large"}
-    yield Job("launch-a-rank-auto-4", 4, f"{EVERYDAY} property large", {"share_device": 0}, HEALTHY,
-              SIZES, rounds=8)
+    yield Job("launch-a-rank-auto-4", 4, f"{EVERYDAY} property large halves", {"share_device": 0},
+              HEALTHY, SIZES, rounds=8)
     for ranks in groups:
         for allreduce, allgatherv in FORCED:
             more = "rank_order" if allreduce != "ring" else ""

@@ -12,7 +12,7 @@ from .setting import Setting
 NAMES = """priority verbose report allreduce_algorithm allgatherv_algorithm share_device
     ipc_min_zcopy ipc_cache_size ipc_latency step_latency memory_bandwidth link_bandwidth
     pcie_bandwidth oneshot_max chunk_size max_blocks completion eager sysfs_root net_short_max
-    net_chunk_size net_device_buffers bar_read_max""".split()
+    wait_notice    net_chunk_size net_device_buffers bar_read_max""".split()
 SELECTION = "gpu,tuned,basic,libnbc,self"
 BAD_VALUES = {
     "allreduce_algorithm": ("bcast", "auto oneshot direct ring host"),
@@ -44,7 +44,8 @@ def described(setting: Setting) -> Task:
 def refused(setting: Setting, job: Job, message: Expectation) -> Task:
     """The job must end before its first case does. By default that case uses no GPU."""
     def run() -> Result:
-        finished = jobs.launch(setting, job, [setting.program, *(job.groups or "--host basic").split()])
+        arguments = (job.groups or "--host basic").split()
+        finished = jobs.launch(setting, job, [setting.program, *arguments])
         stopped = finished.status not in (0, None) and "ok 1" not in finished.output
         return Result([judged("the_job_stops", None if stopped else f"it {finished.ending()}"),
                        judged(message.name, message.fault(finished))], finished)

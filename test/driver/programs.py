@@ -1,6 +1,7 @@
 """Tests that are programs of their own: unit tests, the emulator's, and those of the scripts."""
 import os
 import re
+import shutil
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -51,6 +52,20 @@ def example_task(setting: Setting) -> Task:
     return Task("example", run)
 
 
+def fortran_task(setting: Setting) -> Task:
+    def run() -> Result:
+        program, job = setting.scratch / "fortran", Job("", 3, "", expect=[ON_KERNELS])
+        built = setting.run(["mpifort", "-Wall", "-Werror", str(ROOT / "test/mpi/in_place.f90"),
+                             "-lamdhip64", "-o", str(program)])
+        if built.status != 0:
+            return Result([judged("it_compiles", "it does not")], built)
+        return jobs.judge(job, jobs.launch(setting, job, [str(program)]))
+    task = Task("fortran", run)
+    if not setting.emulated:
+        return task.skipped("it needs the emulator")
+    return task if shutil.which("gfortran") else task.skipped("no gfortran")
+
+
 def tasks(setting: Setting) -> Iterator[Task]:
     units = sorted(path for path in (setting.build / "test/unit").glob("*")
                    if path.is_file() and os.access(path, os.X_OK))
@@ -60,3 +75,4 @@ def tasks(setting: Setting) -> Iterator[Task]:
     yield selftest_task(setting)
     yield from (python_task(setting, script) for script in sorted(ROOT.glob("test/test_*.py")))
     yield example_task(setting)
+    yield fortran_task(setting)

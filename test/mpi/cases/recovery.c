@@ -65,13 +65,14 @@ CASE(threads, a_reset_is_noticed_while_another_thread_is_in_a_collective)
     MPI_Comm_dup(job.comm, &other);
     check_both((allreduce_t){.comm = other, .count = 25, .any_route = true}, 1);
     check_both((allreduce_t){.count = 25}, 1);
-    if (0 == job.rank) {
+    const bool resets = 0 == job.rank;
+    if (resets) {
         pthread_create(&thread, NULL, reduce_on_host, &other);
         usleep(200000);
         reset_gpu();
     }
     check_both((allreduce_t){.count = 25, .any_route = true}, 1);
-    if (0 == job.rank) {
+    if (resets) {
         pthread_join(thread, &right);
     } else {
         right = reduce_on_host(&other);

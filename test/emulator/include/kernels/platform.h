@@ -79,6 +79,29 @@ MCA_COLL_GPU_DEVICE void nap()
     emu_nap();
 }
 
+/* Not every host compiler has a half type. */
+MCA_COLL_GPU_DEVICE float float_of_half(uint16_t bits)
+{
+    const int exponent = bits >> 10 & 31, fraction = bits & 1023;
+    const float size = 31 == exponent  ? (0 != fraction ? __builtin_nanf("") : __builtin_inff())
+                       : 0 == exponent ? __builtin_ldexpf(float(fraction), -24)
+                                       : __builtin_ldexpf(float(fraction + 1024), exponent - 25);
+    return 0 != bits >> 15 ? -size : size;
+}
+
+MCA_COLL_GPU_DEVICE uint16_t half_of_float(float value)
+{
+    const int sign = __builtin_signbit(value) ? 0x8000 : 0;
+    const float size = __builtin_fabsf(value);
+    if (!(size < 65520)) {
+        return uint16_t(sign | (__builtin_isnan(value) ? 0x7e00 : 0x7c00));
+    }
+    const int exponent = size < 0x1p-14F ? -14 : __builtin_ilogbf(size);
+    return uint16_t(sign
+                    | (((exponent + 14) << 10)
+                       + int(__builtin_nearbyintf(__builtin_ldexpf(size, 10 - exponent)))));
+}
+
 MCA_COLL_GPU_DEVICE uint32_t thread_index()
 {
     return emu_position_now()->thread.x;

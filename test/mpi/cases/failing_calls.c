@@ -1,0 +1,184 @@
+/*
+ * Calls of the runtime fail on one rank. A collective may then return an error, but it must return
+ * on every rank, and a success must be right.
+ */
+#include "test/emulator/emulator.h"
+#include "test/mpi/support/both.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+enum {
+    CALLS = 3
+};
+
+/* If set, it holds only within collectives, so that the test's own calls work. */
+static const char *fault_in_calls;
+
+static void arm(void)
+{
+    if (NULL != fault_in_calls) {
+        emu_fail(fault_in_calls);
+    }
+}
+
+static bool succeeded(int status)
+{
+    if (NULL != fault_in_calls) {
+        emu_fail(NULL);
+        GPU(hipSetDevice(own_gpu()));
+    }
+    return MPI_SUCCESS == status;
+}
+
+static void attempt_allreduce(MPI_Comm comm, int count)
+{
+    allreduce_t call = {.comm = comm, .count = count};
+    allreduce_open(&call);
+    for (int i = 0; i < CALLS; i++) {
+        allreduce_prepare(&call);
+        arm();
+        if (succeeded(MPI_Allreduce(call.send.data, call.receive.data, count, MPI_FLOAT, MPI_SUM,
+                                    comm))) {
+            allreduce_verify(&call);
+        }
+    }
+    allreduce_close(&call);
+}
+
+static void attempt_gather(allgatherv_t call)
+{
+    allgatherv_open(&call);
+    for (int i = 0; i < CALLS; i++) {
+        allgatherv_prepare(&call);
+        arm();
+        if (succeeded(MPI_Allgatherv(call.send.data, call.counts[job.rank], call.received.type,
+                                     call.receive.data, call.counts, call.displacements,
+                                     call.received.type, call.comm))) {
+            allgatherv_verify(&call);
+        }
+    }
+    allgatherv_close(&call);
+}
+
+static void attempt_allgatherv(MPI_Comm comm, int count)
+{
+    attempt_gather(
+        evenly((allgatherv_t){.comm = comm, .received = dense(MPI_INT, sizeof(int))}, count));
+}
+
+/* Returns whether any launch failed: a rank need not launch in every call. */
+static bool fail_from(int launch, int victim, int count, void (*attempt)(MPI_Comm, int))
+{
+    char fault[64];
+    MPI_Comm comm;
+
+    snprintf(fault, sizeof(fault), "hipLaunchKernel:%d+", launch);
+    MPI_Comm_dup(job.comm, &comm);
+    check_both((allreduce_t){.comm = comm, .count = count}, 1);
+    uint64_t before = emu_calls("hipLaunchKernel");
+    emu_fail(victim == job.rank ? fault : NULL);
+    attempt(comm, count);
+    emu_fail(NULL);
+    bool met = victim == job.rank && emu_calls("hipLaunchKernel") >= before + launch;
+    MPI_Comm_free(&comm);
+    return 0 != sum_over_ranks(met);
+}
+
+/* Successive launches belong to different stages and chunks of a call. */
+static void check_failing(const char *collective, void (*attempt)(MPI_Comm, int))
+{
+    int met = 0;
+    for (int launch = 1; launch <= 4; launch++) {
+        met += fail_from(launch, launch % 2 ? 0 : job.ranks - 1, long_count(), attempt);
+    }
+    for (int launch = 1; launch <= 2; launch++) {
+        met += fail_from(launch, 0, 25, attempt);
+        met += fail_from(launch, job.ranks - 1, 25, attempt);
+    }
+    if (0 == job.rank) {
+        printf("# launches failed in %d trials of %s\n", met, collective);
+    }
+}
+
+CASE(failing_launch, allreduce_neither_hangs_nor_passes_wrong_data_as_a_success)
+{
+    check_failing("allreduce", attempt_allreduce);
+}
+
+CASE(failing_launch, allgatherv_neither_hangs_nor_passes_wrong_data_as_a_success)
+{
+    check_failing("allgatherv", attempt_allgatherv);
+}
+
+/* Every rank starts from a reset GPU, so set-up makes its calls again. Returns whether the victim
+ * made that call at all. */
+static bool fail_in_each_collective(const char *name, const char *when, int victim)
+{
+    layout_t spaced = spaced_ints(3, 1);
+    char fault[96];
+    MPI_Comm comm;
+
+    snprintf(fault, sizeof(fault), "%s:%s", name, when);
+    GPU(hipDeviceReset());
+    GPU(hipSetDevice(own_gpu()));
+    MPI_Comm_dup(job.comm, &comm);
+    const uint64_t before = emu_calls(name);
+    fault_in_calls = victim == job.rank ? fault : NULL;
+    attempt_allreduce(comm, 25);
+    attempt_allreduce(comm, long_count());
+    attempt_gather(evenly((allgatherv_t){.comm = comm, .received = spaced}, 20));
+    fault_in_calls = NULL;
+    const bool met = victim == job.rank && emu_calls(name) > before;
+
+    /* With the fault gone, the same communicator works, and so does the GPU before long. */
+    check_both((allreduce_t){.comm = comm, .count = 25}, 8);
+    MPI_Comm_free(&comm);
+    MPI_Type_free(&spaced.type);
+    return 0 != sum_over_ranks(met);
+}
+
+CASE(failing_calls, no_failing_call_causes_a_hang_or_wrong_data_as_a_success)
+{
+    static const char *const occasions[] = {"1", "2", "3", "5", "8", "1+"};
+    const char *calls = getenv("COLL_GPU_TEST_CALLS");
+    char *names = strdup(NULL != calls ? calls : "hipLaunchKernel"), *rest = NULL;
+    int met = 0, turn = 0;
+
+    own_gpu();
+    for (char *name = strtok_r(names, ",", &rest); NULL != name;
+         name = strtok_r(NULL, ",", &rest)) {
+        for (int i = 0; i < LENGTH(occasions); i++) {
+            met += fail_in_each_collective(name, occasions[i],
+                                           (int) ((job.seed + turn++) % job.ranks));
+        }
+    }
+    free(names);
+    if (0 == job.rank) {
+        printf("# %d trials met their fault\n", met);
+    }
+}
+
+static void check_served_despite(const char *fault)
+{
+    allreduce_t call = {.count = long_count()};
+    allreduce_open(&call);
+    for (int i = 0; i < 40; i++) {
+        allreduce_prepare(&call);
+        emu_fail(1 == job.rank ? fault : NULL);
+        allreduce_call(&call);
+        emu_fail(NULL);
+        allreduce_verify(&call);
+    }
+    allreduce_close(&call);
+}
+
+CASE(no_device_memory, calls_are_served_when_a_rank_has_no_device_memory_left)
+{
+    check_served_despite("hipMalloc,hipExtMallocWithFlags");
+}
+
+CASE(no_pinned_memory, calls_are_served_when_a_rank_cannot_pin_memory)
+{
+    check_served_despite("hipHostRegister");
+}

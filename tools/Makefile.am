@@ -30,3 +30,7 @@ noinst_LTLIBRARIES += tools/libstreaming.la
 tools_libstreaming_la_SOURCES = device/streaming.c device/streaming.h
 
 EXTRA_DIST += test/test_compare.py
+
+bin_PROGRAMS += tools/coll_gpu_overhead
+tools_coll_gpu_overhead_SOURCES = tools/overhead.c
+tools_coll_gpu_overhead_LDADD = $(runtime_libs) $(MPI_LIBS)

@@ -1,0 +1,140 @@
+/*
+ * coll_gpu_overhead times what the component costs a program beside its device collectives: host
+ * calls, new communicators, and set-up. Each figure stands beside that of a communicator without
+ * the component, in the same run.
+ */
+#include "device/vendor.h"
+
+#include <mpi.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum {
+    WITH,
+    WITHOUT,
+    BATCHES = 201,
+};
+
+static int rank;
+
+static MPI_Comm duplicate(int kind)
+{
+    MPI_Comm comm;
+    MPI_Info info;
+
+    MPI_Info_create(&info);
+    MPI_Info_set(info, "ompi_comm_coll_preference", WITH == kind ? "^none" : "^gpu");
+    MPI_Comm_dup_with_info(MPI_COMM_WORLD, info, &comm);
+    MPI_Info_free(&info);
+    return comm;
+}
+
+static void reduce_on_host(MPI_Comm comm, int kind)
+{
+    double one = 1, sum;
+
+    (void) kind;
+    MPI_Allreduce(&one, &sum, 1, MPI_DOUBLE, MPI_SUM, comm);
+}
+
+static void create_and_free(MPI_Comm comm, int kind)
+{
+    comm = duplicate(kind);
+    MPI_Comm_free(&comm);
+}
+
+static double slowest(double seconds)
+{
+    double most = 0;
+
+    MPI_Reduce(&seconds, &most, 1, MPI_DOUBLE, MPI_MAX, 0, MPI_COMM_WORLD);
+    return most;
+}
+
+static int ascending(const void *left, const void *right)
+{
+    const double a = *(const double *) left, b = *(const double *) right;
+
+    return (a > b) - (a < b);
+}
+
+/* Batches of the two kinds alternate, so that both see the same noise. */
+static void compare(const char *what, void (*step)(MPI_Comm, int), const MPI_Comm comms[2],
+                    int calls)
+{
+    double means[2][BATCHES];
+
+    for (int batch = 0; batch < 2 * BATCHES; ++batch) {
+        const int kind = batch % 2;
+
+        MPI_Barrier(MPI_COMM_WORLD);
+        const double start = MPI_Wtime();
+        for (int i = 0; i < calls; ++i) {
+            step(comms[kind], kind);
+        }
+        means[kind][batch / 2] = slowest(MPI_Wtime() - start) / calls * 1e9;
+    }
+    qsort(means[WITH], BATCHES, sizeof(double), ascending);
+    qsort(means[WITHOUT], BATCHES, sizeof(double), ascending);
+    if (0 == rank) {
+        const double with = means[WITH][BATCHES / 2], without = means[WITHOUT][BATCHES / 2];
+
+        printf("%-52s %9.0f ns, %9.0f without: %+7.0f ns, %+5.1f%%\n", what, with, without,
+               with - without, 100 * (with / without - 1));
+    }
+}
+
+static void time_first_call(const char *what, MPI_Comm comm, void *device)
+{
+    MPI_Barrier(MPI_COMM_WORLD);
+    const double start = MPI_Wtime();
+    MPI_Allreduce(MPI_IN_PLACE, device, 1, MPI_DOUBLE, MPI_SUM, comm);
+    const double seconds = slowest(MPI_Wtime() - start);
+    if (0 == rank) {
+        printf("%-52s %9.2f ms\n", what, seconds * 1e3);
+    }
+}
+
+/* NULL unless every rank has a GPU. */
+static void *device_memory(void)
+{
+    int gpus = 0, everywhere = 0;
+    void *device = NULL;
+    const int here = hipSuccess == hipGetDeviceCount(&gpus) && gpus > 0
+                     && hipSuccess == hipSetDevice(rank % gpus)
+                     && hipSuccess == hipMalloc(&device, sizeof(double))
+                     && hipSuccess == hipMemset(device, 0, sizeof(double))
+                     && hipSuccess == hipDeviceSynchronize();
+
+    MPI_Allreduce(&here, &everywhere, 1, MPI_INT, MPI_MIN, MPI_COMM_WORLD);
+    return 0 != everywhere ? device : NULL;
+}
+
+int main(int argc, char **argv)
+{
+    if (argc > 1) {
+        fprintf(stderr, "usage: mpirun -n RANKS %s\n", argv[0]);
+        return 2;
+    }
+    MPI_Init(NULL, NULL);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Comm comms[] = {duplicate(WITH), duplicate(WITHOUT)};
+
+    compare("host Allreduce of 8 bytes", reduce_on_host, comms, 1024);
+    compare("duplicating and freeing a communicator", create_and_free, comms, 16);
+
+    void *device = device_memory();
+    if (NULL != device) {
+        MPI_Comm hot[] = {duplicate(WITH), comms[WITHOUT]}, later = duplicate(WITH);
+
+        compare("host Allreduce, once the GPU runtime has started", reduce_on_host, comms, 1024);
+        time_first_call("first device call", hot[WITH], device);
+        time_first_call("first device call on a later communicator", later, device);
+        compare("host Allreduce, on a communicator with device calls", reduce_on_host, hot, 1024);
+    } else if (0 == rank) {
+        printf("not every rank has a GPU, so that is all\n");
+    }
+    MPI_Finalize();
+    return 0;
+}

@@ -34,9 +34,8 @@ static int allreduce(const void *send, void *receive, int count, ompi_datatype_t
     mca_coll_gpu_route_t *route = route_of(module);
     mca_coll_gpu_call_t call;
 
-    if (route->below.busy) {
-        return route->below.allreduce(send, receive, count, type, op, comm,
-                                      route->below.modules[MCA_COLL_GPU_ALLREDUCE]);
+    if (route->below.busy || mca_coll_gpu_route_bypass(route, count * type->super.size)) {
+        return mca_coll_gpu_below_allreduce(&route->below, send, receive, count, type, op, comm);
     }
     mca_coll_gpu_describe_allreduce(&call, send, receive, count, type, op, comm);
     return mca_coll_gpu_route(route, &call);

@@ -180,11 +180,13 @@ void mca_coll_gpu_params_register(const mca_base_component_t *component)
     mca_coll_gpu_params.sysfs_root = "/sys";
     for (int i = 0; i < PARAMS; ++i) {
         const param_t *param = &table[i];
+        const bool settable = mca_coll_gpu_algorithm_names == param->names;
         mca_base_var_enum_t *enumerator = enumerator_of(param);
 
         const int index = mca_base_component_var_register(
-            component, param->name, param->help, param->type, enumerator, 0, 0,
-            OPAL_INFO_LVL_1 + param->level - 1, MCA_BASE_VAR_SCOPE_READONLY, param->value);
+            component, param->name, param->help, param->type, enumerator, 0,
+            settable ? MCA_BASE_VAR_FLAG_SETTABLE : 0, OPAL_INFO_LVL_1 + param->level - 1,
+            settable ? MCA_BASE_VAR_SCOPE_ALL_EQ : MCA_BASE_VAR_SCOPE_READONLY, param->value);
         rejected[i] = index < 0 || is_misspelt(param, text_of(index));
         if (NULL != enumerator) {
             OBJ_RELEASE(enumerator);

@@ -1,4 +1,4 @@
-/* The MCA parameters. They are read once, as the component is registered. */
+/* The MCA parameters. Only the algorithms can change after start-up, through MPI_T. */
 #ifndef MCA_COLL_GPU_PARAMS_H
 #define MCA_COLL_GPU_PARAMS_H
 

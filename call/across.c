@@ -86,8 +86,8 @@ static bool begin(mca_coll_gpu_across_t *across, mca_coll_gpu_call_t *call)
             across->post.suits_host ? MCA_COLL_GPU_IN_RANK_ORDER : MCA_COLL_GPU_ODD_REDUCTION;
         return false;
     }
-    const bool kernels = MCA_COLL_GPU_NO_REASON == across->post.obstacle
-                         && MCA_COLL_GPU_HOST != mca_coll_gpu_params.algorithm[call->collective];
+    const bool kernels =
+        MCA_COLL_GPU_NO_REASON == across->post.obstacle && MCA_COLL_GPU_HOST != across->post.forced;
 
     if (NULL
         == (across->depot =

@@ -39,11 +39,8 @@ void mca_coll_gpu_below_close(mca_coll_gpu_below_t *below)
 int mca_coll_gpu_below_ask(mca_coll_gpu_below_t *below, ompi_communicator_t *comm, bool *any)
 {
     int mine = *any, all = 0;
+    const int rc = mca_coll_gpu_below_allreduce(below, &mine, &all, 1, MPI_INT, MPI_MAX, comm);
 
-    below->busy = true;
-    const int rc = below->allreduce(&mine, &all, 1, MPI_INT, MPI_MAX, comm,
-                                    below->modules[MCA_COLL_GPU_ALLREDUCE]);
-    below->busy = false;
     *any = 0 != all;
     return rc;
 }

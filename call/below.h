@@ -18,6 +18,20 @@ typedef struct {
 int mca_coll_gpu_below_open(mca_coll_gpu_below_t *below, ompi_communicator_t *comm);
 void mca_coll_gpu_below_close(mca_coll_gpu_below_t *below);
 
+/* For host buffers. */
+static inline int mca_coll_gpu_below_allreduce(mca_coll_gpu_below_t *below, const void *send,
+                                               void *receive, int count, ompi_datatype_t *type,
+                                               ompi_op_t *op, ompi_communicator_t *comm)
+{
+    const bool nested = below->busy;
+
+    below->busy = true;
+    const int rc = below->allreduce(send, receive, count, type, op, comm,
+                                    below->modules[MCA_COLL_GPU_ALLREDUCE]);
+    below->busy = nested;
+    return rc;
+}
+
 int mca_coll_gpu_below_serve(mca_coll_gpu_below_t *below, const mca_coll_gpu_call_t *call);
 
 /* Sets *any if it is set on any rank. */

@@ -98,6 +98,7 @@ mca_coll_gpu_reduction_t mca_coll_gpu_describe_post(const mca_coll_gpu_call_t *c
                                                     mca_coll_gpu_post_t *post)
 {
     *post = (mca_coll_gpu_post_t){.collective = call->collective,
+                                  .forced = mca_coll_gpu_params.algorithm[call->collective],
                                   .bytes = mca_coll_gpu_call_bytes(call),
                                   .on_device = 0 != mca_coll_gpu_call_context(call)};
     const mca_coll_gpu_reduction_t reduction =

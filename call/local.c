@@ -60,15 +60,14 @@ static void take_stock(mca_coll_gpu_local_t *local)
 
 static bool wants_kernels(const mca_coll_gpu_local_t *local, mca_coll_gpu_reason_t obstacle)
 {
-    return MCA_COLL_GPU_NO_REASON == obstacle
-           && MCA_COLL_GPU_HOST != mca_coll_gpu_forced(local->stage.call);
+    return MCA_COLL_GPU_NO_REASON == obstacle && MCA_COLL_GPU_HOST != local->stage.post.forced;
 }
 
 /* A follower's buffers are always needed. Others are only of use to a zero-copy row. */
 static void offer(mca_coll_gpu_local_t *local)
 {
     const mca_coll_gpu_team_t *team = &local->by_gpu;
-    const mca_coll_gpu_algorithm_t forced = mca_coll_gpu_forced(local->stage.call);
+    const mca_coll_gpu_algorithm_t forced = local->stage.post.forced;
     const bool follows = has(team->followers, local->node.board.rank);
     const bool of_use = team->members > 1
                         && local->stage.task.bytes >= mca_coll_gpu_params.ipc_min_zcopy

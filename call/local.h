@@ -50,9 +50,4 @@ bool mca_coll_gpu_local_serve(mca_coll_gpu_local_t *local);
  * ready to run the task. With no row, the outcome has the reason. */
 bool mca_coll_gpu_plan(mca_coll_gpu_local_t *local);
 
-static inline mca_coll_gpu_algorithm_t mca_coll_gpu_forced(const mca_coll_gpu_call_t *call)
-{
-    return mca_coll_gpu_params.algorithm[call->collective];
-}
-
 #endif

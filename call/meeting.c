@@ -13,7 +13,7 @@ mca_coll_gpu_minutes_t mca_coll_gpu_minutes(const mca_coll_gpu_board_t *board, b
         const mca_coll_gpu_post_t *post = mca_coll_gpu_post_of(board, rank);
 
         if (post->collective != first->collective || post->bytes != first->bytes
-            || post->signature != first->signature) {
+            || post->signature != first->signature || post->forced != first->forced) {
             minutes.odd_rank = rank;
         }
         if (post->obstacle > minutes.obstacle) {
@@ -66,8 +66,11 @@ int mca_coll_gpu_object(const mca_coll_gpu_minutes_t *minutes, const mca_coll_gp
     if (0 != minutes->odd_rank && 0 == board->rank) {
         spell(mca_coll_gpu_post_of(board, 0), text[0], sizeof(text[0]));
         spell(mca_coll_gpu_post_of(board, minutes->odd_rank), text[1], sizeof(text[1]));
-        mca_coll_gpu_help("calls differ", call->comm->c_name, rank, text[0],
-                          node->ranks[minutes->odd_rank], text[1]);
+        mca_coll_gpu_help(
+            "calls differ", call->comm->c_name, rank, text[0],
+            mca_coll_gpu_algorithm_names[mca_coll_gpu_post_of(board, 0)->forced],
+            node->ranks[minutes->odd_rank], text[1],
+            mca_coll_gpu_algorithm_names[mca_coll_gpu_post_of(board, minutes->odd_rank)->forced]);
     } else if (0 == minutes->odd_rank && lowest(minutes->blamed) == board->rank) {
         mca_coll_gpu_help("share differs", call->comm->c_name, rank,
                           call->buffers[MCA_COLL_GPU_INPUT].bytes,

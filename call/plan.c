@@ -50,8 +50,8 @@ static void choose_row(mca_coll_gpu_local_t *local)
         .mapped = 1 == team->members
                   || (first_bits(team->ranks) == local->minutes.offered
                       && !local->mappings.refused[widest]),
-        .forced = mca_coll_gpu_in_parts(task->pattern) ? MCA_COLL_GPU_AUTO
-                                                       : mca_coll_gpu_forced(local->stage.call),
+        .forced =
+            mca_coll_gpu_in_parts(task->pattern) ? MCA_COLL_GPU_AUTO : local->stage.post.forced,
     };
     for (int rank = 0; rank < team->ranks; ++rank) {
         facts->longest = MAX(facts->longest, mca_coll_gpu_given(task, rank).bytes);

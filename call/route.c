@@ -4,25 +4,15 @@
 #include "ompi/mca/coll/base/coll_tags.h"
 
 enum {
-    FIRST_CALLS = 8,
-    CALLS_BETWEEN_ASKING = 64,
-    LONG_CALL = 256 * 1024,
     /* This tag and the next few belong to blocking collectives, which never overlap. */
     BLOCKING_TAG = MCA_COLL_BASE_TAG_ALLGATHER,
 };
 
-/* Often at first, then seldom enough to cost a host-only program next to nothing. */
-static bool asks(unsigned number, const mca_coll_gpu_call_t *call)
-{
-    return 0 == number % CALLS_BETWEEN_ASKING || number <= FIRST_CALLS || 16 == number
-           || 32 == number || mca_coll_gpu_call_bytes(call) >= LONG_CALL
-           || 1 == ompi_comm_size(call->comm);
-}
-
 static int warm_up(mca_coll_gpu_route_t *route, const mca_coll_gpu_call_t *call)
 {
     route->seen_device |= 0 != mca_coll_gpu_call_context(call) || mca_coll_gpu_params.eager;
-    if (!asks(++route->calls, call)) {
+    if (!mca_coll_gpu_asks(++route->calls, mca_coll_gpu_call_bytes(call))
+        && ompi_comm_size(call->comm) > 1) {
         return OMPI_SUCCESS;
     }
     const int rc = 1 == ompi_comm_size(call->comm)

@@ -20,6 +20,25 @@ typedef struct {
     bool seen_device;
 } mca_coll_gpu_route_t;
 
+/* Whether a cold communicator's ranks ask in that call: often at first, then seldom enough to cost
+ * a host-only program next to nothing, and whenever the call is long. */
+static inline bool mca_coll_gpu_asks(unsigned number, size_t bytes)
+{
+    return 0 == number % 64 || number <= 8 || 16 == number || 32 == number
+           || bytes >= (size_t) 256 * 1024;
+}
+
+/* Whether a call of that many bytes can go below without being described. If so it is counted. */
+static inline bool mca_coll_gpu_route_bypass(mca_coll_gpu_route_t *route, size_t bytes)
+{
+    if (NULL != route->local || 0 == bytes || mca_coll_gpu_asks(route->calls + 1, bytes)
+        || mca_coll_gpu_params.report || mca_coll_gpu_runtime_started()) {
+        return false;
+    }
+    ++route->calls;
+    return true;
+}
+
 /* Serves a blocking call. */
 int mca_coll_gpu_route(mca_coll_gpu_route_t *route, mca_coll_gpu_call_t *call);
 

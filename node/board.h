@@ -32,7 +32,7 @@ typedef struct {
     uint64_t bytes;
     uint32_t signature;  /* the operation and type, or a hash of the shares */
     uint32_t generation; /* of the rank's pool */
-    uint8_t collective;
+    uint8_t collective : 4, forced : 4;
     uint8_t op, type; /* Fortran's handles, to name them in a message */
     uint8_t obstacle; /* what keeps this rank off the kernels */
     bool on_device;   /* any of its buffers */

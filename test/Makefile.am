@@ -13,6 +13,7 @@ test_mpi_run_cases_SOURCES = \
 	test/mpi/cases/ordering.c \
 	test/mpi/cases/placement.c \
 	test/mpi/cases/property.c \
+	test/mpi/cases/soak.c \
 	test/mpi/cases/waiting.c \
 	test/mpi/support/allgatherv.c \
 	test/mpi/support/allgatherv.h \
@@ -47,7 +48,7 @@ EXTRA_DIST += \
 	test/driver/parameters.py \
 	test/driver/programs.py \
 	test/driver/setting.py \
-	test/mpi/cupy_arrays.py \
+	test/mpi/arrays.py \
 	test/mpi/in_place.f90
 
 if COLL_GPU_EMULATOR

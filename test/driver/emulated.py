@@ -25,10 +25,14 @@ def everyday_jobs() -> Iterator[Job]:
     yield Job("one-rank", 1, "basic arguments operations datatypes memory property")
     yield Job("64-ranks", 64, "basic", options="--max-bytes 20000", expect=HEALTHY)
     yield Job("other-gpu-current", 3, "other_gpu footprint", expect=HEALTHY)
+    yield Job("unreported", 3, "host_only basic communicators", {"report": 0}, [NO_WARNING],
+              rank_1_variables={"OMPI_MCA_coll_gpu_report": "1"})
     yield Job("eager", 3, "host_only basic communicators", {"eager": 1}, HEALTHY)
     for completion in "flag", "stream":
         yield Job(f"completion-{completion}", 3, "basic ordering", {"completion": completion},
                   HEALTHY, rounds=5)
+    yield Job("soak", 3, "soak", {"ipc_min_zcopy": 1024, "ipc_latency": 0}, rounds=2,
+              options="--max-bytes 20000")
     yield Job("threads", 3, "threads", options="--threads", expect=[NO_WARNING])
     yield Job("many-communicators", 3, "churn crowd footprint", expect=[NO_WARNING])
     for ranks, gpus in (3, 3), (11, 3):

@@ -31,6 +31,7 @@ def forced_jobs() -> Iterator[Job]:
     groups = {2: "large", 3: "every_type ordering large", 4: "lifetime", 8: "large"}
     yield Job("launch-a-rank-auto-4", 4, f"{EVERYDAY} property large halves", {"share_device": 0},
               HEALTHY, SIZES, rounds=8)
+    yield Job("launch-a-rank-soak", 3, "soak", {"share_device": 0}, options="--max-bytes 100000")
     for ranks in groups:
         for allreduce, allgatherv in FORCED:
             more = "rank_order" if allreduce != "ring" else ""
@@ -57,12 +58,12 @@ def placed(setting: Setting, mps: Mps, wanted: bool, job: Job) -> Task:
     return task if shutil.which(MPS_CONTROL) or not wanted else task.skipped("no MPS")
 
 
-def cupy_task(setting: Setting) -> Task:
-    job = Job("cupy", 3, "", expect=HEALTHY)
-    program = [sys.executable, str(ROOT / "test/mpi/cupy_arrays.py")]
+def arrays_task(setting: Setting, name: str, library: str, **variables: str) -> Task:
+    job = Job(name, 3, "", expect=HEALTHY, variables=variables)
+    program = [sys.executable, str(ROOT / "test/mpi/arrays.py"), library]
     task = Task(job.name, lambda: jobs.judge(job, jobs.launch(setting, job, program)))
-    found = all(map(importlib.util.find_spec, ("cupy", "mpi4py")))
-    return task if found else task.skipped("no CuPy or no mpi4py")
+    found = all(map(importlib.util.find_spec, (library, "mpi4py")))
+    return task if found else task.skipped(f"no {library} or no mpi4py")
 
 
 def memcheck_task(setting: Setting) -> Task:
@@ -79,7 +80,10 @@ def memcheck_task(setting: Setting) -> Task:
 
 def tasks(setting: Setting, mps: Mps, memcheck: bool) -> Iterator[Task]:
     hidden = {f"{runtime}_VISIBLE_DEVICES": "-1" for runtime in ("CUDA", "HIP")}
-    yield cupy_task(setting)
+    yield arrays_task(setting, "cupy", "cupy")
+    yield arrays_task(setting, "torch", "torch")
+    yield arrays_task(setting, "torch-expandable", "torch",
+                      PYTORCH_CUDA_ALLOC_CONF="expandable_segments:True")
     if memcheck:
         yield memcheck_task(setting)
     for job in (*default_jobs("shared"), Job("shared-huge", 2, "huge", expect=HEALTHY),

@@ -1,13 +1,19 @@
-"""Both collectives through mpi4py on CuPy arrays, checked against NumPy. Rank 0 prints TAP."""
+"""arrays.py cupy|torch: both collectives through mpi4py on that library's arrays, checked against
+NumPy. Rank 0 prints TAP."""
+import importlib
 import sys
 
-try:
-    import cupy
-    import numpy
-    from mpi4py import MPI
-except ImportError as error:
-    print(f"1..1\nok 1 - cupy_arrays # SKIP {error}")
-    sys.exit()
+import numpy
+from mpi4py import MPI
+
+library = importlib.import_module(sys.argv[1])
+if library.__name__ == "cupy":
+    library.cuda.Device(MPI.COMM_WORLD.rank % library.cuda.runtime.getDeviceCount()).use()
+    to_device, to_host = library.asarray, library.asnumpy
+else:
+    library.cuda.set_device(MPI.COMM_WORLD.rank % library.cuda.device_count())
+    to_device, to_host = (lambda array: library.from_numpy(array).cuda(),
+                          lambda tensor: tensor.cpu().numpy())
 
 COMM = MPI.COMM_WORLD
 RANKS = range(COMM.size)
@@ -23,30 +29,30 @@ def data_of(rank, length, dtype):
 def allreduce(send, receive, operation):
     calls["allreduce"] += 1
     COMM.Allreduce(send, receive, operation)
-    return cupy.asnumpy(receive)
+    return to_host(receive)
 
 
 def allreduce_sums_arrays():
     for dtype in "float32", "float64", "int64", "complex64":
         for length in LENGTHS:
-            send = cupy.asarray(data_of(COMM.rank, length, dtype))
-            yield (allreduce(send, cupy.empty_like(send), MPI.SUM),
+            send = to_device(data_of(COMM.rank, length, dtype))
+            yield (allreduce(send, library.empty_like(send), MPI.SUM),
                    sum(data_of(rank, length, dtype) for rank in RANKS))
 
 
 def allreduce_works_in_place_on_a_slice():
     for length in LENGTHS:
         wanted = data_of(COMM.rank, length + 4, "int32")
-        whole = cupy.asarray(wanted)
+        whole = to_device(wanted)
         allreduce(MPI.IN_PLACE, whole[3:-1], MPI.MAX)
         wanted[3:-1] = numpy.max([data_of(rank, length + 4, "int32") for rank in RANKS], 0)[3:-1]
-        yield cupy.asnumpy(whole), wanted
+        yield to_host(whole), wanted
 
 
 def allreduce_waits_for_the_kernel_that_makes_its_input():
     for length in LENGTHS:
-        send = cupy.asarray(data_of(COMM.rank, length, "float32"))
-        receive = cupy.empty_like(send)
+        send = to_device(data_of(COMM.rank, length, "float32"))
+        receive = library.empty_like(send)
         send *= 2
         yield (allreduce(send, receive, MPI.SUM),
                2 * sum(data_of(rank, length, "float32") for rank in RANKS))
@@ -55,16 +61,15 @@ def allreduce_waits_for_the_kernel_that_makes_its_input():
 def allgatherv_joins_uneven_shares():
     for length in LENGTHS:
         counts = [0 if rank == 1 else length + 3 * rank for rank in RANKS]
-        send = cupy.asarray(data_of(COMM.rank, counts[COMM.rank], "float64"))
-        receive = cupy.empty(sum(counts), "float64")
+        send = to_device(data_of(COMM.rank, counts[COMM.rank], "float64"))
+        receive = to_device(numpy.zeros(sum(counts)))
         calls["allgatherv"] += 1
         COMM.Allgatherv(send, [receive, counts])
-        yield (cupy.asnumpy(receive),
+        yield (to_host(receive),
                numpy.concatenate([data_of(rank, counts[rank], "float64") for rank in RANKS]))
 
 
 def main():
-    cupy.cuda.Device(COMM.rank % cupy.cuda.runtime.getDeviceCount()).use()
     tests = (allreduce_sums_arrays, allreduce_works_in_place_on_a_slice,
              allreduce_waits_for_the_kernel_that_makes_its_input, allgatherv_joins_uneven_shares)
     lines, failed = [f"1..{len(tests)}"], False

@@ -8,8 +8,6 @@
 
 enum {
     NONE = UINT32_MAX,
-    ONE_INPUT = 1,
-    ONE_OUTPUT = 1 << 16,
     /* A short kernel gains from many small blocks, a long one from few flags. */
     SMALL_BLOCK = 128,
     MOST_SMALL_BLOCKS = 64,
@@ -46,9 +44,11 @@ static void put(mca_coll_gpu_program_t *program, uint64_t word)
 static void end_move(mca_coll_gpu_program_t *program)
 {
     if (NONE != program->move_at && !is_full(program)) {
-        if (0 == (uint16_t) (program->words[program->move_at + 1] / ONE_OUTPUT)) {
+        if (0 == program->shape.outputs) {
             program->count = program->move_at;
         } else {
+            mca_coll_gpu_shape_move(&program->words[program->move_at], program->shape,
+                                    program->task->reduction.extent);
             program->moved += program->words[program->move_at];
         }
     }
@@ -91,23 +91,24 @@ void mca_coll_gpu_move(mca_coll_gpu_program_t *program, size_t bytes, size_t pac
     if (0 != bytes) {
         program->move_at = program->count;
         put(program, bytes);
-        put(program, (uint64_t) (packed_at % MCA_COLL_GPU_PACK) << 32);
+        put(program, 0);
+        program->shape = (mca_coll_gpu_shape_t){.skew = packed_at % MCA_COLL_GPU_PACK};
     }
 }
 
-static bool add_operand(mca_coll_gpu_program_t *program, uint64_t operand, uint64_t side)
+static bool add_operand(mca_coll_gpu_program_t *program, uint64_t operand, uint16_t *count)
 {
     if (NONE == program->move_at || is_full(program)) {
         return false;
     }
-    program->words[program->move_at + 1] += side;
+    ++*count;
     put(program, operand);
     return true;
 }
 
 void mca_coll_gpu_from(mca_coll_gpu_program_t *program, const char *address)
 {
-    add_operand(program, (uintptr_t) address, ONE_INPUT);
+    add_operand(program, (uintptr_t) address, &program->shape.inputs);
 }
 
 /* A copy onto itself, as in place, is left out. */
@@ -116,15 +117,20 @@ static void to(mca_coll_gpu_program_t *program, const char *address)
     if (NONE != program->move_at && !is_full(program)) {
         const uint64_t *move = &program->words[program->move_at];
 
-        if (1 != (uint16_t) move[1] || (uintptr_t) address != move[MCA_COLL_GPU_MOVE_WORDS]) {
-            add_operand(program, (uintptr_t) address, ONE_OUTPUT);
+        if (1 != program->shape.inputs || (uintptr_t) address != move[MCA_COLL_GPU_MOVE_WORDS]) {
+            add_operand(program, (uintptr_t) address, &program->shape.outputs);
         }
     }
 }
 
+static uint64_t slot_of(uint64_t origin, int slot)
+{
+    return origin << MCA_COLL_GPU_ORIGIN_SHIFT | slot;
+}
+
 void mca_coll_gpu_from_member(mca_coll_gpu_program_t *program, int member, int slot)
 {
-    if (add_operand(program, MCA_COLL_GPU_LINK | member << 8 | slot, ONE_INPUT)) {
+    if (add_operand(program, slot_of(MCA_COLL_GPU_FROM_MEMBER + member, slot), &program->shape.inputs)) {
         program->words[program->phase_at] |= bit(member);
     }
 }
@@ -132,7 +138,7 @@ void mca_coll_gpu_from_member(mca_coll_gpu_program_t *program, int member, int s
 void mca_coll_gpu_to_members(mca_coll_gpu_program_t *program, uint64_t members, int slot)
 {
     MCA_COLL_GPU_FOREACH_BIT (member, members) {
-        if (add_operand(program, MCA_COLL_GPU_LINK | member << 8 | slot, ONE_OUTPUT)) {
+        if (add_operand(program, slot_of(MCA_COLL_GPU_TO_MEMBER + member, slot), &program->shape.outputs)) {
             program->words[program->phase_at + 1] |= bit(member);
         }
     }
@@ -174,12 +180,13 @@ static void end_direct(mca_coll_gpu_program_t *program)
 {
     const mca_coll_gpu_card_t *card = &mca_coll_gpu_self->desk->card;
     const size_t packs = divide_up(program->moved, MCA_COLL_GPU_PACK);
-    const size_t most = MIN(card->blocks, MCA_COLL_GPU_MAX_BLOCKS);
+    const int sharers = program->team->crowded ? 1 : program->team->topology.sharers;
+    const size_t most = MAX(MIN(card->blocks, MCA_COLL_GPU_MAX_BLOCKS) / sharers, 1);
     mca_coll_gpu_direct_args_t *args = &program->args.direct;
 
     program->kernel = mca_coll_gpu_direct_kernel();
     program->threads = SMALL_BLOCK;
-    while (packs > (size_t) program->threads * MOST_SMALL_BLOCKS
+    while (packs > (size_t) program->threads * MIN(most, MOST_SMALL_BLOCKS)
            && program->threads < card->threads) {
         program->threads *= 2;
     }
@@ -238,6 +245,7 @@ static void end_pipeline(mca_coll_gpu_program_t *program, bool waits)
     args->resume = 0;
     args->members = team->members;
     args->member = team->member;
+    args->words = program->count;
     args->lanes = lanes;
     args->slots = program->slots;
     args->far = place_words(program, args->near, MCA_COLL_GPU_PIPELINE_WORDS);

@@ -39,6 +39,7 @@ typedef struct {
     /* While it is being written. */
     uint64_t *words;
     uint32_t count, move_at, phase_at;
+    mca_coll_gpu_shape_t shape; /* of the open move */
     uint32_t slots;
     size_t moved;
     int track_count;

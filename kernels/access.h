@@ -1,6 +1,6 @@
 /*
- * Loads and stores of packs at any alignment. A mask has a bit for each byte of the pack, and no
- * byte outside it is read or written.
+ * Loads and stores of packs at any alignment. Addresses are integers, since a pack may begin before
+ * its buffer.
  */
 #ifndef MCA_COLL_GPU_KERNELS_ACCESS_H
 #define MCA_COLL_GPU_KERNELS_ACCESS_H
@@ -12,34 +12,27 @@ namespace coll_gpu
 {
 
 enum : uint32_t {
-    whole_pack = 0xffff,
-    whole_word = 0xf
+    whole_pack = 0xffff
 };
 
-/* Addresses are integers, since a pack may begin before its buffer. */
-struct place {
-    uint64_t at;
-    uint32_t mask;
+/* What several packs have in common, so that one branch chooses the width for all of them. */
+struct fit {
+    uint32_t low_bits; /* of their addresses, or-ed together */
+    uint32_t mask;     /* a bit for each byte; no other is read or written */
 
-    MCA_COLL_GPU_METHOD bool is_whole() const
+    MCA_COLL_GPU_METHOD bool by_pack() const
     {
-        return whole_pack == mask && 0 == at % sizeof(pack);
+        return 0 == low_bits % sizeof(pack) && whole_pack == mask;
     }
 
-    MCA_COLL_GPU_METHOD uint32_t bytes_of(int word) const
+    MCA_COLL_GPU_METHOD bool by_word() const
     {
-        return (mask >> (4 * word)) & whole_word;
+        return 0 == low_bits % 4 && (mask & 0x1111) * 0xf == mask;
     }
 
-    MCA_COLL_GPU_METHOD bool is_whole(int word) const
+    MCA_COLL_GPU_METHOD bool has(uint32_t byte) const
     {
-        return whole_word == bytes_of(word) && 0 == at % 4;
-    }
-
-    template <typename T>
-    MCA_COLL_GPU_METHOD T *as(uint32_t offset = 0) const
-    {
-        return reinterpret_cast<T *>(at + offset);
+        return 0 != (mask >> byte & 1);
     }
 };
 
@@ -52,88 +45,89 @@ MCA_COLL_GPU_DEVICE uint32_t mask_before(uint64_t offset, uint64_t end)
     return offset < end ? (1U << (end - offset)) - 1 : 0;
 }
 
-MCA_COLL_GPU_DEVICE uint32_t load_bytes(const place &from, int word)
-{
-    uint32_t value = 0;
-
-    MCA_COLL_GPU_KEEP_ROLLED
-    for (uint32_t byte = 0; byte < 4; ++byte) {
-        if (0 != (from.bytes_of(word) >> byte & 1)) {
-            value |= uint32_t(load(from.as<const uint8_t>(4 * word + byte))) << (8 * byte);
-        }
-    }
-    return value;
-}
-
 /* Calls body(0) to body(count - 1), with constants, so that the arrays they index stay in
  * registers. */
-template <uint32_t Most, uint32_t Index = 0, typename Body>
+template <uint32_t Most, typename Body>
 MCA_COLL_GPU_DEVICE void unrolled(uint32_t count, const Body &body)
 {
-    if constexpr (Index < Most) {
-        if (Index < count) {
-            body(Index);
-            unrolled<Most, Index + 1>(count, body);
-        }
-    }
-}
-
-/* Loads the packs at place_of(0) to place_of(count - 1). It goes over them once for each width,
- * so that no load waits for another of the same width. */
-template <uint32_t Most, typename PlaceOf>
-MCA_COLL_GPU_DEVICE void load_packs(pack (&value)[Most], uint32_t count, const PlaceOf &place_of)
-{
-    bool words = false, bytes = false;
-
-    unrolled<Most>(Most, [&](uint32_t i) MCA_COLL_GPU_LAMBDA { value[i] = pack{}; });
-    unrolled<Most>(count, [&](uint32_t i) MCA_COLL_GPU_LAMBDA {
-        const place from = place_of(i);
-
-        if (from.is_whole()) {
-            value[i] = load(from.as<const pack>());
-        }
-        words |= !from.is_whole() && 0 != from.mask;
-    });
-    unrolled<Most>(words ? count : 0, [&](uint32_t i) MCA_COLL_GPU_LAMBDA {
-        const place from = place_of(i);
-
-        MCA_COLL_GPU_UNROLL
-        for (int word = 0; word < 4; ++word) {
-            if (!from.is_whole() && from.is_whole(word)) {
-                value[i].word[word] = load(from.as<const uint32_t>(4 * word));
-            }
-            bytes |= !from.is_whole(word) && 0 != from.bytes_of(word);
-        }
-    });
-    unrolled<Most>(bytes ? count : 0, [&](uint32_t i) MCA_COLL_GPU_LAMBDA {
-        const place from = place_of(i);
-
-        MCA_COLL_GPU_UNROLL
-        for (int word = 0; word < 4; ++word) {
-            if (!from.is_whole(word)) {
-                value[i].word[word] = load_bytes(from, word);
-            }
-        }
-    });
-}
-
-MCA_COLL_GPU_DEVICE void store_pack(const place &to, const pack &value)
-{
-    if (to.is_whole()) {
-        store(to.as<pack>(), value);
-        return;
-    }
     MCA_COLL_GPU_UNROLL
-    for (int word = 0; word < 4; ++word) {
-        if (to.is_whole(word)) {
-            store(to.as<uint32_t>(4 * word), value.word[word]);
-            continue;
+    for (uint32_t i = 0; i < Most; ++i) {
+        if (i < count) {
+            body(i);
         }
+    }
+}
+
+/* Drops the first of an array and appends a value. A rolled loop goes through registers so. */
+template <typename T, uint32_t Count>
+MCA_COLL_GPU_DEVICE void shift_in(T (&values)[Count], T last)
+{
+    unrolled<Count>(Count - 1, [&](uint32_t i) MCA_COLL_GPU_LAMBDA { values[i] = values[i + 1]; });
+    values[Count - 1] = last;
+}
+
+/* Loads the first `count` packs, all in flight together. */
+template <uint32_t Most>
+MCA_COLL_GPU_DEVICE void load_packs(pack (&value)[Most], const uint64_t (&at)[Most], uint32_t count,
+                                    const fit &how)
+{
+    unrolled<Most>(Most, [&](uint32_t i) MCA_COLL_GPU_LAMBDA { value[i] = pack{}; });
+    if (how.by_pack()) {
+        unrolled<Most>(Most, [&](uint32_t i) MCA_COLL_GPU_LAMBDA {
+            load_if(i < count, reinterpret_cast<const pack *>(at[i]), value[i]);
+        });
+    } else if (how.by_word()) {
+        unrolled<4 * Most>(4 * Most, [&](uint32_t n) MCA_COLL_GPU_LAMBDA {
+            const uint32_t i = n / 4, word = n % 4;
+
+            load_if(i < count && how.has(4 * word), reinterpret_cast<const uint32_t *>(at[i]) + word,
+                    value[i].word[word]);
+        });
+    } else {
         MCA_COLL_GPU_KEEP_ROLLED
-        for (uint32_t left = to.bytes_of(word), byte = 0; 0 != left; left >>= 1, ++byte) {
-            if (0 != (left & 1)) {
-                store(to.as<uint8_t>(4 * word + byte), uint8_t(value.word[word] >> (8 * byte)));
+        for (uint32_t first = 0; first < sizeof(pack); first += 4) {
+            unrolled<Most>(count, [&](uint32_t i) MCA_COLL_GPU_LAMBDA {
+                uint32_t word = 0;
+
+                unrolled<4>(4, [&](uint32_t byte) MCA_COLL_GPU_LAMBDA {
+                    const auto *from = reinterpret_cast<const uint8_t *>(at[i] + first + byte);
+
+                    word |= how.has(first + byte) ? uint32_t(load(from)) << (8 * byte) : 0;
+                });
+                shift_in(value[i].word, word);
+            });
+        }
+    }
+}
+
+MCA_COLL_GPU_DEVICE pack load_pack(uint64_t at, uint32_t mask)
+{
+    pack value[1];
+
+    load_packs(value, {at}, 1, {uint32_t(at), mask});
+    return value[0];
+}
+
+MCA_COLL_GPU_DEVICE void store_pack(uint64_t at, pack value, const fit &how)
+{
+    if (how.by_pack()) {
+        store(reinterpret_cast<pack *>(at), value);
+    } else if (how.by_word()) {
+        unrolled<4>(4, [&](uint32_t word) MCA_COLL_GPU_LAMBDA {
+            if (how.has(4 * word)) {
+                store(reinterpret_cast<uint32_t *>(at + 4 * word), value.word[word]);
             }
+        });
+    } else {
+        MCA_COLL_GPU_KEEP_ROLLED
+        for (uint32_t first = 0; first < sizeof(pack); first += 4) {
+            unrolled<4>(4, [&](uint32_t byte) MCA_COLL_GPU_LAMBDA {
+                if (how.has(first + byte)) {
+                    store(reinterpret_cast<uint8_t *>(at + first + byte),
+                          uint8_t(value.word[0] >> (8 * byte)));
+                }
+            });
+            shift_in(value.word, 0U);
         }
     }
 }

@@ -9,30 +9,19 @@ namespace
 
 using args_t = mca_coll_gpu_direct_args_t;
 
-struct addresses {
-    const args_t &args;
-    const move &m;
-
-    MCA_COLL_GPU_METHOD uint64_t input(uint32_t i) const
-    {
-        return word_at(args, m.operands_at + i);
-    }
-
-    MCA_COLL_GPU_METHOD uint64_t output(uint32_t i) const
-    {
-        return input(m.inputs + i);
-    }
-};
-
 MCA_COLL_GPU_DEVICE void direct(const args_t &args)
 {
     crew grid{block_index() * block_threads() + thread_index(), grid_blocks() * block_threads()};
+    const program words = fetch_program(args);
 
     begin_block();
+    MCA_COLL_GPU_KEEP_ROLLED
     for (uint32_t at = 0; at < args.words;) {
-        const move m = move_at(args, at);
+        const move m = move_at(words, at);
 
-        run_move(m, m.bytes, addresses{args, m}, grid, args.reduction);
+        run_move(
+            m.shape, m.bytes, [&](uint32_t i) MCA_COLL_GPU_LAMBDA { return words[m.operands_at + i]; },
+            grid, args.reduction);
         at = m.end();
     }
     end_block(args.signals, true);

@@ -17,6 +17,7 @@ namespace
 using args_t = mca_coll_gpu_inword_args_t;
 
 constexpr uint64_t flag = uint64_t(1) << 32;
+constexpr uint32_t row_cells = MCA_COLL_GPU_INWORD_ROW / sizeof(uint64_t);
 
 MCA_COLL_GPU_DEVICE uint64_t *cells(const args_t &args, uint32_t owner, uint32_t sender,
                                     uint32_t offset)
@@ -31,92 +32,90 @@ MCA_COLL_GPU_DEVICE void put(uint64_t *to, const pack &value, uint64_t with)
     store_relaxed_pair(to + 2, with | value.word[2], with | value.word[3]);
 }
 
-MCA_COLL_GPU_DEVICE place place_in(const args_t &args, const char *buffer, uint32_t rank,
-                                   uint32_t offset)
+MCA_COLL_GPU_DEVICE uint32_t mask_of(const args_t &args, uint32_t rank, uint32_t offset)
 {
-    return {reinterpret_cast<uint64_t>(buffer) + offset,
-            args.reduction.mask & mask_before(offset, args.of[rank].bytes)};
+    return args.reduction.mask & mask_before(offset, args.of[rank].bytes);
 }
 
-MCA_COLL_GPU_DEVICE bool expects(const args_t &args, uint32_t rank, uint32_t offset)
+MCA_COLL_GPU_DEVICE void deliver(const args_t &args, uint32_t rank, uint32_t offset,
+                                 const pack &value)
 {
-    return rank < args.ranks && rank != args.rank && offset < args.of[rank].bytes;
+    const uint64_t to = reinterpret_cast<uint64_t>(args.of[rank].output) + offset;
+
+    store_pack(to, value, {uint32_t(to), mask_of(args, rank, offset)});
 }
 
-/* Reads a batch of peers' packs, all loads in flight together. Returns whether all had come. */
-MCA_COLL_GPU_DEVICE bool peek(const args_t &args, uint32_t first, uint32_t offset,
-                              pack (&value)[batch])
+/* Reads the packs of a batch of peers, a bit for each, with all loads in flight together. Returns
+ * whether all had come. */
+MCA_COLL_GPU_DEVICE bool peek(const uint64_t *from, uint32_t peers, pack (&value)[batch])
 {
-    uint64_t cell[batch][4];
-    uint64_t flags = flag;
+    pack cell[batch][2];
+    uint32_t flags = 1;
 
-    MCA_COLL_GPU_UNROLL
-    for (uint32_t i = 0; i < batch; ++i) {
-        cell[i][0] = cell[i][1] = cell[i][2] = cell[i][3] = flag;
-        if (expects(args, first + i, offset)) {
-            const uint64_t *from = cells(args, args.rank, first + i, offset);
+    unrolled<2 * batch>(2 * batch, [&](uint32_t n) MCA_COLL_GPU_LAMBDA {
+        cell[n / 2][n % 2] = {{0, 1, 0, 1}};
+        load_relaxed_if(0 != (peers >> n / 2 & 1), from + n / 2 * row_cells + n % 2 * 2,
+                        cell[n / 2][n % 2]);
+    });
+    unrolled<4 * batch>(4 * batch, [&](uint32_t n) MCA_COLL_GPU_LAMBDA {
+        const uint32_t *pair = &cell[n / 4][n / 2 % 2].word[n % 2 * 2];
 
-            load_relaxed_pair(from, cell[i][0], cell[i][1]);
-            load_relaxed_pair(from + 2, cell[i][2], cell[i][3]);
-        }
-    }
-    MCA_COLL_GPU_UNROLL
-    for (uint32_t i = 0; i < batch; ++i) {
-        MCA_COLL_GPU_UNROLL
-        for (int word = 0; word < 4; ++word) {
-            flags &= cell[i][word];
-            value[i].word[word] = uint32_t(cell[i][word]);
-        }
-    }
+        value[n / 4].word[n % 4] = pair[0];
+        flags &= pair[1];
+    });
     return 0 != flags;
 }
 
-MCA_COLL_GPU_DEVICE void push(const args_t &args, uint32_t offset, pack (&mine)[1])
+/* Returns the peers that have a pack at that offset. */
+MCA_COLL_GPU_DEVICE uint32_t push(const args_t &args, uint32_t offset, const pack &mine)
 {
-    load_packs(mine, 1, [&](uint32_t) { return place_in(args, args.input, args.rank, offset); });
-    if (offset >= args.of[args.rank].bytes) {
-        return;
-    }
+    const bool gives = offset < args.of[args.rank].bytes;
+    uint32_t peers = 0;
+
     MCA_COLL_GPU_KEEP_ROLLED
     for (uint32_t peer = 0; peer < args.ranks; ++peer) {
-        if (peer != args.rank) {
-            put(cells(args, peer, args.rank, offset), mine[0], flag);
+        if (gives && peer != args.rank) {
+            put(cells(args, peer, args.rank, offset), mine, flag);
         }
+        peers |= peer != args.rank && offset < args.of[peer].bytes ? 1U << peer : 0;
     }
+    return peers;
 }
 
 MCA_COLL_GPU_DEVICE bool exchange(const args_t &args, uint32_t offset)
 {
     const bool reduces = MCA_COLL_GPU_OP_NONE != args.reduction.op;
-    pack mine[1];
+    const pack mine = load_pack(reinterpret_cast<uint64_t>(args.input) + offset,
+                                mask_of(args, args.rank, offset));
+    const uint32_t peers = push(args, offset, mine);
     accumulator sum{};
 
-    push(args, offset, mine);
     MCA_COLL_GPU_KEEP_ROLLED
     for (uint32_t first = 0; first < args.ranks; first += batch) {
+        uint64_t *inbox = cells(args, args.rank, first, offset);
         pack value[batch];
 
-        if (!spin_until(args.signals, [&] { return peek(args, first, offset, value); })) {
+        if (!spin_until(args.signals, [&] { return peek(inbox, peers >> first, value); })) {
             return false;
         }
-        unrolled<batch>(args.ranks - first, [&](uint32_t i) MCA_COLL_GPU_LAMBDA {
-            const uint32_t rank = first + i;
-
-            if (rank == args.rank) {
-                value[i] = mine[0];
-            } else if (expects(args, rank, offset)) {
-                put(cells(args, args.rank, rank, offset), pack{}, 0);
-            }
-            if (!reduces && offset < args.of[rank].bytes) {
-                store_pack(place_in(args, args.of[rank].output, rank, offset), value[i]);
+        unrolled<batch>(batch, [&](uint32_t i) MCA_COLL_GPU_LAMBDA {
+            value[i] = first + i == args.rank ? mine : value[i];
+            if (0 != (peers >> (first + i) & 1)) {
+                put(inbox + i * row_cells, pack{}, 0);
             }
         });
         if (reduces) {
-            folder{sum, value, args.ranks - first, 0 == first}.by(args.reduction);
+            folder<batch>{sum, value, args.ranks - first, 0 == first}.by(args.reduction);
+            continue;
+        }
+        MCA_COLL_GPU_KEEP_ROLLED
+        for (uint32_t rank = first; rank < args.ranks && rank < first + batch; ++rank) {
+            deliver(args, rank, offset, value[0]);
+            shift_in(value, pack{});
         }
     }
     if (reduces) {
-        store_pack(place_in(args, args.of[0].output, 0, offset), sum.result);
+        deliver(args, 0, offset, sum.result);
     }
     return true;
 }

@@ -8,6 +8,13 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#ifndef XTHREADS
+#define XTHREADS 512
+#define XBLOCKS 1
+#endif
+#ifndef PROGRAM_MODE
+#define PROGRAM_MODE 1
+#endif
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -15,8 +22,8 @@ extern "C" {
 enum {
     MCA_COLL_GPU_MAX_RANKS = 64, /* on a node; a set of ranks is a uint64_t */
     MCA_COLL_GPU_PACK = 16,      /* bytes that a thread moves at once */
-    MCA_COLL_GPU_MAX_THREADS = 512,
-    MCA_COLL_GPU_BLOCKS_PER_UNIT = 2, /* resident on a multiprocessor, by CUDA's launch bounds */
+    MCA_COLL_GPU_MAX_THREADS = XTHREADS,
+    MCA_COLL_GPU_BLOCKS_PER_UNIT = XBLOCKS, /* resident on a multiprocessor, by CUDA's launch bounds */
     MCA_COLL_GPU_MAX_BLOCKS = 512,
 };
 
@@ -109,17 +116,50 @@ typedef struct {
 /*
  * A program is a sequence of 64-bit words.
  *
- *   move     bytes; inputs | outputs << 16 | skew << 32; the inputs; the outputs
- *   operand  an address, or LINK | member << 8 | slot
+ *   move     bytes; its shape; the inputs; the outputs
+ *   operand  an address, or a link's origin << ORIGIN_SHIFT | slot
  *   phase    members to receive from; members to send to; words of moves; the moves
  *   track    end lane | phases << 16 | first phase's word << 32; rounds | piece << 32
  *   member   its link area as seen from here; our link area that it writes
  *
- * A move reduces its inputs in order and writes the result to every output. Its data lies `skew`
- * bytes into a slot, so that slots can be aligned like the buffers at the ends.
+ * A move reduces its inputs in order and writes the result to every output.
  */
 
-#define MCA_COLL_GPU_LINK (UINT64_C(1) << 63)
+typedef struct {
+    uint16_t inputs, outputs;
+    uint8_t skew;   /* of the data in a slot, so that slots are aligned like the buffers */
+    uint8_t lead;   /* bytes of the first pack that lie before the data */
+    uint8_t loads;  /* the low bits of the addresses of the inputs' packs, or-ed together */
+    uint8_t stores; /* the same of the outputs */
+} mca_coll_gpu_shape_t;
+
+/* What an operand counts from. Add the member to the origin of a link. */
+enum {
+    MCA_COLL_GPU_ADDRESS,
+    MCA_COLL_GPU_FROM_MEMBER,
+    MCA_COLL_GPU_TO_MEMBER = MCA_COLL_GPU_FROM_MEMBER + MCA_COLL_GPU_MAX_RANKS,
+    MCA_COLL_GPU_ORIGINS = MCA_COLL_GPU_TO_MEMBER + MCA_COLL_GPU_MAX_RANKS,
+    MCA_COLL_GPU_ORIGIN_SHIFT = 56,
+};
+
+/* Fills in the shape of a move that has its operands. Packs are aligned with the first output,
+ * provided that they then hold whole elements. */
+static inline void mca_coll_gpu_shape_move(uint64_t *move, mca_coll_gpu_shape_t shape,
+                                           unsigned extent)
+{
+    const uint64_t *operands = move + 2;
+
+    for (int i = shape.inputs, left = shape.inputs + shape.outputs; left > 0; --left) {
+        const uint64_t at = 0 == operands[i] >> MCA_COLL_GPU_ORIGIN_SHIFT ? operands[i] : shape.skew;
+
+        if (i == shape.inputs && 0 == (at & (extent - 1))) {
+            shape.lead = at % MCA_COLL_GPU_PACK;
+        }
+        *(i < shape.inputs ? &shape.loads : &shape.stores) |= (at - shape.lead) % MCA_COLL_GPU_PACK;
+        i = i + 1 < shape.inputs + shape.outputs ? i + 1 : 0;
+    }
+    __builtin_memcpy(&move[1], &shape, sizeof(shape));
+}
 
 enum {
     MCA_COLL_GPU_MOVE_WORDS = 2,
@@ -127,7 +167,7 @@ enum {
     MCA_COLL_GPU_TRACK_WORDS = 2,
     MCA_COLL_GPU_MEMBER_WORDS = 2,
     MCA_COLL_GPU_DIRECT_WORDS = 112,
-    MCA_COLL_GPU_PIPELINE_WORDS = 480,
+    MCA_COLL_GPU_PIPELINE_WORDS = 224,
 };
 
 /* Runs moves between addresses, each spread over the whole grid. Never waits. */
@@ -149,6 +189,7 @@ typedef struct {
     uint8_t resume; /* start from the cursors */
     uint8_t members;
     uint8_t member;
+    uint32_t words;
     uint32_t lanes;
     uint32_t slots; /* in a message */
     uint32_t pitch; /* between slots */

@@ -28,24 +28,23 @@ struct link_ends {
     }
 };
 
-/* Counts messages. The ends are passed in, which keeps them out of registers during moves. */
+/* Counts messages. */
 struct link {
+    link_ends ends;
     uint32_t received, to_receive;
     uint32_t sent, to_send;
 
-    MCA_COLL_GPU_METHOD bool can_receive(const link_ends &ends) const
+    /* Both flags are read at once. */
+    MCA_COLL_GPU_METHOD bool is_ready(bool receives, bool sends) const
     {
-        return load_relaxed(&ends.ours()->ready[ends.peer]) > received;
-    }
+        const uint32_t ready = load_relaxed(&ends.ours()->ready[ends.peer]);
+        const uint32_t freed = load_relaxed(&ends.ours()->freed[ends.peer]);
 
-    MCA_COLL_GPU_METHOD bool can_send(const link_ends &ends) const
-    {
-        return sent < MCA_COLL_GPU_LINK_DEPTH
-               || load_relaxed(&ends.ours()->freed[ends.peer]) > sent - MCA_COLL_GPU_LINK_DEPTH;
+        return (!receives || ready > received) && (!sends || freed + MCA_COLL_GPU_LINK_DEPTH > sent);
     }
 
     /* The block has read the message, and has written the one that it sends. */
-    MCA_COLL_GPU_METHOD void complete(const link_ends &ends, bool receives, bool sends)
+    MCA_COLL_GPU_METHOD void complete(bool receives, bool sends)
     {
         received += receives ? 1 : 0;
         sent += sends ? 1 : 0;

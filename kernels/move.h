@@ -2,6 +2,9 @@
  * The move, of which every algorithm is made: reduce some inputs in order, and write the result
  * to some outputs. A thread reads a pack from all inputs before it writes it, so an output may be
  * an input too.
+ *
+ * A short kernel's time is its chain of instructions and cache misses. So the host works out each
+ * move's alignment, and a thread has all its loads in flight before it uses one.
  */
 #ifndef MCA_COLL_GPU_KERNELS_MOVE_H
 #define MCA_COLL_GPU_KERNELS_MOVE_H
@@ -12,32 +15,65 @@
 namespace coll_gpu
 {
 
-/* Reads a kernel's program, wherever it is. */
+/* A kernel's program, wherever it is. */
+struct program {
+    const uint64_t *near, *far;
+
+    MCA_COLL_GPU_METHOD uint64_t operator[](uint32_t index) const
+    {
+#if PROGRAM_MODE == 3
+        return near[index];
+#else
+        return nullptr != far ? load(far + index) : near[index];
+#endif
+    }
+};
+
+/* All threads of the block call this. Walking through the arguments would take one cache miss after
+ * another, so they are fetched all at once. */
 template <typename Args>
-MCA_COLL_GPU_DEVICE uint64_t word_at(const Args &args, uint32_t index)
+MCA_COLL_GPU_DEVICE program fetch_program(const Args &args)
 {
-    return nullptr != args.far ? load(args.far + index) : args.near[index];
+#if PROGRAM_MODE == 0
+    return {args.near, args.far};
+#else
+    uint64_t *near = block_shared<decltype(args.near)>();
+    const uint64_t *from = args.near;
+#if PROGRAM_MODE >= 2
+    asm volatile("" : "+l"(from));
+#endif
+
+    MCA_COLL_GPU_KEEP_ROLLED
+    for (uint32_t i = thread_index(); nullptr == args.far && i < args.words; i += block_threads()) {
+        near[i] = from[i];
+    }
+    barrier();
+    return {near, args.far};
+#endif
 }
 
 struct move {
     uint64_t bytes;
-    uint32_t inputs, outputs, skew;
+    mca_coll_gpu_shape_t shape;
     uint32_t operands_at;
 
     MCA_COLL_GPU_METHOD uint32_t end() const
     {
-        return operands_at + inputs + outputs;
+        return operands_at + shape.inputs + shape.outputs;
     }
 };
 
-template <typename Args>
-MCA_COLL_GPU_DEVICE move move_at(const Args &args, uint32_t index)
+MCA_COLL_GPU_DEVICE move move_at(const program &words, uint32_t index)
 {
-    const uint64_t shape = word_at(args, index + 1);
-
-    return {word_at(args, index), uint16_t(shape), uint16_t(shape >> 16), uint32_t(shape >> 32),
+    return {words[index], bits_as<mca_coll_gpu_shape_t>(words[index + 1]),
             index + MCA_COLL_GPU_MOVE_WORDS};
 }
+
+enum : uint32_t {
+    warp = 32,
+    row = warp * sizeof(pack), /* what a warp moves at once */
+    deep = 4,                  /* packs in flight from each of one or two inputs */
+};
 
 /* The threads that share a series of moves. Each short move starts at the threads that the last
  * one left idle, so that the series runs side by side. */
@@ -46,106 +82,112 @@ struct crew {
 
     MCA_COLL_GPU_METHOD void pass_on(uint64_t bytes)
     {
-        constexpr uint32_t warp = 32;
-
         if (bytes < uint64_t(threads) * sizeof(pack)) {
-            const uint32_t used =
-                (uint32_t(bytes) + warp * sizeof(pack) - 1) / (warp * sizeof(pack)) * warp;
+            const uint32_t used = (uint32_t(bytes) + row - 1) / row * warp;
+
             thread += thread >= used ? -used : threads - used;
         }
     }
 };
 
-/* The bytes of a move as packs that are aligned with its first output. */
-struct span {
-    uint32_t shift; /* bytes of the first pack that lie before the move */
-    uint64_t end;
-    uint32_t data;
-
-    MCA_COLL_GPU_METHOD uint32_t mask(uint64_t offset) const
-    {
-        return data & mask_before(offset, end) & (0 == offset ? whole_pack << shift : whole_pack);
-    }
-};
-
+/* Moves one pack. Operands gives the address of each operand of the move. */
 template <typename Operands>
-MCA_COLL_GPU_DEVICE void copy(const move &m, const Operands &operands, const span &packs,
-                              const crew &by)
-{
-    constexpr uint32_t deep = 4;
-    const uint64_t step = uint64_t(by.threads) * sizeof(pack);
-    const uint64_t input = operands.input(0) - packs.shift;
-
-    for (uint64_t at = uint64_t(by.thread) * sizeof(pack); at < packs.end; at += deep * step) {
-        pack value[deep];
-        uint32_t mask[deep];
-        uint32_t count = 0;
-
-        MCA_COLL_GPU_UNROLL
-        for (uint32_t i = 0; i < deep; ++i) {
-            mask[i] = packs.mask(at + i * step);
-            count += at + i * step < packs.end ? 1 : 0;
-        }
-        load_packs(value, count, [&](uint32_t i) { return place{input + at + i * step, mask[i]}; });
-        MCA_COLL_GPU_KEEP_ROLLED
-        for (uint32_t o = 0; o < m.outputs; ++o) {
-            const uint64_t output = operands.output(o) - packs.shift;
-
-            MCA_COLL_GPU_UNROLL
-            for (uint32_t i = 0; i < deep; ++i) {
-                if (i < count) {
-                    store_pack({output + at + i * step, mask[i]}, value[i]);
-                }
-            }
-        }
-    }
-}
-
-template <typename Operands>
-MCA_COLL_GPU_DEVICE void reduce(const move &m, const Operands &operands, const span &packs,
-                                const crew &by, const mca_coll_gpu_reduction_t &reduction)
-{
-    const uint64_t step = uint64_t(by.threads) * sizeof(pack);
-
-    for (uint64_t at = uint64_t(by.thread) * sizeof(pack); at < packs.end; at += step) {
-        const uint32_t mask = packs.mask(at);
-        const uint64_t offset = at - packs.shift;
-        accumulator sum{};
-
-        MCA_COLL_GPU_KEEP_ROLLED
-        for (uint32_t first = 0; first < m.inputs; first += batch) {
-            pack value[batch];
-
-            load_packs(value, m.inputs - first, [&](uint32_t i) {
-                return place{operands.input(first + i) + offset, mask};
-            });
-            folder{sum, value, m.inputs - first, 0 == first}.by(reduction);
-        }
-        MCA_COLL_GPU_KEEP_ROLLED
-        for (uint32_t o = 0; o < m.outputs; ++o) {
-            store_pack({operands.output(o) + offset, mask}, sum.result);
-        }
-    }
-}
-
-/* Runs `bytes` of a move. Operands has input(i) and output(i), the addresses of those bytes. */
-template <typename Operands>
-MCA_COLL_GPU_DEVICE void run_move(const move &m, uint64_t bytes, const Operands &operands, crew &by,
+MCA_COLL_GPU_DEVICE void move_one(const mca_coll_gpu_shape_t &shape, const Operands &operands,
+                                  uint64_t offset, const fit &loads,
                                   const mca_coll_gpu_reduction_t &reduction)
 {
-    if (uint64_t(by.thread) * sizeof(pack) < bytes + sizeof(pack)) {
-        /* A pack must hold whole elements. */
-        const uint32_t misaligned = operands.output(0) % sizeof(pack);
-        const uint32_t shift = 0 == (misaligned & (reduction.extent - 1U)) ? misaligned : 0;
-        const span packs{shift, shift + bytes, reduction.mask};
+    accumulator sum{};
 
-        if (1 == m.inputs) {
-            copy(m, operands, packs, by);
-        } else {
-            reduce(m, operands, packs, by, reduction);
+    MCA_COLL_GPU_KEEP_ROLLED
+    for (uint32_t first = 0; first < shape.inputs; first += batch) {
+        const uint32_t left = shape.inputs - first;
+        uint64_t from[batch];
+        pack value[batch];
+
+        unrolled<batch>(batch, [&](uint32_t i) MCA_COLL_GPU_LAMBDA {
+            from[i] = operands(i < left ? first + i : 0) + offset;
+        });
+        load_packs(value, from, left, loads);
+        folder<batch>{sum, value, left, 0 == first}.by(reduction);
+    }
+    MCA_COLL_GPU_KEEP_ROLLED
+    for (uint32_t o = 0; o < shape.outputs; ++o) {
+        store_pack(operands(shape.inputs + o) + offset, sum.result, {shape.stores, loads.mask});
+    }
+}
+
+/* Moves `count` packs, `step` apart, from one or two inputs. */
+template <typename Operands>
+MCA_COLL_GPU_DEVICE void move_several(const mca_coll_gpu_shape_t &shape, const Operands &operands,
+                                      uint64_t offset, uint32_t step, uint32_t count,
+                                      const fit &loads, const mca_coll_gpu_reduction_t &reduction)
+{
+    const auto fetch = [&](pack (&packs)[deep], uint32_t input) MCA_COLL_GPU_LAMBDA {
+        const uint64_t first = operands(input) + offset;
+        uint64_t from[deep];
+
+        unrolled<deep>(deep, [&](uint32_t i) MCA_COLL_GPU_LAMBDA { from[i] = first + i * step; });
+        load_packs(packs, from, count, loads);
+    };
+    pack value[deep];
+
+    fetch(value, 0);
+    if (2 == shape.inputs) {
+        pack other[deep];
+
+        fetch(other, 1);
+        MCA_COLL_GPU_KEEP_ROLLED
+        for (uint32_t i = 0; i < deep; ++i) {
+            accumulator sum{};
+            pack pair[] = {value[0], other[0]};
+
+            folder<2>{sum, pair, 2, true}.by(reduction);
+            shift_in(value, sum.result);
+            shift_in(other, pack{});
         }
     }
-    by.pass_on(bytes);
+    MCA_COLL_GPU_KEEP_ROLLED
+    for (uint32_t o = 0; o < shape.outputs; ++o) {
+        const uint64_t to = operands(shape.inputs + o) + offset;
+
+        unrolled<deep>(count, [&](uint32_t i) MCA_COLL_GPU_LAMBDA {
+            store_pack(to + i * step, value[i], {shape.stores, loads.mask});
+        });
+    }
+}
+
+/* Runs `bytes` of a move. */
+template <typename Operands>
+MCA_COLL_GPU_DEVICE void run_move(const mca_coll_gpu_shape_t &shape, uint64_t bytes,
+                                  const Operands &operands, crew &by,
+                                  const mca_coll_gpu_reduction_t &reduction)
+{
+    const uint32_t step = by.threads * sizeof(pack);
+    const uint64_t end = shape.lead + bytes;
+    const uint64_t whole_end = 0 == end % sizeof(pack) ? end : end / row * row;
+
+    MCA_COLL_GPU_KEEP_ROLLED
+    for (uint64_t at = by.thread * sizeof(pack); at < end;) {
+        fit loads{shape.loads, reduction.mask};
+        uint32_t count = 1;
+
+        if (at >= whole_end || (at < row && 0 != shape.lead)) {
+            /* A warp would take the branches for whole and partial packs one after the other. */
+            loads.low_bits |= 4;
+            loads.mask &= mask_before(at, end) & (whole_pack << (0 == at ? shape.lead : 0));
+        } else if (shape.inputs <= 2) {
+            unrolled<deep - 1>(deep - 1, [&](uint32_t i) MCA_COLL_GPU_LAMBDA {
+                count += at + (i + 1) * step < whole_end ? 1 : 0;
+            });
+        }
+        if (shape.inputs <= 2) {
+            move_several(shape, operands, at - shape.lead, step, count, loads, reduction);
+        } else {
+            move_one(shape, operands, at - shape.lead, loads, reduction);
+        }
+        at += count * step;
+    }
+    by.pass_on(end);
 }
 
 } // namespace coll_gpu

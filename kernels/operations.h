@@ -7,9 +7,8 @@
 #ifndef MCA_COLL_GPU_KERNELS_OPERATIONS_H
 #define MCA_COLL_GPU_KERNELS_OPERATIONS_H
 
+#include "kernels/access.h"
 #include "kernels/halves.h"
-#include "kernels/kernels.h"
-#include "kernels/platform.h"
 
 namespace coll_gpu
 {
@@ -24,6 +23,44 @@ struct located {
     Value value;
     Index index;
 };
+
+/* Elements are taken from whole words by value. Through memory, the compiler would keep every pack
+ * in the pieces of the narrowest type. */
+template <uint32_t Count>
+struct words {
+    uint32_t word[Count];
+};
+
+template <typename T>
+MCA_COLL_GPU_DEVICE T element_of(const pack &from, uint32_t index)
+{
+    if constexpr (sizeof(T) < 4) {
+        return T(from.word[index * sizeof(T) / 4] >> (index * sizeof(T) % 4 * 8));
+    } else {
+        words<sizeof(T) / 4> bits;
+
+        unrolled<sizeof(T) / 4>(sizeof(T) / 4, [&](uint32_t i) MCA_COLL_GPU_LAMBDA {
+            bits.word[i] = from.word[index * sizeof(T) / 4 + i];
+        });
+        return bits_as<T>(bits);
+    }
+}
+
+/* Into a pack that is zero there. */
+template <typename T>
+MCA_COLL_GPU_DEVICE void put_element(pack &to, uint32_t index, T value)
+{
+    if constexpr (sizeof(T) < 4) {
+        to.word[index * sizeof(T) / 4] |= (uint32_t(value) & ((1U << 8 * sizeof(T)) - 1))
+                                          << (index * sizeof(T) % 4 * 8);
+    } else {
+        const auto bits = bits_as<words<sizeof(T) / 4>>(value);
+
+        unrolled<sizeof(T) / 4>(sizeof(T) / 4, [&](uint32_t i) MCA_COLL_GPU_LAMBDA {
+            to.word[index * sizeof(T) / 4 + i] = bits.word[i];
+        });
+    }
+}
 
 template <int Op, typename T>
 MCA_COLL_GPU_DEVICE T apply(T a, T b)
@@ -73,72 +110,64 @@ enum {
     batch = 8
 }; /* inputs that a thread has in flight */
 
-/* Halves are accumulated in floats, which take both packs until the last batch. */
 struct accumulator {
-    pack result, rest;
+    pack result;
+    float wide[8]; /* of halves, before they are rounded */
 };
 
-/* Folds the next batch of `count` packs into `sum`, from the left. With `first`, `sum` holds
- * nothing yet. */
+/* Folds the next batch of `count` packs into `sum`, from the left, and uses them up. With `first`,
+ * `sum` holds nothing yet. */
+template <uint32_t Most>
 struct folder {
     accumulator &sum;
-    const pack (&in)[batch];
+    pack (&in)[Most];
     uint32_t count;
     bool first;
+
+    /* Narrow elements take many instructions each, and unrolled they would be most of a kernel. */
+    template <bool Narrow, typename Body>
+    MCA_COLL_GPU_METHOD void for_each_input(const Body &body) const
+    {
+        if constexpr (Narrow) {
+            MCA_COLL_GPU_KEEP_ROLLED
+            for (uint32_t i = 0; i < count && i < Most; ++i) {
+                body(in[0], first && 0 == i);
+                shift_in(in, in[0]);
+            }
+        } else {
+            unrolled<Most>(count, [&](uint32_t i) MCA_COLL_GPU_LAMBDA { body(in[i], first && 0 == i); });
+        }
+    }
 
     template <int Op, typename T>
     MCA_COLL_GPU_METHOD void with() const
     {
-        constexpr int elements = sizeof(pack) / sizeof(T);
-        T total[elements];
+        constexpr uint32_t elements = sizeof(pack) / sizeof(T);
 
-        if (first) {
-            sum.result = in[0];
-        }
-        __builtin_memcpy(total, &sum.result, sizeof(pack));
-        MCA_COLL_GPU_UNROLL
-        for (uint32_t i = 0; i < batch; ++i) {
-            if (i < count && (0 != i || !first)) {
-                T next[elements];
+        for_each_input<sizeof(T) < 4>([&](const pack &next, bool starts) MCA_COLL_GPU_LAMBDA {
+            pack total{};
 
-                __builtin_memcpy(next, &in[i], sizeof(pack));
-                MCA_COLL_GPU_UNROLL
-                for (int e = 0; e < elements; ++e) {
-                    total[e] = apply<Op>(total[e], next[e]);
-                }
-            }
-        }
-        __builtin_memcpy(&sum.result, total, sizeof(pack));
+            unrolled<elements>(elements, [&](uint32_t e) MCA_COLL_GPU_LAMBDA {
+                put_element(total, e, apply<Op>(element_of<T>(sum.result, e), element_of<T>(next, e)));
+            });
+            sum.result = starts ? next : total;
+        });
     }
 
     template <typename Format, int Op>
     MCA_COLL_GPU_METHOD void widened() const
     {
-        constexpr int elements = sizeof(pack) / sizeof(uint16_t);
-        uint16_t halves[elements];
-        float total[elements];
+        for_each_input<true>([&](const pack &next, bool starts) MCA_COLL_GPU_LAMBDA {
+            unrolled<8>(8, [&](uint32_t e) MCA_COLL_GPU_LAMBDA {
+                const float more = Format::widen(element_of<uint16_t>(next, e));
 
-        __builtin_memcpy(total, &sum, sizeof(total));
-        MCA_COLL_GPU_UNROLL
-        for (uint32_t i = 0; i < batch; ++i) {
-            if (i < count) {
-                __builtin_memcpy(halves, &in[i], sizeof(pack));
-                MCA_COLL_GPU_UNROLL
-                for (int e = 0; e < elements; ++e) {
-                    const float next = Format::widen(halves[e]);
-
-                    total[e] = first && 0 == i ? next : apply<Op>(total[e], next);
-                }
-            }
-        }
-        __builtin_memcpy(&sum, total, sizeof(total));
-        if (count <= batch) {
-            MCA_COLL_GPU_UNROLL
-            for (int e = 0; e < elements; ++e) {
-                halves[e] = Format::narrow(total[e]);
-            }
-            __builtin_memcpy(&sum.result, halves, sizeof(pack));
-        }
+                sum.wide[e] = starts ? more : apply<Op>(sum.wide[e], more);
+            });
+        });
+        sum.result = pack{};
+        unrolled<8>(8, [&](uint32_t e) MCA_COLL_GPU_LAMBDA {
+            put_element(sum.result, e, Format::narrow(sum.wide[e]));
+        });
     }
 
     template <typename Format, int... Ops>

@@ -37,6 +37,12 @@ __global__ void __launch_bounds__(Threads) kernel(const Args)
 #    endif
 }
 
+template <typename T>
+MCA_COLL_GPU_DEVICE T *in_global(T *at)
+{
+    return at;
+}
+
 MCA_COLL_GPU_DEVICE uint32_t load_relaxed(const uint32_t *at)
 {
     return __hip_atomic_load(at, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_SYSTEM);
@@ -47,10 +53,24 @@ MCA_COLL_GPU_DEVICE void store_relaxed(uint32_t *at, uint32_t value)
     __hip_atomic_store(at, value, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_SYSTEM);
 }
 
-MCA_COLL_GPU_DEVICE void load_relaxed_pair(const uint64_t *at, uint64_t &first, uint64_t &second)
+/* Two 8-byte words, each of them atomic. */
+MCA_COLL_GPU_DEVICE void load_relaxed_if(bool wanted, const uint64_t *at, pack &pair)
 {
-    first = __hip_atomic_load(at, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_SYSTEM);
-    second = __hip_atomic_load(at + 1, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_SYSTEM);
+    if (wanted) {
+        const uint64_t words[] = {
+            __hip_atomic_load(at, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_SYSTEM),
+            __hip_atomic_load(at + 1, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_SYSTEM)};
+
+        __builtin_memcpy(&pair, words, sizeof(pair));
+    }
+}
+
+template <typename T>
+MCA_COLL_GPU_DEVICE void load_if(bool wanted, const T *at, T &value)
+{
+    if (wanted) {
+        value = *at;
+    }
 }
 
 MCA_COLL_GPU_DEVICE void store_relaxed_pair(uint64_t *at, uint64_t first, uint64_t second)
@@ -99,6 +119,13 @@ __global__ void __launch_bounds__(Threads, Blocks) kernel(const __grid_constant_
     Body(args);
 }
 
+/* Tells the compiler that an address is not in shared or local memory. */
+template <typename T>
+MCA_COLL_GPU_DEVICE T *in_global(T *at)
+{
+    return static_cast<T *>(__cvta_global_to_generic(reinterpret_cast<size_t>(at)));
+}
+
 MCA_COLL_GPU_DEVICE uint32_t load_relaxed(const uint32_t *at)
 {
     uint32_t value;
@@ -111,11 +138,32 @@ MCA_COLL_GPU_DEVICE void store_relaxed(uint32_t *at, uint32_t value)
     asm volatile("st.relaxed.sys.global.u32 [%0], %1;" ::"l"(at), "r"(value) : "memory");
 }
 
-MCA_COLL_GPU_DEVICE void load_relaxed_pair(const uint64_t *at, uint64_t &first, uint64_t &second)
+/* The conditions are inside the assembly. Around a branch nvcc copies what was loaded, and so waits
+ * for each load before it issues the next. */
+MCA_COLL_GPU_DEVICE void load_relaxed_if(bool wanted, const uint64_t *at, pack &pair)
 {
-    asm volatile("ld.relaxed.sys.global.v2.u64 {%0, %1}, [%2];"
-                 : "=l"(first), "=l"(second)
-                 : "l"(at)
+    asm volatile("{ .reg .pred p; .reg .b64 a, b; setp.ne.u32 p, %5, 0;"
+                 " mov.b64 a, {%0, %1}; mov.b64 b, {%2, %3};"
+                 " @p ld.relaxed.sys.global.v2.u64 {a, b}, [%4];"
+                 " mov.b64 {%0, %1}, a; mov.b64 {%2, %3}, b; }"
+                 : "+r"(pair.word[0]), "+r"(pair.word[1]), "+r"(pair.word[2]), "+r"(pair.word[3])
+                 : "l"(at), "r"(uint32_t(wanted))
+                 : "memory");
+}
+
+MCA_COLL_GPU_DEVICE void load_if(bool wanted, const pack *at, pack &value)
+{
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, %5, 0; @p ld.global.v4.u32 {%0, %1, %2, %3}, [%4]; }"
+                 : "+r"(value.word[0]), "+r"(value.word[1]), "+r"(value.word[2]), "+r"(value.word[3])
+                 : "l"(at), "r"(uint32_t(wanted))
+                 : "memory");
+}
+
+MCA_COLL_GPU_DEVICE void load_if(bool wanted, const uint32_t *at, uint32_t &value)
+{
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, %2, 0; @p ld.global.u32 %0, [%1]; }"
+                 : "+r"(value)
+                 : "l"(at), "r"(uint32_t(wanted))
                  : "memory");
 }
 
@@ -215,13 +263,13 @@ MCA_COLL_GPU_DEVICE T &block_shared()
 template <typename T>
 MCA_COLL_GPU_DEVICE T load(const T *at)
 {
-    return *at;
+    return *in_global(at);
 }
 
 template <typename T>
 MCA_COLL_GPU_DEVICE void store(T *at, const T &value)
 {
-    *at = value;
+    *in_global(at) = value;
 }
 
 } // namespace coll_gpu

@@ -26,10 +26,8 @@ MCA_COLL_GPU_DEVICE void scatter(const args_t &args)
         for (uint32_t at = thread % MCA_COLL_GPU_SCATTER_GROUP * sizeof(pack); at < bytes;
              at += MCA_COLL_GPU_SCATTER_GROUP * sizeof(pack)) {
             const uint32_t mask = mask_before(at, bytes);
-            pack value[1];
 
-            load_packs(value, 1, [&](uint32_t) { return place{from + at, mask}; });
-            store_pack({to + at, mask}, value[0]);
+            store_pack(to + at, load_pack(from + at, mask), {uint32_t(to), mask});
         }
     }
     release(); /* pairs with the host's wait for the stream */

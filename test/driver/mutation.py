@@ -18,9 +18,8 @@ class Mutant(NamedTuple):
 
 
 MUTANTS = (
-    Mutant("no-wait-for-data", "link.h",
-           "return load_relaxed(&ends.ours()->ready[ends.peer]) > received;", "return true;"),
-    Mutant("no-wait-for-room", "link.h", "return sent < MCA_COLL_GPU_LINK_DEPTH", "return true"),
+    Mutant("no-wait-for-data", "link.h", "ready > received", "ready + 1 > 0"),
+    Mutant("no-wait-for-room", "link.h", "freed + MCA_COLL_GPU_LINK_DEPTH > sent", "freed + 1 > 0"),
     Mutant("wrong-slot", "pipeline.cu", " + number % MCA_COLL_GPU_LINK_DEPTH;", ";"),
 )
 # Built and run like the others, it shows that they fail through their change alone.

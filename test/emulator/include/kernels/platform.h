@@ -46,11 +46,14 @@ MCA_COLL_GPU_DEVICE void store_relaxed(uint32_t *at, uint32_t value)
     emu_store_relaxed(at, &value, sizeof(value));
 }
 
-MCA_COLL_GPU_DEVICE void load_relaxed_pair(const uint64_t *at, uint64_t &first, uint64_t &second)
+MCA_COLL_GPU_DEVICE void load_relaxed_if(bool wanted, const uint64_t *at, pack &pair)
 {
-    const auto *pair = static_cast<const uint64_t *>(emu_load_relaxed(at, 2 * sizeof(*at)));
-    first = __atomic_load_n(pair, __ATOMIC_RELAXED);
-    second = __atomic_load_n(pair + 1, __ATOMIC_RELAXED);
+    if (wanted) {
+        const auto *from = static_cast<const uint64_t *>(emu_load_relaxed(at, sizeof(pair)));
+        const uint64_t words[] = {__atomic_load_n(from, __ATOMIC_RELAXED),
+                                  __atomic_load_n(from + 1, __ATOMIC_RELAXED)};
+        __builtin_memcpy(&pair, words, sizeof(pair));
+    }
 }
 
 MCA_COLL_GPU_DEVICE void store_relaxed_pair(uint64_t *at, uint64_t first, uint64_t second)
@@ -145,6 +148,14 @@ MCA_COLL_GPU_DEVICE T load(const T *at)
     T value;
     __builtin_memcpy(static_cast<void *>(&value), emu_load(at, sizeof(T), alignof(T)), sizeof(T));
     return value;
+}
+
+template <typename T>
+MCA_COLL_GPU_DEVICE void load_if(bool wanted, const T *at, T &value)
+{
+    if (wanted) {
+        value = load(at);
+    }
 }
 
 template <typename T>

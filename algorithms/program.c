@@ -11,6 +11,7 @@ enum {
     /* A short kernel gains from many small blocks, a long one from few flags. */
     SMALL_BLOCK = 128,
     MOST_SMALL_BLOCKS = 64,
+    FAIR_LANES = 12, /* of a track */
 };
 
 void mca_coll_gpu_program_begin(mca_coll_gpu_program_t *program, const mca_coll_gpu_task_t *task,
@@ -176,28 +177,6 @@ static const uint64_t *place_words(mca_coll_gpu_program_t *program, uint64_t *ne
     return (const uint64_t *) mca_coll_gpu_pool.program.base;
 }
 
-static void end_direct(mca_coll_gpu_program_t *program)
-{
-    const mca_coll_gpu_card_t *card = &mca_coll_gpu_self->desk->card;
-    const size_t packs = divide_up(program->moved, MCA_COLL_GPU_PACK);
-    const int sharers = program->team->crowded ? 1 : program->team->topology.sharers;
-    const size_t most = MAX(MIN(card->blocks, MCA_COLL_GPU_MAX_BLOCKS) / sharers, 1);
-    mca_coll_gpu_direct_args_t *args = &program->args.direct;
-
-    program->kernel = mca_coll_gpu_direct_kernel();
-    program->threads = SMALL_BLOCK;
-    while (packs > (size_t) program->threads * MIN(most, MOST_SMALL_BLOCKS)
-           && program->threads < card->threads) {
-        program->threads *= 2;
-    }
-    program->threads = MIN(program->threads, card->threads);
-    program->blocks = (int) MIN(divide_up(packs, program->threads), most);
-    args->signals = &mca_coll_gpu_pool.launcher.console_on_device->signals;
-    args->reduction = program->task->reduction;
-    args->words = program->count;
-    args->far = place_words(program, args->near, MCA_COLL_GPU_DIRECT_WORDS);
-}
-
 static uint64_t area_of(const mca_coll_gpu_program_t *program, int member, bool linked)
 {
     const int rank = mca_coll_gpu_leader(program->team, member);
@@ -207,13 +186,62 @@ static uint64_t area_of(const mca_coll_gpu_program_t *program, int member, bool 
                   : (uintptr_t) program->node->peers[rank]->area;
 }
 
+static void put_members(mca_coll_gpu_program_t *program)
+{
+    const mca_coll_gpu_team_t *team = program->team;
+
+    for (int member = 0; member < team->members; ++member) {
+        put(program, area_of(program, member, has(team->linked, member)));
+        put(program, area_of(program, team->member, has(team->linked, member)));
+    }
+}
+
+static void end_direct(mca_coll_gpu_program_t *program, bool gated)
+{
+    const mca_coll_gpu_team_t *team = program->team;
+    const mca_coll_gpu_card_t *card = &mca_coll_gpu_self->desk->card;
+    const size_t packs = divide_up(
+        gated ? divide_up(program->task->bytes, team->members) : program->moved, MCA_COLL_GPU_PACK);
+    const int share = card->blocks / (team->crowded ? 1 : team->topology.sharers);
+    const size_t most = gated ? team->blocks : MAX(MIN(share, MCA_COLL_GPU_MAX_BLOCKS), 1);
+    mca_coll_gpu_direct_args_t *args = &program->args.direct;
+
+    program->kernel = mca_coll_gpu_direct_kernel();
+    program->threads = MIN(SMALL_BLOCK, team->threads);
+    while (packs > program->threads * MIN(most, MOST_SMALL_BLOCKS)
+           && 2 * program->threads <= team->threads) {
+        program->threads *= 2;
+    }
+    program->blocks = (int) MIN(divide_up(packs, program->threads), most);
+    args->signals = &mca_coll_gpu_pool.launcher.console_on_device->signals;
+    args->reduction = program->task->reduction;
+    args->words = program->count;
+    args->members = gated ? team->members : 0;
+    args->member = team->member;
+    if (gated) {
+        put_members(program);
+    }
+    args->far = place_words(program, args->near, MCA_COLL_GPU_DIRECT_WORDS);
+}
+
+/* A few blocks cannot be shared fairly among several tracks. Two of half the size fit where one
+ * does. */
+static bool splits_blocks(const mca_coll_gpu_program_t *program)
+{
+    const mca_coll_gpu_team_t *team = program->team;
+
+    return team->blocks < FAIR_LANES * (program->track_count - 1)
+           && 2 * team->blocks <= mca_coll_gpu_params.max_blocks && team->threads >= 2 * SMALL_BLOCK;
+}
+
 static void end_pipeline(mca_coll_gpu_program_t *program, bool waits)
 {
     const mca_coll_gpu_team_t *team = program->team;
     mca_coll_gpu_console_t *console = mca_coll_gpu_pool.launcher.console_on_device;
     mca_coll_gpu_pipeline_args_t *args = &program->args.pipeline;
+    const int split = splits_blocks(program) ? 2 : 1;
     const uint32_t lanes =
-        mca_coll_gpu_share_lanes(program->tracks, program->track_count, team->blocks);
+        mca_coll_gpu_share_lanes(program->tracks, program->track_count, split * team->blocks);
     const size_t room =
         (team->topology.all_linked ? MCA_COLL_GPU_SLOT_BYTES : MCA_COLL_GPU_HOST_SLOT_BYTES)
         / (lanes * MCA_COLL_GPU_LINK_DEPTH * program->slots);
@@ -231,33 +259,29 @@ static void end_pipeline(mca_coll_gpu_program_t *program, bool waits)
         args->pitch = MAX(args->pitch, mca_coll_gpu_pitch_of(chunk));
     }
     args->members_at = program->count;
-    for (int member = 0; member < team->members; ++member) {
-        put(program, area_of(program, member, has(team->linked, member)));
-        put(program, area_of(program, team->member, has(team->linked, member)));
-    }
+    put_members(program);
 
     program->kernel = mca_coll_gpu_pipeline_kernel();
-    program->threads = team->threads;
-    program->blocks = MIN((int) lanes, team->blocks);
+    program->threads = team->threads / split;
+    program->blocks = MIN((int) lanes, split * team->blocks);
     args->signals = &console->signals;
     args->cursors = waits ? NULL : console->cursors;
     args->reduction = program->task->reduction;
     args->resume = 0;
     args->members = team->members;
     args->member = team->member;
-    args->words = program->count;
     args->lanes = lanes;
     args->slots = program->slots;
     args->far = place_words(program, args->near, MCA_COLL_GPU_PIPELINE_WORDS);
 }
 
-int mca_coll_gpu_program_end(mca_coll_gpu_program_t *program, bool waits)
+int mca_coll_gpu_program_end(mca_coll_gpu_program_t *program, mca_coll_gpu_manner_t manner)
 {
     end_phase(program);
     if (program->track_count > 0) {
-        end_pipeline(program, waits);
+        end_pipeline(program, manner.waits);
     } else if (NULL == program->kernel) {
-        end_direct(program);
+        end_direct(program, manner.gated && program->team->members > 1);
     }
     return is_full(program) ? mca_coll_gpu_fail("the kernel's program is too long") : OMPI_SUCCESS;
 }

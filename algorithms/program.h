@@ -49,9 +49,13 @@ typedef struct {
 void mca_coll_gpu_program_begin(mca_coll_gpu_program_t *program, const mca_coll_gpu_task_t *task,
                                 const mca_coll_gpu_team_t *team, const mca_coll_gpu_node_t *node);
 
-/* Chooses the kernel and its grid, unless the algorithm has. Without `waits` the kernel stops where
- * it would have to wait. Fails if the program is too long. */
-int mca_coll_gpu_program_end(mca_coll_gpu_program_t *program, bool waits);
+typedef struct {
+    bool waits; /* kernels may wait for each other; if not, one stops where it would have to */
+    bool gated; /* a member's buffers are ready only once its kernel has begun */
+} mca_coll_gpu_manner_t;
+
+/* Chooses the kernel and its grid, unless the algorithm has. Fails if the program is too long. */
+int mca_coll_gpu_program_end(mca_coll_gpu_program_t *program, mca_coll_gpu_manner_t manner);
 
 /* `slots` is the same in all tracks: how many chunks a message has room for. Members that send to
  * the same one in a track use different slots. */

@@ -19,7 +19,7 @@ static int prepare(const mca_coll_gpu_run_state_t *run)
     run->row->write(&program);
     mca_coll_gpu_launcher_aim(launcher, !run->ordered);
 
-    const int rc = mca_coll_gpu_program_end(&program, run->waits);
+    const int rc = mca_coll_gpu_program_end(&program, run->manner);
     return OMPI_SUCCESS != rc || 0 == program.far_words
                ? rc
                : mca_coll_gpu_launcher_upload(launcher, mca_coll_gpu_pool.program.base,
@@ -75,7 +75,7 @@ static void show_progress(mca_coll_gpu_run_state_t *run)
 
 static bool is_stepwise(const mca_coll_gpu_run_state_t *run)
 {
-    return !run->waits && program.track_count > 0;
+    return !run->manner.waits && program.track_count > 0;
 }
 
 static bool launch_and_wait(mca_coll_gpu_run_state_t *run)

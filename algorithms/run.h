@@ -9,7 +9,7 @@ typedef struct {
     const mca_coll_gpu_team_t *team;
     const mca_coll_gpu_row_t *row;
     const mca_coll_gpu_task_t *task;
-    bool waits;      /* kernels may wait for each other */
+    mca_coll_gpu_manner_t manner;
     bool ordered;    /* the default stream has been waited for */
     double deadline; /* in microseconds, after which waits are given up; 0 for none */
 

@@ -17,7 +17,7 @@
 mca_coll_gpu_params_t mca_coll_gpu_params = {
     .priority = 95,
     .share_device = true,
-    .ipc_min_zcopy = 64 * KiB,
+    .ipc_min_zcopy = 32 * KiB,
     .ipc_cache_size = 4 * GiB,
     .oneshot_max = 512 * KiB,
     .chunk_size = 64 * KiB,

@@ -112,7 +112,8 @@ static bool all_have_come(mca_coll_gpu_local_t *local)
 }
 
 /* Others may touch offered buffers as soon as they see the post, so the default stream must be idle
- * first. Buffers that only our own kernel touches are safe behind that stream. */
+ * first. Asking costs microseconds after a launch. So where every rank has a kernel of its own, that
+ * goes behind the default stream, and the others wait for it at their gates. */
 static bool meet(mca_coll_gpu_local_t *local)
 {
     mca_coll_gpu_board_t *board = &local->node.board;
@@ -121,8 +122,9 @@ static bool meet(mca_coll_gpu_local_t *local)
         do {
             offer(local);
             local->rc = OMPI_SUCCESS;
-            AWAIT(!local->stage.post.offered
-                  || mca_coll_gpu_is_idle(mca_coll_gpu_pool.context, &local->rc));
+            local->manner.gated = 0 == local->by_gpu.followers;
+            local->ordered = local->stage.post.offered && !local->manner.gated;
+            AWAIT(!local->ordered || mca_coll_gpu_is_idle(mca_coll_gpu_pool.context, &local->rc));
             if (OMPI_SUCCESS != mca_coll_gpu_node_note(&local->node, local->rc)) {
                 local->stage.post.obstacle = MCA_COLL_GPU_FAULT;
             }
@@ -179,8 +181,8 @@ static bool run(mca_coll_gpu_local_t *local)
                                                     local->team,
                                                     mca_coll_gpu_rows[local->row],
                                                     &local->stage.task,
-                                                    .waits = local->facts.waits,
-                                                    .ordered = local->stage.post.offered};
+                                                    local->manner,
+                                                    .ordered = local->ordered};
             AWAIT(mca_coll_gpu_run(&local->run));
             outcome->rc = mca_coll_gpu_own_up(&local->node, local->run.failed, call);
         } else if (local->minutes.suits_host) {

@@ -24,10 +24,12 @@ typedef struct {
     mca_coll_gpu_stage_t stage;
     mca_coll_gpu_minutes_t minutes;
     mca_coll_gpu_team_t *team;
+    mca_coll_gpu_manner_t manner;
     mca_coll_gpu_facts_t facts;
     int row; /* of the algorithm table, or -1 */
     mca_coll_gpu_reach_t reach;
     bool on_pool, claimed;
+    bool ordered; /* the default stream has been waited for */
     double retry_at;
     mca_coll_gpu_notice_t notice;
     int rc, at, run_at, step_at;

@@ -38,6 +38,7 @@ static void choose_row(mca_coll_gpu_local_t *local)
     const mca_coll_gpu_reach_t widest = widest_reach(local);
     mca_coll_gpu_facts_t *facts = &local->facts;
 
+    local->manner.waits = !team->crowded;
     *facts = (mca_coll_gpu_facts_t){
         .topology = &team->topology,
         .pattern = task->pattern,
@@ -46,7 +47,7 @@ static void choose_row(mca_coll_gpu_local_t *local)
         .narrow = MCA_COLL_GPU_FLOAT16 == task->reduction.element
                   || MCA_COLL_GPU_BFLOAT16 == task->reduction.element,
         .crowded = team->crowded,
-        .waits = !team->crowded,
+        .waits = local->manner.waits,
         .mapped = 1 == team->members
                   || (first_bits(team->ranks) == local->minutes.offered
                       && !local->mappings.refused[widest]),
@@ -130,7 +131,7 @@ bool mca_coll_gpu_plan(mca_coll_gpu_local_t *local)
             }
             if (!has(local->team->proven, local->row)) {
                 AWAIT(mca_coll_gpu_prove(&local->proof, &local->node, local->team, local->row,
-                                         local->facts.waits));
+                                         local->manner));
                 continue;
             }
             AWAIT(mca_coll_gpu_mappings_open(&local->mappings, &local->node, local->team,

@@ -81,7 +81,7 @@ static int check(int row, const mca_coll_gpu_board_t *board)
 }
 
 bool mca_coll_gpu_prove(mca_coll_gpu_proof_t *proof, mca_coll_gpu_node_t *node,
-                        mca_coll_gpu_team_t *team, int row, bool waits)
+                        mca_coll_gpu_team_t *team, int row, mca_coll_gpu_manner_t manner)
 {
     mca_coll_gpu_board_t *board = &node->board;
 
@@ -98,7 +98,7 @@ bool mca_coll_gpu_prove(mca_coll_gpu_proof_t *proof, mca_coll_gpu_node_t *node,
                                                     team,
                                                     mca_coll_gpu_rows[row],
                                                     &task,
-                                                    .waits = waits,
+                                                    manner,
                                                     .ordered = true,
                                                     .deadline = microseconds() + PATIENCE
                                                                 + PATIENCE_A_RANK * team->ranks};

@@ -16,6 +16,6 @@ typedef struct {
 /* Resumable, under a claim of the pool. Marks the row proven in the team, or returns with
  * `failed` set. */
 bool mca_coll_gpu_prove(mca_coll_gpu_proof_t *proof, mca_coll_gpu_node_t *node,
-                        mca_coll_gpu_team_t *team, int row, bool waits);
+                        mca_coll_gpu_team_t *team, int row, mca_coll_gpu_manner_t manner);
 
 #endif

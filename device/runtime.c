@@ -46,8 +46,6 @@ int mca_coll_gpu_identify(mca_coll_gpu_card_t *card)
     MCA_COLL_GPU_TRY(
         hipDeviceGetAttribute(&card->threads, hipDeviceAttributeMaxThreadsPerBlock, ordinal),
         doing);
-    /* Only CUDA's launch bounds promise room for more than one on a multiprocessor. */
-    card->blocks *= MCA_COLL_GPU_CUDA ? MCA_COLL_GPU_BLOCKS_PER_UNIT : 1;
     card->threads = MIN(card->threads, MCA_COLL_GPU_MAX_THREADS);
     mca_coll_gpu_read_uuid(ordinal, &card->name);
     return OMPI_SUCCESS;

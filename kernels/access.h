@@ -108,28 +108,51 @@ MCA_COLL_GPU_DEVICE pack load_pack(uint64_t at, uint32_t mask)
     return value[0];
 }
 
-MCA_COLL_GPU_DEVICE void store_pack(uint64_t at, pack value, const fit &how)
+/* Stores the first `count` packs, `step` apart, at each of target(0) to target(targets - 1). */
+template <uint32_t Most, typename Target>
+MCA_COLL_GPU_DEVICE void store_packs(const pack (&value)[Most], uint32_t count, uint32_t step,
+                                     const fit &how, uint32_t targets, const Target &target)
 {
-    if (how.by_pack()) {
-        store(reinterpret_cast<pack *>(at), value);
-    } else if (how.by_word()) {
-        unrolled<4>(4, [&](uint32_t word) MCA_COLL_GPU_LAMBDA {
-            if (how.has(4 * word)) {
-                store(reinterpret_cast<uint32_t *>(at + 4 * word), value.word[word]);
-            }
-        });
-    } else {
+    const auto each_with = [&](const auto &put) MCA_COLL_GPU_LAMBDA {
         MCA_COLL_GPU_KEEP_ROLLED
-        for (uint32_t first = 0; first < sizeof(pack); first += 4) {
-            unrolled<4>(4, [&](uint32_t byte) MCA_COLL_GPU_LAMBDA {
-                if (how.has(first + byte)) {
-                    store(reinterpret_cast<uint8_t *>(at + first + byte),
-                          uint8_t(value.word[0] >> (8 * byte)));
+        for (uint32_t t = 0; t < targets; ++t) {
+            const uint64_t first = target(t);
+
+            unrolled<Most>(count, [&](uint32_t i) MCA_COLL_GPU_LAMBDA { put(first + i * step, value[i]); });
+        }
+    };
+
+    if (how.by_pack()) {
+        each_with([&](uint64_t at, const pack &whole) MCA_COLL_GPU_LAMBDA {
+            store(reinterpret_cast<pack *>(at), whole);
+        });
+    } else if (how.by_word()) {
+        each_with([&](uint64_t at, const pack &part) MCA_COLL_GPU_LAMBDA {
+            unrolled<4>(4, [&](uint32_t word) MCA_COLL_GPU_LAMBDA {
+                if (how.has(4 * word)) {
+                    store(reinterpret_cast<uint32_t *>(at) + word, part.word[word]);
                 }
             });
-            shift_in(value.word, 0U);
-        }
+        });
+    } else {
+        each_with([&](uint64_t at, pack part) MCA_COLL_GPU_LAMBDA {
+            MCA_COLL_GPU_KEEP_ROLLED
+            for (uint32_t first = 0; first < sizeof(pack); first += 4) {
+                unrolled<4>(4, [&](uint32_t byte) MCA_COLL_GPU_LAMBDA {
+                    if (how.has(first + byte)) {
+                        store(reinterpret_cast<uint8_t *>(at + first + byte),
+                              uint8_t(part.word[0] >> (8 * byte)));
+                    }
+                });
+                shift_in(part.word, 0U);
+            }
+        });
     }
+}
+
+MCA_COLL_GPU_DEVICE void store_pack(uint64_t at, const pack &value, uint32_t mask)
+{
+    store_packs({value}, 1, 0, {uint32_t(at), mask}, 1, [&](uint32_t) MCA_COLL_GPU_LAMBDA { return at; });
 }
 
 } // namespace coll_gpu

@@ -1,6 +1,6 @@
-/* Moves between mapped addresses. No staging, and no waiting. */
+/* Moves between mapped addresses. Nothing is staged. */
+#include "kernels/link.h"
 #include "kernels/move.h"
-#include "kernels/signals.h"
 
 namespace coll_gpu
 {
@@ -9,14 +9,34 @@ namespace
 
 using args_t = mca_coll_gpu_direct_args_t;
 
+/* A kernel begins when the work before it on its stream is done. So once the same block of every
+ * member has come, all their buffers are ready. Returns false if the host aborts the wait. */
+MCA_COLL_GPU_DEVICE bool pass_gate(const args_t &args, const program &words)
+{
+    bool passed = true;
+
+    if (thread_index() < args.members && thread_index() != args.member) {
+        const link_ends ends = ends_of(words, args.words, args.member, block_index());
+        uint32_t *theirs = &ends.ours()->ready[ends.peer];
+
+        release_earlier_work(); /* pairs with the acquire after the peer's wait */
+        store_relaxed(&ends.theirs()->ready[ends.self], 1);
+        passed = spin_until(args.signals, [&] { return 0 != load_relaxed(theirs); });
+        store_relaxed(theirs, 0);
+        acquire();
+    }
+    return !barrier_any(!passed);
+}
+
 MCA_COLL_GPU_DEVICE void direct(const args_t &args)
 {
+    const program words{args.near, args.far};
+    const bool passed = 0 == args.members || pass_gate(args, words);
     crew grid{block_index() * block_threads() + thread_index(), grid_blocks() * block_threads()};
-    const program words = fetch_program(args);
 
     begin_block();
     MCA_COLL_GPU_KEEP_ROLLED
-    for (uint32_t at = 0; at < args.words;) {
+    for (uint32_t at = 0; passed && at < args.words;) {
         const move m = move_at(words, at);
 
         run_move(
@@ -24,7 +44,7 @@ MCA_COLL_GPU_DEVICE void direct(const args_t &args)
             grid, args.reduction);
         at = m.end();
     }
-    end_block(args.signals, true);
+    end_block(args.signals, passed);
 }
 
 } // namespace
@@ -33,5 +53,5 @@ MCA_COLL_GPU_DEVICE void direct(const args_t &args)
 const void *mca_coll_gpu_direct_kernel(void)
 {
     using namespace coll_gpu;
-    return kernel_address<args_t, direct, MCA_COLL_GPU_MAX_THREADS, MCA_COLL_GPU_BLOCKS_PER_UNIT>();
+    return kernel_address<args_t, direct, MCA_COLL_GPU_MAX_THREADS>();
 }

@@ -42,7 +42,7 @@ MCA_COLL_GPU_DEVICE void deliver(const args_t &args, uint32_t rank, uint32_t off
 {
     const uint64_t to = reinterpret_cast<uint64_t>(args.of[rank].output) + offset;
 
-    store_pack(to, value, {uint32_t(to), mask_of(args, rank, offset)});
+    store_pack(to, value, mask_of(args, rank, offset));
 }
 
 /* Reads the packs of a batch of peers, a bit for each, with all loads in flight together. Returns
@@ -139,6 +139,5 @@ MCA_COLL_GPU_DEVICE void inword(const args_t &args)
 const void *mca_coll_gpu_inword_kernel(void)
 {
     using namespace coll_gpu;
-    return kernel_address<args_t, inword, MCA_COLL_GPU_INWORD_THREADS,
-                          MCA_COLL_GPU_BLOCKS_PER_UNIT>();
+    return kernel_address<args_t, inword, MCA_COLL_GPU_INWORD_THREADS>();
 }

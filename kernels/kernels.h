@@ -8,13 +8,6 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#ifndef XTHREADS
-#define XTHREADS 512
-#define XBLOCKS 1
-#endif
-#ifndef PROGRAM_MODE
-#define PROGRAM_MODE 1
-#endif
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -22,8 +15,7 @@ extern "C" {
 enum {
     MCA_COLL_GPU_MAX_RANKS = 64, /* on a node; a set of ranks is a uint64_t */
     MCA_COLL_GPU_PACK = 16,      /* bytes that a thread moves at once */
-    MCA_COLL_GPU_MAX_THREADS = XTHREADS,
-    MCA_COLL_GPU_BLOCKS_PER_UNIT = XBLOCKS, /* resident on a multiprocessor, by CUDA's launch bounds */
+    MCA_COLL_GPU_MAX_THREADS = 512, /* of a block; a multiprocessor has room for one such */
     MCA_COLL_GPU_MAX_BLOCKS = 512,
 };
 
@@ -170,12 +162,15 @@ enum {
     MCA_COLL_GPU_PIPELINE_WORDS = 224,
 };
 
-/* Runs moves between addresses, each spread over the whole grid. Never waits. */
+/* Runs moves between addresses, each spread over the whole grid. It waits only at its gate, until
+ * the kernels of all members have begun. These must then have the same grid. */
 typedef struct {
-    mca_coll_gpu_signals_t *signals;
-    const uint64_t *far; /* the program, where it does not fit `near` */
+    mca_coll_gpu_signals_t *signals; /* NULL if the host waits for the stream */
+    const uint64_t *far;             /* the program, where it does not fit `near` */
     mca_coll_gpu_reduction_t reduction;
-    uint32_t words;
+    uint8_t members; /* whose words follow the moves; 0 if there is no gate */
+    uint8_t member;
+    uint32_t words; /* of moves */
     uint64_t near[MCA_COLL_GPU_DIRECT_WORDS];
 } mca_coll_gpu_direct_args_t;
 
@@ -189,7 +184,6 @@ typedef struct {
     uint8_t resume; /* start from the cursors */
     uint8_t members;
     uint8_t member;
-    uint32_t words;
     uint32_t lanes;
     uint32_t slots; /* in a message */
     uint32_t pitch; /* between slots */

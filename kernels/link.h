@@ -8,6 +8,7 @@
 #ifndef MCA_COLL_GPU_KERNELS_LINK_H
 #define MCA_COLL_GPU_KERNELS_LINK_H
 
+#include "kernels/move.h"
 #include "kernels/signals.h"
 
 namespace coll_gpu
@@ -27,6 +28,15 @@ struct link_ends {
         return reinterpret_cast<mca_coll_gpu_lane_flags_t *>(their_area) + lane;
     }
 };
+
+/* Thread m of a block tends the link to member m. */
+MCA_COLL_GPU_DEVICE link_ends ends_of(const program &words, uint32_t members_at, uint32_t self,
+                                      uint32_t lane)
+{
+    const uint32_t at = members_at + thread_index() * MCA_COLL_GPU_MEMBER_WORDS;
+
+    return {words[at + 1], words[at], lane, self, thread_index()};
+}
 
 /* Counts messages. */
 struct link {

@@ -21,36 +21,9 @@ struct program {
 
     MCA_COLL_GPU_METHOD uint64_t operator[](uint32_t index) const
     {
-#if PROGRAM_MODE == 3
-        return near[index];
-#else
         return nullptr != far ? load(far + index) : near[index];
-#endif
     }
 };
-
-/* All threads of the block call this. Walking through the arguments would take one cache miss after
- * another, so they are fetched all at once. */
-template <typename Args>
-MCA_COLL_GPU_DEVICE program fetch_program(const Args &args)
-{
-#if PROGRAM_MODE == 0
-    return {args.near, args.far};
-#else
-    uint64_t *near = block_shared<decltype(args.near)>();
-    const uint64_t *from = args.near;
-#if PROGRAM_MODE >= 2
-    asm volatile("" : "+l"(from));
-#endif
-
-    MCA_COLL_GPU_KEEP_ROLLED
-    for (uint32_t i = thread_index(); nullptr == args.far && i < args.words; i += block_threads()) {
-        near[i] = from[i];
-    }
-    barrier();
-    return {near, args.far};
-#endif
-}
 
 struct move {
     uint64_t bytes;
@@ -93,7 +66,7 @@ struct crew {
 /* Moves one pack. Operands gives the address of each operand of the move. */
 template <typename Operands>
 MCA_COLL_GPU_DEVICE void move_one(const mca_coll_gpu_shape_t &shape, const Operands &operands,
-                                  uint64_t offset, const fit &loads,
+                                  uint64_t offset, uint32_t mask,
                                   const mca_coll_gpu_reduction_t &reduction)
 {
     accumulator sum{};
@@ -107,27 +80,25 @@ MCA_COLL_GPU_DEVICE void move_one(const mca_coll_gpu_shape_t &shape, const Opera
         unrolled<batch>(batch, [&](uint32_t i) MCA_COLL_GPU_LAMBDA {
             from[i] = operands(i < left ? first + i : 0) + offset;
         });
-        load_packs(value, from, left, loads);
+        load_packs(value, from, left, {shape.loads, mask});
         folder<batch>{sum, value, left, 0 == first}.by(reduction);
     }
-    MCA_COLL_GPU_KEEP_ROLLED
-    for (uint32_t o = 0; o < shape.outputs; ++o) {
-        store_pack(operands(shape.inputs + o) + offset, sum.result, {shape.stores, loads.mask});
-    }
+    store_packs({sum.result}, 1, 0, {shape.stores, mask}, shape.outputs,
+                [&](uint32_t o) MCA_COLL_GPU_LAMBDA { return operands(shape.inputs + o) + offset; });
 }
 
 /* Moves `count` packs, `step` apart, from one or two inputs. */
 template <typename Operands>
 MCA_COLL_GPU_DEVICE void move_several(const mca_coll_gpu_shape_t &shape, const Operands &operands,
                                       uint64_t offset, uint32_t step, uint32_t count,
-                                      const fit &loads, const mca_coll_gpu_reduction_t &reduction)
+                                      uint32_t mask, const mca_coll_gpu_reduction_t &reduction)
 {
     const auto fetch = [&](pack (&packs)[deep], uint32_t input) MCA_COLL_GPU_LAMBDA {
         const uint64_t first = operands(input) + offset;
         uint64_t from[deep];
 
         unrolled<deep>(deep, [&](uint32_t i) MCA_COLL_GPU_LAMBDA { from[i] = first + i * step; });
-        load_packs(packs, from, count, loads);
+        load_packs(packs, from, count, {shape.loads, mask});
     };
     pack value[deep];
 
@@ -146,14 +117,8 @@ MCA_COLL_GPU_DEVICE void move_several(const mca_coll_gpu_shape_t &shape, const O
             shift_in(other, pack{});
         }
     }
-    MCA_COLL_GPU_KEEP_ROLLED
-    for (uint32_t o = 0; o < shape.outputs; ++o) {
-        const uint64_t to = operands(shape.inputs + o) + offset;
-
-        unrolled<deep>(count, [&](uint32_t i) MCA_COLL_GPU_LAMBDA {
-            store_pack(to + i * step, value[i], {shape.stores, loads.mask});
-        });
-    }
+    store_packs(value, count, step, {shape.stores, mask}, shape.outputs,
+                [&](uint32_t o) MCA_COLL_GPU_LAMBDA { return operands(shape.inputs + o) + offset; });
 }
 
 /* Runs `bytes` of a move. */
@@ -168,22 +133,23 @@ MCA_COLL_GPU_DEVICE void run_move(const mca_coll_gpu_shape_t &shape, uint64_t by
 
     MCA_COLL_GPU_KEEP_ROLLED
     for (uint64_t at = by.thread * sizeof(pack); at < end;) {
-        fit loads{shape.loads, reduction.mask};
-        uint32_t count = 1;
+        mca_coll_gpu_shape_t here = shape;
+        uint32_t mask = reduction.mask, count = 1;
 
         if (at >= whole_end || (at < row && 0 != shape.lead)) {
             /* A warp would take the branches for whole and partial packs one after the other. */
-            loads.low_bits |= 4;
-            loads.mask &= mask_before(at, end) & (whole_pack << (0 == at ? shape.lead : 0));
+            here.loads |= 4;
+            here.stores |= 4;
+            mask &= mask_before(at, end) & (whole_pack << (0 == at ? shape.lead : 0));
         } else if (shape.inputs <= 2) {
             unrolled<deep - 1>(deep - 1, [&](uint32_t i) MCA_COLL_GPU_LAMBDA {
                 count += at + (i + 1) * step < whole_end ? 1 : 0;
             });
         }
         if (shape.inputs <= 2) {
-            move_several(shape, operands, at - shape.lead, step, count, loads, reduction);
+            move_several(here, operands, at - shape.lead, step, count, mask, reduction);
         } else {
-            move_one(shape, operands, at - shape.lead, loads, reduction);
+            move_one(here, operands, at - shape.lead, mask, reduction);
         }
         at += count * step;
     }

@@ -78,13 +78,6 @@ MCA_COLL_GPU_DEVICE uint64_t message_at(const args_t &args, uint64_t area, uint3
     return area + MCA_COLL_GPU_FLAG_BYTES + message * args.slots * args.pitch;
 }
 
-MCA_COLL_GPU_DEVICE link_ends ends_of(const args_t &args, const program &words, uint32_t lane)
-{
-    const uint32_t at = args.members_at + thread_index() * MCA_COLL_GPU_MEMBER_WORDS;
-
-    return {words[at + 1], words[at], lane, args.member, thread_index()};
-}
-
 /* Waits for the calling thread's link, and publishes where its messages lie. */
 MCA_COLL_GPU_DEVICE bool open_phase(const args_t &args, const phase &p, const link &shared)
 {
@@ -143,7 +136,7 @@ MCA_COLL_GPU_DEVICE bool run_lane(const args_t &args, const program &words, uint
 
     if (thread_index() < args.members) {
         l = link{};
-        l.ends = ends_of(args, words, lane);
+        l.ends = ends_of(words, args.members_at, args.member, lane);
         wind(l, words, t, step);
     }
     MCA_COLL_GPU_KEEP_ROLLED
@@ -183,7 +176,7 @@ MCA_COLL_GPU_DEVICE bool run_lane(const args_t &args, const program &words, uint
 /* Every member takes its lanes in rising order, so waiting blocks cannot wait in a circle. */
 MCA_COLL_GPU_DEVICE void pipeline(const args_t &args)
 {
-    const program words = fetch_program(args);
+    const program words{args.near, args.far};
     bool finished = true;
 
     begin_block();
@@ -200,6 +193,5 @@ MCA_COLL_GPU_DEVICE void pipeline(const args_t &args)
 const void *mca_coll_gpu_pipeline_kernel(void)
 {
     using namespace coll_gpu;
-    return kernel_address<args_t, pipeline, MCA_COLL_GPU_MAX_THREADS,
-                          MCA_COLL_GPU_BLOCKS_PER_UNIT>();
+    return kernel_address<args_t, pipeline, MCA_COLL_GPU_MAX_THREADS>();
 }

@@ -27,9 +27,8 @@ struct alignas(16) pack {
 
 #if defined(__HIPCC__)
 
-/* HIP's second launch bound counts wavefronts, not blocks. The arguments are read where they lie:
- * indexing the parameter would copy it to scratch memory. */
-template <typename Args, void Body(const Args &), int Threads, int Blocks>
+/* The arguments are read where they lie: indexing the parameter would copy it to scratch memory. */
+template <typename Args, void Body(const Args &), int Threads>
 __global__ void __launch_bounds__(Threads) kernel(const Args)
 {
 #    if defined(__HIP_DEVICE_COMPILE__)
@@ -96,6 +95,12 @@ MCA_COLL_GPU_DEVICE void drain()
     release();
 }
 
+/* The end of a kernel may release at agent scope only. */
+MCA_COLL_GPU_DEVICE void release_earlier_work()
+{
+    release();
+}
+
 MCA_COLL_GPU_DEVICE void nap()
 {
     __builtin_amdgcn_s_sleep(1);
@@ -113,8 +118,8 @@ MCA_COLL_GPU_DEVICE uint16_t half_of_float(float value)
 
 #else
 
-template <typename Args, void Body(const Args &), int Threads, int Blocks>
-__global__ void __launch_bounds__(Threads, Blocks) kernel(const __grid_constant__ Args args)
+template <typename Args, void Body(const Args &), int Threads>
+__global__ void __launch_bounds__(Threads, 1) kernel(const __grid_constant__ Args args)
 {
     Body(args);
 }
@@ -192,6 +197,11 @@ MCA_COLL_GPU_DEVICE void drain()
 {
 }
 
+/* Work that has completed has released its writes to the whole system. */
+MCA_COLL_GPU_DEVICE void release_earlier_work()
+{
+}
+
 MCA_COLL_GPU_DEVICE void nap()
 {
 }
@@ -212,12 +222,11 @@ MCA_COLL_GPU_DEVICE uint16_t half_of_float(float value)
 
 #endif
 
-/* What hipLaunchKernel takes to run Body, in blocks of at most Threads threads, of which a
- * multiprocessor should hold Blocks at once. */
-template <typename Args, void Body(const Args &), int Threads, int Blocks>
+/* What hipLaunchKernel takes to run Body, in blocks of at most Threads threads. */
+template <typename Args, void Body(const Args &), int Threads>
 const void *kernel_address()
 {
-    return reinterpret_cast<const void *>(kernel<Args, Body, Threads, Blocks>);
+    return reinterpret_cast<const void *>(kernel<Args, Body, Threads>);
 }
 
 MCA_COLL_GPU_DEVICE uint32_t thread_index()

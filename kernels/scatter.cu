@@ -27,7 +27,7 @@ MCA_COLL_GPU_DEVICE void scatter(const args_t &args)
              at += MCA_COLL_GPU_SCATTER_GROUP * sizeof(pack)) {
             const uint32_t mask = mask_before(at, bytes);
 
-            store_pack(to + at, load_pack(from + at, mask), {uint32_t(to), mask});
+            store_pack(to + at, load_pack(from + at, mask), mask);
         }
     }
     release(); /* pairs with the host's wait for the stream */
@@ -39,5 +39,5 @@ MCA_COLL_GPU_DEVICE void scatter(const args_t &args)
 const void *mca_coll_gpu_scatter_kernel(void)
 {
     using namespace coll_gpu;
-    return kernel_address<args_t, scatter, MCA_COLL_GPU_SCATTER_THREADS, 1>();
+    return kernel_address<args_t, scatter, MCA_COLL_GPU_SCATTER_THREADS>();
 }

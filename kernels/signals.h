@@ -38,8 +38,10 @@ MCA_COLL_GPU_DEVICE void end_block(mca_coll_gpu_signals_t *signals, bool finishe
     const bool stopped = barrier_any(!finished);
     if (0 == thread_index()) {
         release();
-        store_relaxed(signals->status[block_index()],
-                      stopped ? MCA_COLL_GPU_STOPPED : MCA_COLL_GPU_FINISHED);
+        if (nullptr != signals) {
+            store_relaxed(signals->status[block_index()],
+                          stopped ? MCA_COLL_GPU_STOPPED : MCA_COLL_GPU_FINISHED);
+        }
     }
 }
 

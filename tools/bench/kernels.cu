@@ -43,15 +43,15 @@ MCA_COLL_GPU_DEVICE void relay(const probe_args_t &args)
 
 const void *probe_kernel_empty(void)
 {
-    return kernel_address<probe_args_t, empty, PROBE_THREADS, 1>();
+    return kernel_address<probe_args_t, empty, PROBE_THREADS>();
 }
 
 const void *probe_kernel_deliver(void)
 {
-    return kernel_address<probe_args_t, deliver, PROBE_THREADS, 1>();
+    return kernel_address<probe_args_t, deliver, PROBE_THREADS>();
 }
 
 const void *probe_kernel_relay(void)
 {
-    return kernel_address<probe_args_t, relay, PROBE_THREADS, 1>();
+    return kernel_address<probe_args_t, relay, PROBE_THREADS>();
 }

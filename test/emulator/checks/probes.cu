@@ -46,7 +46,7 @@ template <void Body(const operands &)>
 hipError_t launch(operands args, uint32_t blocks, uint32_t threads, hipStream_t stream = nullptr)
 {
     void *arguments[] = {&args};
-    return hipLaunchKernel(kernel_address<operands, Body, 64, 1>(), blocks, threads, arguments, 0,
+    return hipLaunchKernel(kernel_address<operands, Body, 64>(), blocks, threads, arguments, 0,
                            stream);
 }
 

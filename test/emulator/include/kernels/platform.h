@@ -21,7 +21,7 @@ struct alignas(16) pack {
     uint32_t word[4];
 };
 
-template <typename Args, void Body(const Args &), int Threads, int Blocks>
+template <typename Args, void Body(const Args &), int Threads>
 const void *kernel_address()
 {
     static const emu_kernel kernel = {
@@ -75,6 +75,11 @@ MCA_COLL_GPU_DEVICE void release()
 /* All of a block runs on one CPU thread. */
 MCA_COLL_GPU_DEVICE void drain()
 {
+}
+
+MCA_COLL_GPU_DEVICE void release_earlier_work()
+{
+    release();
 }
 
 MCA_COLL_GPU_DEVICE void nap()

@@ -8,9 +8,12 @@ sources = \
 	call/across.h \
 	call/across_gather.c \
 	call/across_reduce.c \
+	call/args.h \
 	call/below.c \
 	call/below.h \
 	call/call.h \
+	call/channel.c \
+	call/channel.h \
 	call/describe.c \
 	call/local.c \
 	call/local.h \
@@ -19,16 +22,25 @@ sources = \
 	call/notice.c \
 	call/notice.h \
 	call/plan.c \
+	call/progress.c \
+	call/progress.h \
 	call/proof.c \
 	call/proof.h \
+	call/reduce_local.c \
+	call/reduce_local.h \
 	call/reduction.c \
 	call/reduction.h \
 	call/report.c \
 	call/report.h \
+	call/request.c \
+	call/request.h \
 	call/route.c \
 	call/route.h \
 	call/select.c \
 	call/select.h \
+	call/shadow.c \
+	call/shadow.h \
+	call/stage.c \
 	call/stage.h \
 	algorithms/algorithms.h \
 	algorithms/bcast.c \
@@ -86,7 +98,10 @@ sources = \
 	device/buffer.h \
 	device/cuda.c \
 	device/device.h \
+	device/errand.h \
 	device/hip.c \
+	device/host_memory.c \
+	device/host_memory.h \
 	device/launcher.c \
 	device/launcher.h \
 	device/links.c \
@@ -101,6 +116,7 @@ sources = \
 	device/transfer.c \
 	device/transfer.h \
 	device/vendor.h \
+	base/collectives.h \
 	base/compat.h \
 	base/messages.c \
 	base/messages.h \

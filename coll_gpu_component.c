@@ -3,6 +3,8 @@
 
 #include "call/reduction.h"
 #include "call/report.h"
+#include "call/request.h"
+#include "device/host_memory.h"
 #include "device/transfer.h"
 #include "net/depot.h"
 #include "node/peer.h"
@@ -19,6 +21,7 @@ static int gpu_register(void)
 static int gpu_open(void)
 {
     mca_coll_gpu_messages_open(mca_coll_gpu_params.verbose);
+    mca_coll_gpu_requests_open();
     return OMPI_SUCCESS;
 }
 
@@ -27,6 +30,7 @@ static int gpu_close(void)
     if (in_job && mca_coll_gpu_params.report && 0 == OMPI_PROC_MY_NAME->vpid) {
         mca_coll_gpu_report_print();
     }
+    mca_coll_gpu_requests_close();
     mca_coll_gpu_pool_close();
     mca_coll_gpu_depots_close();
     mca_coll_gpu_transfer_close();
@@ -46,6 +50,7 @@ static int gpu_init_query(bool progress_threads, bool mpi_threads)
         mca_coll_gpu_refuse("alone", "gpu,tuned,basic,libnbc,self");
     }
     mca_coll_gpu_reductions_init();
+    mca_coll_gpu_host_memory_init();
     in_job = true;
     return OMPI_SUCCESS;
 }

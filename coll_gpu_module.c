@@ -1,7 +1,10 @@
 /* A communicator's entry points. */
 #include "coll_gpu.h"
 
+#include "call/reduce_local.h"
 #include "call/route.h"
+
+#include <string.h>
 
 typedef struct {
     mca_coll_base_module_t super;
@@ -15,51 +18,77 @@ static mca_coll_gpu_route_t *route_of(mca_coll_base_module_t *module)
 
 static void construct(mca_coll_gpu_module_t *module)
 {
-    module->route = (mca_coll_gpu_route_t){0};
+    memset(&module->route, 0, sizeof(module->route));
 }
 
 /* Not in the disable hook, which runs once for each entry point that a module owns, or never. */
 static void destruct(mca_coll_gpu_module_t *module)
 {
-    mca_coll_gpu_across_free(module->route.across);
-    mca_coll_gpu_local_free(module->route.local);
-    mca_coll_gpu_below_close(&module->route.below);
+    mca_coll_gpu_channel_close(&module->route.channel);
 }
 
 static OBJ_CLASS_INSTANCE(mca_coll_gpu_module_t, mca_coll_base_module_t, construct, destruct);
 
-static int allreduce(const void *send, void *receive, int count, ompi_datatype_t *type,
-                     ompi_op_t *op, ompi_communicator_t *comm, mca_coll_base_module_t *module)
-{
-    mca_coll_gpu_route_t *route = route_of(module);
-    mca_coll_gpu_call_t call;
+#define LIST(...) __VA_ARGS__
+#define ARGS(NAME, FORM, ...)                                                                      \
+    (&(mca_coll_gpu_args_t){MCA_COLL_GPU_##NAME, MCA_COLL_GPU_##FORM, comm, __VA_ARGS__})
 
-    if (route->below.busy || mca_coll_gpu_route_bypass(route, count * type->super.size)) {
-        return mca_coll_gpu_below_allreduce(&route->below, send, receive, count, type, op, comm);
+/* Defines a collective's three entry points from its parameters, and where they go in the args. */
+#define ENTRIES(NAME, name, parameters, ...)                                                       \
+    static int name(LIST parameters, ompi_communicator_t *comm, mca_coll_base_module_t *module)    \
+    {                                                                                              \
+        return mca_coll_gpu_route_blocking(route_of(module), ARGS(NAME, BLOCKING, __VA_ARGS__));   \
+    }                                                                                              \
+    static int i##name(LIST parameters, ompi_communicator_t *comm, ompi_request_t **request,       \
+                       mca_coll_base_module_t *module)                                             \
+    {                                                                                              \
+        return mca_coll_gpu_route_request(route_of(module), ARGS(NAME, NONBLOCKING, __VA_ARGS__),  \
+                                          request);                                                \
+    }                                                                                              \
+    static int name##_init(LIST parameters, ompi_communicator_t *comm, struct ompi_info_t *info,   \
+                           ompi_request_t **request, mca_coll_base_module_t *module)               \
+    {                                                                                              \
+        return mca_coll_gpu_route_request(                                                         \
+            route_of(module), ARGS(NAME, PERSISTENT, __VA_ARGS__, .info = info), request);         \
     }
-    mca_coll_gpu_describe_allreduce(&call, send, receive, count, type, op, comm);
-    return mca_coll_gpu_route(route, &call);
+
+#define REDUCES(counted)                                                                           \
+    const void *send, void *receive, counted, ompi_datatype_t *type, ompi_op_t *op
+#define REDUCTION .send = send, .receive = receive, .type = type, .op = op
+#define SENDS const void *send, int send_count, ompi_datatype_t *send_type, void *receive
+#define GATHER                                                                                     \
+    .send = send, .send_count = send_count, .send_type = send_type, .receive = receive, .type = type
+
+ENTRIES(ALLREDUCE, allreduce, (REDUCES(int count)), REDUCTION, .count = count)
+ENTRIES(REDUCE_TO_ROOT, reduce, (REDUCES(int count), int root), REDUCTION, .count = count,
+        .root = root)
+ENTRIES(REDUCE_SCATTER, reduce_scatter, (REDUCES(const int *counts)), REDUCTION, .counts = counts)
+ENTRIES(REDUCE_SCATTER_BLOCK, reduce_scatter_block, (REDUCES(int count)), REDUCTION, .count = count)
+ENTRIES(ALLGATHER, allgather, (SENDS, int count, ompi_datatype_t *type), GATHER, .count = count)
+ENTRIES(ALLGATHERV, allgatherv,
+        (SENDS, const int *counts, const int *displacements, ompi_datatype_t *type), GATHER,
+        .counts = counts, .displacements = displacements)
+ENTRIES(BROADCAST, bcast, (void *buffer, int count, ompi_datatype_t *type, int root),
+        .send = MPI_IN_PLACE, .receive = buffer, .count = count, .type = type, .root = root)
+
+static int reduce_local(REDUCES(int count), mca_coll_base_module_t *module)
+{
+    ompi_communicator_t *comm = MPI_COMM_SELF;
+
+    return mca_coll_gpu_reduce_local(&route_of(module)->below,
+                                     ARGS(REDUCE_LOCAL, BLOCKING, REDUCTION, .count = count));
 }
 
-static int allgatherv(const void *send, int send_count, ompi_datatype_t *send_type, void *receive,
-                      const int *counts, const int *displacements, ompi_datatype_t *type,
-                      ompi_communicator_t *comm, mca_coll_base_module_t *module)
-{
-    mca_coll_gpu_route_t *route = route_of(module);
-    mca_coll_gpu_call_t call;
-
-    if (route->below.busy) {
-        return route->below.allgatherv(send, send_count, send_type, receive, counts, displacements,
-                                       type, comm, route->below.modules[MCA_COLL_GPU_ALLGATHERV]);
-    }
-    mca_coll_gpu_describe_allgatherv(&call, send, send_count, send_type, receive, counts,
-                                     displacements, type, comm);
-    return mca_coll_gpu_route(route, &call);
-}
+/* Only over an entry point that is there, so that Open MPI still notices one that is missing. */
+#define INSTALL(name) module->coll_##name = NULL != comm->c_coll->coll_##name ? (name) : NULL;
+#define INSTALL_ALL(NAME, name) INSTALL(name) INSTALL(i##name) INSTALL(name##_init)
 
 static int enable(mca_coll_base_module_t *module, ompi_communicator_t *comm)
 {
-    return mca_coll_gpu_below_open(&route_of(module)->below, comm);
+    route_of(module)->below.table = *comm->c_coll;
+    MCA_COLL_GPU_EACH_COLLECTIVE(INSTALL_ALL)
+    INSTALL(reduce_local)
+    return OMPI_SUCCESS;
 }
 
 mca_coll_base_module_t *mca_coll_gpu_comm_query(ompi_communicator_t *comm, int *priority)
@@ -72,7 +101,5 @@ mca_coll_base_module_t *mca_coll_gpu_comm_query(ompi_communicator_t *comm, int *
         return NULL;
     }
     module->super.coll_module_enable = enable;
-    module->super.coll_allreduce = allreduce;
-    module->super.coll_allgatherv = allgatherv;
     return &module->super;
 }

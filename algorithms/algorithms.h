@@ -16,7 +16,7 @@ typedef struct {
     size_t bytes;
     size_t longest; /* of the ranks' inputs */
     bool narrow;    /* partial sums would lose precision in the element's type */
-    bool crowded;   /* a hand-over takes a new launch */
+    bool crowded;   /* not even a blocking call's kernels may wait */
     bool waits;     /* kernels may wait for each other */
     bool mapped;    /* every member can reach every buffer */
     mca_coll_gpu_algorithm_t forced;
@@ -42,7 +42,7 @@ typedef struct {
 } mca_coll_gpu_row_t;
 
 enum {
-    MCA_COLL_GPU_ROWS = 15
+    MCA_COLL_GPU_ROWS = 17
 };
 
 /* Of rows that cost the same, the first is chosen. */
@@ -56,6 +56,7 @@ extern const mca_coll_gpu_row_t mca_coll_gpu_ring_reduce, mca_coll_gpu_ring_gath
 extern const mca_coll_gpu_row_t mca_coll_gpu_bcast_gather;
 extern const mca_coll_gpu_row_t mca_coll_gpu_direct_reduce_parts, mca_coll_gpu_direct_gather_parts;
 extern const mca_coll_gpu_row_t mca_coll_gpu_staged_reduce_parts, mca_coll_gpu_staged_gather_parts;
+extern const mca_coll_gpu_row_t mca_coll_gpu_inword_reduce_parts, mca_coll_gpu_oneshot_reduce_parts;
 
 static inline double mca_coll_gpu_ranks_each(const mca_coll_gpu_facts_t *facts)
 {

@@ -30,6 +30,7 @@ static void write_inword(mca_coll_gpu_program_t *program)
     const mca_coll_gpu_task_t *task = program->task;
     const mca_coll_gpu_team_t *team = program->team;
     const bool gathers = MCA_COLL_GPU_GATHER == task->pattern;
+    const mca_coll_gpu_range_t wanted = mca_coll_gpu_got(task, team->member);
     mca_coll_gpu_inword_args_t *args = &program->args.inword;
 
     args->signals = &mca_coll_gpu_pool.launcher.console_on_device->signals;
@@ -38,6 +39,8 @@ static void write_inword(mca_coll_gpu_program_t *program)
     args->ranks = team->ranks;
     args->rank = team->member;
     args->longest = 0;
+    args->wanted_from = wanted.at;
+    args->wanted_to = wanted.at + wanted.bytes;
     for (int rank = 0; rank < team->ranks; ++rank) {
         args->of[rank].inbox =
             mca_coll_gpu_staging_of(program->node, rank) + offsetof(mca_coll_gpu_staging_t, inbox);
@@ -45,6 +48,9 @@ static void write_inword(mca_coll_gpu_program_t *program)
         args->of[rank].output =
             gathers ? mca_coll_gpu_place(task, team->member, rank) : task->output[team->member];
         args->longest = MAX(args->longest, args->of[rank].bytes);
+    }
+    if (gathers && args->input == args->of[team->member].output) {
+        args->of[team->member].output = NULL;
     }
     program->kernel = mca_coll_gpu_inword_kernel();
     program->threads = MIN(team->threads, MCA_COLL_GPU_INWORD_THREADS);
@@ -78,6 +84,10 @@ static void write_reduce(mca_coll_gpu_program_t *program)
 const mca_coll_gpu_row_t mca_coll_gpu_inword_reduce = {
     MCA_COLL_GPU_ONESHOT,    MCA_COLL_GPU_REDUCE,     "in-word flags",
     .serves = serves_inword, .demand = inword_demand, .write = write_inword};
+
+const mca_coll_gpu_row_t mca_coll_gpu_inword_reduce_parts = {
+    MCA_COLL_GPU_ONESHOT,    MCA_COLL_GPU_REDUCE_PARTS, "in-word flags",
+    .serves = serves_inword, .demand = inword_demand,   .write = write_inword};
 
 const mca_coll_gpu_row_t mca_coll_gpu_inword_gather = {
     MCA_COLL_GPU_ONESHOT,    MCA_COLL_GPU_GATHER,     "in-word flags",

@@ -104,6 +104,11 @@ const mca_coll_gpu_row_t mca_coll_gpu_staged_reduce_parts = {
     MCA_COLL_GPU_DIRECT, MCA_COLL_GPU_REDUCE_PARTS, "staging slots", .demand = staged_demand,
     .write = write_staged};
 
+/* With only one hand-over, the staged form is a one-shot too. */
+const mca_coll_gpu_row_t mca_coll_gpu_oneshot_reduce_parts = {
+    MCA_COLL_GPU_ONESHOT, MCA_COLL_GPU_REDUCE_PARTS, "a flag a block", .demand = staged_demand,
+    .write = write_staged};
+
 const mca_coll_gpu_row_t mca_coll_gpu_staged_gather_parts = {
     MCA_COLL_GPU_DIRECT, MCA_COLL_GPU_GATHER_PARTS, "staging slots", .demand = staged_demand,
     .write = write_staged};

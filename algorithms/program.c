@@ -131,7 +131,8 @@ static uint64_t slot_of(uint64_t origin, int slot)
 
 void mca_coll_gpu_from_member(mca_coll_gpu_program_t *program, int member, int slot)
 {
-    if (add_operand(program, slot_of(MCA_COLL_GPU_FROM_MEMBER + member, slot), &program->shape.inputs)) {
+    if (add_operand(program, slot_of(MCA_COLL_GPU_FROM_MEMBER + member, slot),
+                    &program->shape.inputs)) {
         program->words[program->phase_at] |= bit(member);
     }
 }
@@ -139,7 +140,8 @@ void mca_coll_gpu_from_member(mca_coll_gpu_program_t *program, int member, int s
 void mca_coll_gpu_to_members(mca_coll_gpu_program_t *program, uint64_t members, int slot)
 {
     MCA_COLL_GPU_FOREACH_BIT (member, members) {
-        if (add_operand(program, slot_of(MCA_COLL_GPU_TO_MEMBER + member, slot), &program->shape.outputs)) {
+        if (add_operand(program, slot_of(MCA_COLL_GPU_TO_MEMBER + member, slot),
+                        &program->shape.outputs)) {
             program->words[program->phase_at + 1] |= bit(member);
         }
     }
@@ -231,7 +233,8 @@ static bool splits_blocks(const mca_coll_gpu_program_t *program)
     const mca_coll_gpu_team_t *team = program->team;
 
     return team->blocks < FAIR_LANES * (program->track_count - 1)
-           && 2 * team->blocks <= mca_coll_gpu_params.max_blocks && team->threads >= 2 * SMALL_BLOCK;
+           && 2 * team->blocks <= mca_coll_gpu_params.max_blocks
+           && team->threads >= 2 * SMALL_BLOCK;
 }
 
 static void end_pipeline(mca_coll_gpu_program_t *program, bool waits)

@@ -49,9 +49,9 @@ static bool kernel_ended(mca_coll_gpu_run_state_t *run)
     return mca_coll_gpu_launcher_ended(&mca_coll_gpu_pool.launcher, &run->rc);
 }
 
-static unsigned others_progress(const mca_coll_gpu_board_t *board)
+static uint64_t others_progress(const mca_coll_gpu_board_t *board)
 {
-    unsigned sum = 0;
+    uint64_t sum = 0;
 
     MCA_COLL_GPU_FOREACH_BIT (rank, first_bits(board->size) & ~bit(board->rank)) {
         sum += board->seats[rank].progress;
@@ -64,13 +64,35 @@ static void show_progress(mca_coll_gpu_run_state_t *run)
 {
     const uint32_t *cursors = mca_coll_gpu_pool.launcher.console->cursors;
     mca_coll_gpu_board_t *board = &run->node->board;
-    unsigned steps = 0;
+    uint64_t steps = 0;
 
     for (uint32_t lane = 0; lane < program.args.pipeline.lanes; ++lane) {
         steps += cursors[lane];
     }
     board->seats[board->rank].progress += steps - run->steps_shown;
     run->steps_shown = steps;
+}
+
+/* Whether no kernel can get further: each rank has voted, or has stopped and seen all progress. A
+ * clock cannot tell, since the ranks of a request may be away for any time. */
+static bool all_stalled(mca_coll_gpu_run_state_t *run)
+{
+    mca_coll_gpu_board_t *board = &run->node->board;
+    const uint64_t stalled = run->progress_seen + board->seats[board->rank].progress + 1;
+
+    if (stalled != board->seats[board->rank].stalled) {
+        board->seats[board->rank].stalled = stalled;
+    }
+    MCA_COLL_GPU_FOREACH_BIT (rank, first_bits(board->size) & ~mca_coll_gpu_board_early(board)) {
+        if (stalled != board->seats[rank].stalled) {
+            return false;
+        }
+    }
+    if (others_progress(board) != run->progress_seen) {
+        return false;
+    }
+    run->rc = mca_coll_gpu_fail("a peer's data did not arrive");
+    return true;
 }
 
 static bool is_stepwise(const mca_coll_gpu_run_state_t *run)
@@ -102,7 +124,7 @@ static bool launch_and_wait(mca_coll_gpu_run_state_t *run)
             }
             program.args.pipeline.resume = 1;
             AWAIT(OMPI_SUCCESS != run->rc || others_progress(board) != run->progress_seen
-                  || gives_up(run));
+                  || gives_up(run) || all_stalled(run));
         }
     }
     return DONE;
@@ -120,6 +142,9 @@ bool mca_coll_gpu_run(mca_coll_gpu_run_state_t *run)
             AWAIT(launch_and_wait(run));
         } else {
             mca_coll_gpu_exports_audit(false);
+        }
+        if (0 != board->seats[board->rank].stalled) {
+            board->seats[board->rank].stalled = 0;
         }
         mca_coll_gpu_node_note(run->node, run->rc);
         AWAIT(mca_coll_gpu_vote_on(board, run->rc));

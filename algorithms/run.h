@@ -17,7 +17,8 @@ typedef struct {
     uint64_t failed; /* ranks, or none if all ended well; each has its cause in the node */
 
     int at, launch_at;
-    unsigned polls, progress_seen, steps_shown;
+    unsigned polls;
+    uint64_t progress_seen, steps_shown;
     bool given_up;
 } mca_coll_gpu_run_state_t;
 

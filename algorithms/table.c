@@ -18,7 +18,9 @@ const mca_coll_gpu_row_t *const mca_coll_gpu_rows[] = {
 
     /* In parts */
     &mca_coll_gpu_direct_reduce_parts,
+    &mca_coll_gpu_inword_reduce_parts,
     &mca_coll_gpu_staged_reduce_parts,
+    &mca_coll_gpu_oneshot_reduce_parts,
     &mca_coll_gpu_direct_gather_parts,
     &mca_coll_gpu_staged_gather_parts,
 };

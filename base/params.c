@@ -40,7 +40,6 @@ mca_coll_gpu_params_t mca_coll_gpu_params = {
     .sysfs_root = "/sys",
 };
 
-const char *const mca_coll_gpu_collective_names[] = {"allreduce", "allgatherv"};
 const char *const mca_coll_gpu_algorithm_names[] = {"auto", "oneshot", "direct", "host",
                                                     "ring", "bcast",   "below"};
 static const char *const completions[] = {"auto", "flag", "stream"};
@@ -58,6 +57,13 @@ typedef struct {
 } param_t;
 
 #define OWN(field, kind) #field, &mca_coll_gpu_params.field, MCA_BASE_VAR_TYPE_##kind
+#define ALGORITHM(name, COLLECTIVE, LAST, call)                                                    \
+#    name "_algorithm",                                                                            \
+        &mca_coll_gpu_params.algorithm                                                             \
+         [MCA_COLL_GPU_##COLLECTIVE], MCA_BASE_VAR_TYPE_INT, 4, true, 0, MCA_COLL_GPU_##LAST,      \
+          mca_coll_gpu_algorithm_names,                                                            \
+          "Algorithm for " call                                                                    \
+          " on device memory, in all its forms. One that cannot serve a call falls back"
 
 static const param_t table[] = {
     {OWN(priority, INT), 2, false, -1, 1000, NULL,
@@ -73,17 +79,18 @@ static const param_t table[] = {
      "Seconds after which a collective names the ranks that it is still waiting for. 0 is never"},
     {OWN(eager, BOOL), 4, true, 0, 1, NULL,
      "Set a communicator up in its first call, without waiting to see device memory"},
-    {"allreduce_algorithm", &mca_coll_gpu_params.algorithm[MCA_COLL_GPU_ALLREDUCE],
-     MCA_BASE_VAR_TYPE_INT, 4, true, 0, MCA_COLL_GPU_RING, mca_coll_gpu_algorithm_names,
-     "Algorithm for MPI_Allreduce on device memory. One that cannot serve a call falls back"},
-    {"allgatherv_algorithm", &mca_coll_gpu_params.algorithm[MCA_COLL_GPU_ALLGATHERV],
-     MCA_BASE_VAR_TYPE_INT, 4, true, 0, MCA_COLL_GPU_BCAST, mca_coll_gpu_algorithm_names,
-     "Algorithm for MPI_Allgatherv on device memory. One that cannot serve a call falls back"},
+    {ALGORITHM(allreduce, ALLREDUCE, RING, "MPI_Allreduce")},
+    {ALGORITHM(allgatherv, ALLGATHERV, BCAST, "MPI_Allgatherv")},
+    {ALGORITHM(allgather, ALLGATHER, BCAST, "MPI_Allgather")},
+    {ALGORITHM(bcast, BROADCAST, BCAST, "MPI_Bcast")},
+    {ALGORITHM(reduce, REDUCE_TO_ROOT, HOST, "MPI_Reduce")},
+    {ALGORITHM(reduce_scatter, REDUCE_SCATTER, HOST, "MPI_Reduce_scatter")},
+    {ALGORITHM(reduce_scatter_block, REDUCE_SCATTER_BLOCK, HOST, "MPI_Reduce_scatter_block")},
     {OWN(share_device, BOOL), 4, true, 0, 1, NULL,
      "One rank launches for all ranks of a GPU. With 0 every rank launches its own kernels, which "
      "on a shared GPU is fast only under MPS"},
     {OWN(ipc_min_zcopy, SIZE_T), 5, true, 0, ANY_SIZE, NULL,
-     "Shortest message, in bytes, for which GPUs map each other's buffers"},
+     "Shortest message, in bytes, for which GPUs map each other's buffers in a blocking call"},
     {OWN(ipc_cache_size, SIZE_T), 5, true, 0, ANY_SIZE, NULL,
      "Bytes of a process's allocations that its peers may keep mapped between calls. With 0 every "
      "mapping is closed before the call returns"},

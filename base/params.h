@@ -2,13 +2,8 @@
 #ifndef MCA_COLL_GPU_PARAMS_H
 #define MCA_COLL_GPU_PARAMS_H
 
+#include "base/collectives.h"
 #include "base/compat.h"
-
-typedef enum {
-    MCA_COLL_GPU_ALLREDUCE,
-    MCA_COLL_GPU_ALLGATHERV,
-    MCA_COLL_GPU_COLLECTIVES,
-} mca_coll_gpu_collective_t;
 
 /* Users may give an algorithm by its number, so these keep their values. */
 typedef enum {
@@ -56,7 +51,6 @@ typedef struct {
 } mca_coll_gpu_params_t;
 
 extern mca_coll_gpu_params_t mca_coll_gpu_params;
-extern const char *const mca_coll_gpu_collective_names[MCA_COLL_GPU_COLLECTIVES];
 extern const char *const mca_coll_gpu_algorithm_names[MCA_COLL_GPU_ALGORITHMS];
 
 void mca_coll_gpu_params_register(const mca_base_component_t *component);

@@ -44,11 +44,13 @@ void mca_coll_gpu_view(mca_coll_gpu_across_t *across, int side, const char *at, 
  * its pinned bay. Where the CPU can read the inputs, that is faster than any launch. */
 static bool kernels_use_bay(const mca_coll_gpu_across_t *across, int side)
 {
-    const mca_coll_gpu_buffer_t *output = &across->call->buffers[MCA_COLL_GPU_OUTPUT];
+    const mca_coll_gpu_buffer_t *input = &across->call->buffers[MCA_COLL_GPU_INPUT];
+    const mca_coll_gpu_buffer_t *read =
+        0 != input->bytes ? input : &across->call->buffers[MCA_COLL_GPU_OUTPUT];
 
     return across->on_device
            && (MCA_COLL_GPU_INPUT == side
-               || !mca_coll_gpu_reads_by_cpu(&output->memory, output->bytes));
+               || !mca_coll_gpu_reads_by_cpu(&read->memory, across->call->bytes));
 }
 
 void mca_coll_gpu_view_flight(mca_coll_gpu_across_t *across, int side,
@@ -81,7 +83,7 @@ static bool begin(mca_coll_gpu_across_t *across, mca_coll_gpu_call_t *call)
 
     across->call = call;
     across->reduction = mca_coll_gpu_describe_post(call, &across->post);
-    if (!across->post.suits_host || (NULL != call->op && !ompi_op_is_commute(call->op))) {
+    if (!across->post.suits_host || (NULL != call->args.op && !ompi_op_is_commute(call->args.op))) {
         call->outcome.reason =
             across->post.suits_host ? MCA_COLL_GPU_IN_RANK_ORDER : MCA_COLL_GPU_ODD_REDUCTION;
         return false;
@@ -98,9 +100,10 @@ static bool begin(mca_coll_gpu_across_t *across, mca_coll_gpu_call_t *call)
     across->on_device = kernels
                         && is_on(&buffers[MCA_COLL_GPU_INPUT], across->depot->device.context)
                         && is_on(&buffers[MCA_COLL_GPU_OUTPUT], across->depot->device.context);
-    across->is_short = mca_coll_gpu_call_bytes(call) <= mca_coll_gpu_params.net_short_max;
+    across->is_short = call->bytes <= mca_coll_gpu_params.net_short_max;
     across->rails = across->is_short ? 1 : across->map->fewest;
-    across->course = NULL != call->op ? &mca_coll_gpu_reduce_across : &mca_coll_gpu_gather_across;
+    across->course =
+        NULL != call->args.op ? &mca_coll_gpu_reduce_across : &mca_coll_gpu_gather_across;
     across->collected = across->spread = 0;
     across->rc = OMPI_SUCCESS;
     across->copying = across->delivers = false;
@@ -109,11 +112,10 @@ static bool begin(mca_coll_gpu_across_t *across, mca_coll_gpu_call_t *call)
         across->flights[i].on_device = across->on_device && !across->is_short;
     }
     across->course->begin(across);
-    if (0 == ompi_comm_rank(call->comm)) {
+    if (0 == ompi_comm_rank(call->args.comm)) {
         MCA_COLL_GPU_TRACE(1, "%s of %zu bytes across %d nodes: %zu chunks on %d rails",
-                           mca_coll_gpu_collective_names[call->collective],
-                           mca_coll_gpu_call_bytes(call), across->map->nodes, across->chunks,
-                           across->rails);
+                           mca_coll_gpu_call_name(call), call->bytes, across->map->nodes,
+                           across->chunks, across->rails);
     }
     return true;
 }
@@ -171,11 +173,11 @@ static bool stage_done(mca_coll_gpu_across_t *across)
 static void take_off(mca_coll_gpu_across_t *across, mca_coll_gpu_flight_t *flight, int tag)
 {
     flight->exchange =
-        (mca_coll_gpu_exchange_t){.comm = across->call->comm, .tag = tag - flight->bay};
+        (mca_coll_gpu_exchange_t){.comm = across->call->args.comm, .tag = tag - flight->bay};
     flight->depot = across->depot;
     flight->reduction = across->reduction;
-    flight->op = across->call->op;
-    flight->type = across->call->buffers[MCA_COLL_GPU_OUTPUT].type;
+    flight->op = across->call->args.op;
+    flight->type = across->call->args.type;
     flight->spoilt = has_failed(across);
     flight->under_way = mca_coll_gpu_has_rail(across) && !mca_coll_gpu_fly(flight);
 }

@@ -53,6 +53,7 @@ struct mca_coll_gpu_across_t {
     size_t chunks, collected, spread;
     mca_coll_gpu_buffer_t views[MCA_COLL_GPU_SIDES]; /* the stage's buffers */
     mca_coll_gpu_cursor_t input;
+    mca_coll_gpu_range_t wanted[MCA_COLL_GPU_MAX_RANKS]; /* of a reduction, by place */
     bool delivers; /* the spread stage fills a bay, and not the output itself */
     bool copying;
     int rc; /* a failure of this rank's, which its node has still to learn */

@@ -51,7 +51,7 @@ static void begin(mca_coll_gpu_across_t *across)
     const char *next = output->first;
 
     /* A short call's bay is in the order of the map, and often the output is too. */
-    across->delivers = !across->is_short || !output->dense;
+    across->delivers = !across->is_short || !output->dense || output->read_only;
     for (int node = 0; node < map->nodes; ++node) {
         mca_coll_gpu_node_share_t *share = &across->node_shares[node];
         const int *ranks = mca_coll_gpu_ranks_on(map, node);

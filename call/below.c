@@ -1,193 +1,112 @@
 #include "call/below.h"
 
-#include "device/transfer.h"
-#include "ompi/runtime/mpiruntime.h"
+#include "call/shadow.h"
 
-#include <stdlib.h>
-#include <sys/mman.h>
+#include <string.h>
 
-enum {
-    PIECE = 1 << 20
-};
+#define IN_ITS_FORM(name, ...)                                                                     \
+    (MCA_COLL_GPU_BLOCKING == a->form                                                              \
+         ? table->coll_##name(__VA_ARGS__, a->comm, table->coll_##name##_module)                   \
+     : MCA_COLL_GPU_NONBLOCKING == a->form                                                         \
+         ? table->coll_i##name(__VA_ARGS__, a->comm, request, table->coll_i##name##_module)        \
+         : table->coll_##name##_init(__VA_ARGS__, a->comm, a->info, request,                       \
+                                     table->coll_##name##_init_module))
 
-int mca_coll_gpu_below_open(mca_coll_gpu_below_t *below, ompi_communicator_t *comm)
+static int call_entry(const mca_coll_base_comm_coll_t *table, const mca_coll_gpu_args_t *a,
+                      ompi_request_t **request)
 {
-    const mca_coll_base_comm_coll_t *coll = comm->c_coll;
-
-    if (NULL == coll->coll_allreduce || NULL == coll->coll_allgatherv) {
-        return OMPI_ERR_NOT_FOUND;
-    }
-    *below = (mca_coll_gpu_below_t){coll->coll_allreduce,
-                                    coll->coll_allgatherv,
-                                    {coll->coll_allreduce_module, coll->coll_allgatherv_module},
-                                    false};
-    for (int i = 0; i < MCA_COLL_GPU_COLLECTIVES; ++i) {
-        OBJ_RETAIN(below->modules[i]);
-    }
-    return OMPI_SUCCESS;
-}
-
-void mca_coll_gpu_below_close(mca_coll_gpu_below_t *below)
-{
-    for (int i = 0; i < MCA_COLL_GPU_COLLECTIVES; ++i) {
-        if (NULL != below->modules[i]) {
-            OBJ_RELEASE(below->modules[i]);
-        }
-    }
-}
-
-int mca_coll_gpu_below_ask(mca_coll_gpu_below_t *below, ompi_communicator_t *comm, bool *any)
-{
-    int mine = *any, all = 0;
-    const int rc = mca_coll_gpu_below_allreduce(below, &mine, &all, 1, MPI_INT, MPI_MAX, comm);
-
-    *any = 0 != all;
-    return rc;
-}
-
-static int hand_down(mca_coll_gpu_below_t *below, const mca_coll_gpu_call_t *call,
-                     const mca_coll_gpu_buffer_t *input, const mca_coll_gpu_buffer_t *output)
-{
-    const void *send = call->in_place ? MPI_IN_PLACE : input->base;
-    mca_coll_base_module_t *module = below->modules[call->collective];
-
-    below->busy = true;
-    const int rc =
-        MCA_COLL_GPU_ALLREDUCE == call->collective
-            ? below->allreduce(send, output->base, (int) output->count, output->type, call->op,
-                               call->comm, module)
-            : below->allgatherv(send, (int) input->count, input->type, output->base, output->counts,
-                                output->displacements, output->type, call->comm, module);
-    below->busy = false;
-    return rc;
-}
-
-/* A buffer's layout in host memory. */
-typedef struct {
-    mca_coll_gpu_buffer_t buffer;
-    char *memory;
-    size_t bytes;
-} shadow_t;
-
-/* Blocks can lie far apart, and the gaps must cost no memory. */
-static bool is_sparse(size_t bytes)
-{
-    return bytes > (size_t) 64 << 20;
-}
-
-static char *reserve(size_t bytes)
-{
-    if (!is_sparse(bytes)) {
-        return calloc(1, bytes);
-    }
-    char *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
-                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    return MAP_FAILED != memory ? memory : NULL;
-}
-
-static int cast_shadow(const mca_coll_gpu_buffer_t *buffer, shadow_t *shadow)
-{
-    shadow->buffer = *buffer;
-    if (!mca_coll_gpu_on_device(buffer)) {
-        return OMPI_SUCCESS;
-    }
-    /* Elements stay aligned as they were, and an operation may touch the last one's padding. */
-    const size_t lead = (uintptr_t) buffer->first % MCA_COLL_GPU_PACK;
-    const size_t span = buffer->end - buffer->first;
-
-    shadow->bytes = lead + span + MCA_COLL_GPU_PACK;
-    char *memory = reserve(shadow->bytes);
-    if (NULL == memory) {
-        return mca_coll_gpu_fail("no host memory for a copy of %zu bytes", span);
-    }
-    shadow->memory = memory;
-    shadow->buffer.first = memory + lead;
-    shadow->buffer.end = memory + lead + span;
-    shadow->buffer.base = mca_coll_gpu_address(
-        memory + lead, (ptrdiff_t) ((uintptr_t) buffer->base - (uintptr_t) buffer->first));
-    shadow->buffer.memory = (mca_coll_gpu_memory_t){0};
-    return OMPI_SUCCESS;
-}
-
-static void drop_shadow(shadow_t *shadow)
-{
-    if (NULL != shadow->memory && is_sparse(shadow->bytes)) {
-        munmap(shadow->memory, shadow->bytes);
-    } else {
-        free(shadow->memory);
+    switch (a->collective) {
+    case MCA_COLL_GPU_ALLREDUCE:
+        return IN_ITS_FORM(allreduce, a->send, a->receive, a->count, a->type, a->op);
+    case MCA_COLL_GPU_ALLGATHERV:
+        return IN_ITS_FORM(allgatherv, a->send, a->send_count, a->send_type, a->receive, a->counts,
+                           a->displacements, a->type);
+    case MCA_COLL_GPU_ALLGATHER:
+        return IN_ITS_FORM(allgather, a->send, a->send_count, a->send_type, a->receive, a->count,
+                           a->type);
+    case MCA_COLL_GPU_BROADCAST:
+        return IN_ITS_FORM(bcast, a->receive, a->count, a->type, a->root);
+    case MCA_COLL_GPU_REDUCE_TO_ROOT:
+        return IN_ITS_FORM(reduce, a->send, a->receive, a->count, a->type, a->op, a->root);
+    case MCA_COLL_GPU_REDUCE_SCATTER:
+        return IN_ITS_FORM(reduce_scatter, a->send, a->receive, a->counts, a->type, a->op);
+    case MCA_COLL_GPU_REDUCE_SCATTER_BLOCK:
+        return IN_ITS_FORM(reduce_scatter_block, a->send, a->receive, a->count, a->type, a->op);
+    default:
+        return table->coll_reduce_local(a->send, a->receive, a->count, a->type, a->op,
+                                        table->coll_reduce_local_module);
     }
 }
 
-static int step(mca_coll_gpu_cursor_t *cursor, char *packed, size_t bytes,
-                mca_coll_gpu_direction_t direction)
+int mca_coll_gpu_hand_down(mca_coll_gpu_below_t *below, const mca_coll_gpu_args_t *args,
+                           ompi_request_t **request)
 {
-    int rc = mca_coll_gpu_transfer(cursor, packed, bytes, direction);
+    /* Other threads may start the other forms, and MPI_Reduce_local, at any time. */
+    const bool nests = MCA_COLL_GPU_BLOCKING == args->form
+                       && MCA_COLL_GPU_REDUCE_LOCAL != args->collective && !below->busy;
 
-    MCA_COLL_GPU_COMPLETE(mca_coll_gpu_is_idle(cursor->buffer->memory.context, &rc));
-    return rc;
-}
-
-/* Copies the data between a device buffer and its shadow, either way. */
-static int mirror(const mca_coll_gpu_buffer_t *to, const mca_coll_gpu_buffer_t *from)
-{
-    mca_coll_gpu_cursor_t reader, writer;
-    int rc = OMPI_SUCCESS;
-
-    if (!mca_coll_gpu_on_device(to) && !mca_coll_gpu_on_device(from)) {
-        return rc;
+    if (nests) {
+        below->busy = true;
     }
-    char *packed = malloc(MIN(from->bytes, PIECE));
-    if (NULL == packed) {
-        return mca_coll_gpu_fail("out of host memory");
+    const int rc = call_entry(&below->table, args, request);
+    if (nests) {
+        below->busy = false;
     }
-    MCA_COLL_GPU_COMPLETE(mca_coll_gpu_is_idle(to->memory.context | from->memory.context, &rc));
-    mca_coll_gpu_cursor_open(&reader, from);
-    mca_coll_gpu_cursor_open(&writer, to);
-    for (size_t at = 0; at < from->bytes && OMPI_SUCCESS == rc; at += PIECE) {
-        const size_t bytes = MIN(from->bytes - at, PIECE);
-
-        if (OMPI_SUCCESS == (rc = step(&reader, packed, bytes, MCA_COLL_GPU_PACK_OUT))) {
-            rc = step(&writer, packed, bytes, MCA_COLL_GPU_UNPACK_IN);
-        }
-    }
-    mca_coll_gpu_cursor_close(&reader);
-    mca_coll_gpu_cursor_close(&writer);
-    free(packed);
-    return rc;
-}
-
-static int serve_shadowed(mca_coll_gpu_below_t *below, const mca_coll_gpu_call_t *call)
-{
-    const mca_coll_gpu_buffer_t *input = &call->buffers[MCA_COLL_GPU_INPUT];
-    const mca_coll_gpu_buffer_t *output = &call->buffers[MCA_COLL_GPU_OUTPUT];
-    shadow_t send = {0}, receive = {0};
-
-    int rc = cast_shadow(output, &receive);
-    if (OMPI_SUCCESS == rc && call->in_place) {
-        mca_coll_gpu_buffer_block(&send.buffer, &receive.buffer, ompi_comm_rank(call->comm));
-    } else if (OMPI_SUCCESS == rc) {
-        rc = cast_shadow(input, &send);
-    }
-    /* The other ranks are below already, and cannot be told. If this one returned they would hang,
-     * and if it joined them they would get a wrong result. */
-    if (OMPI_SUCCESS != rc || OMPI_SUCCESS != mirror(&send.buffer, input)) {
-        mca_coll_gpu_tell_failure(call, mca_coll_gpu_cause());
-        ompi_mpi_abort(call->comm, MPI_ERR_OTHER);
-    }
-    rc = hand_down(below, call, &send.buffer, &receive.buffer);
-    if (OMPI_SUCCESS == rc && OMPI_SUCCESS != mirror(output, &receive.buffer)) {
-        mca_coll_gpu_tell_failure(call, mca_coll_gpu_cause());
-        rc = MPI_ERR_OTHER;
-    }
-    drop_shadow(&send);
-    drop_shadow(&receive);
     return rc;
 }
 
 int mca_coll_gpu_below_serve(mca_coll_gpu_below_t *below, const mca_coll_gpu_call_t *call)
 {
-    return 0 != mca_coll_gpu_call_context(call)
-               ? serve_shadowed(below, call)
-               : hand_down(below, call, &call->buffers[MCA_COLL_GPU_INPUT],
-                           &call->buffers[MCA_COLL_GPU_OUTPUT]);
+    mca_coll_gpu_shadow_t shadow;
+
+    if (0 == mca_coll_gpu_call_context(call)) {
+        return mca_coll_gpu_hand_down(below, &call->args, NULL);
+    }
+    mca_coll_gpu_shadow_cast(&shadow, call);
+    mca_coll_gpu_shadow_fill(&shadow, call);
+    int rc = mca_coll_gpu_hand_down(below, &shadow.args, NULL);
+    if (OMPI_SUCCESS == rc) {
+        rc = mca_coll_gpu_shadow_deliver(&shadow, call);
+    }
+    mca_coll_gpu_shadow_drop(&shadow);
+    return rc;
+}
+
+int mca_coll_gpu_below_ask(mca_coll_gpu_below_t *below, ompi_communicator_t *comm, bool *any)
+{
+    int mine = *any, all = 0;
+    const mca_coll_gpu_args_t args = {MCA_COLL_GPU_ALLREDUCE, .comm = comm, .send = &mine,
+                                      .receive = &all,        .count = 1,   .type = MPI_INT,
+                                      .op = MPI_MAX};
+    const int rc = mca_coll_gpu_hand_down(below, &args, NULL);
+
+    *any = 0 != all;
+    return rc;
+}
+
+bool mca_coll_gpu_below_can_defer(const mca_coll_gpu_below_t *below)
+{
+    const mca_coll_base_comm_coll_t *table = &below->table;
+    mca_coll_base_avail_coll_t *each;
+
+#define SERVES_BOTH(NAME, name)                                                                    \
+    &&each->ac_module == table->coll_i##name##_module                                              \
+        && each->ac_module == table->coll_##name##_init_module
+    OPAL_LIST_FOREACH (each, table->module_list, mca_coll_base_avail_coll_t) {
+        if (true MCA_COLL_GPU_EACH_COLLECTIVE(SERVES_BOTH)) {
+            return 0 == strcmp(each->ac_component_name, "libnbc");
+        }
+    }
+    return false;
+}
+
+int mca_coll_gpu_below_start(ompi_request_t **request, bool once)
+{
+    /* A rank with nothing to do has a request that is always complete. */
+    if (OMPI_REQUEST_NOOP == (*request)->req_type) {
+        return OMPI_SUCCESS;
+    }
+    /* libnbc frees a schedule and its buffers only as a request that is not persistent ends. */
+    (*request)->req_persistent = !once;
+    return (*request)->req_start(1, request);
 }

@@ -5,6 +5,7 @@
 #include "algorithms/task.h"
 #include "base/messages.h"
 #include "base/params.h"
+#include "call/args.h"
 #include "device/buffer.h"
 #include "node/board.h"
 #include "opal/runtime/opal_progress.h"
@@ -28,6 +29,7 @@ typedef enum {
     MCA_COLL_GPU_ODD_REDUCTION,
     MCA_COLL_GPU_HOST_BUFFERS,
     MCA_COLL_GPU_COLD,
+    MCA_COLL_GPU_ONE_WORD,
     MCA_COLL_GPU_INTERCOMMUNICATOR,
     MCA_COLL_GPU_IN_RANK_ORDER,
     MCA_COLL_GPU_FULL_NODE,
@@ -46,28 +48,31 @@ typedef struct {
 } mca_coll_gpu_outcome_t;
 
 typedef struct {
-    mca_coll_gpu_collective_t collective;
-    ompi_communicator_t *comm;
+    mca_coll_gpu_args_t args;
     mca_coll_gpu_buffer_t buffers[MCA_COLL_GPU_SIDES];
-    bool in_place; /* the input is then a part of the output */
-    ompi_op_t *op; /* NULL for a gather */
-    bool astray;   /* its memory is unknown, or its context cannot be made current */
+    size_t bytes;  /* of the whole result, packed */
+    bool in_place; /* one buffer is then a part of the other */
+    bool astray;   /* its memory is unknown, or its GPU has failed */
+    bool alone;    /* nothing else in this process can want the pool during the call */
     mca_coll_gpu_outcome_t outcome;
 } mca_coll_gpu_call_t;
 
-void mca_coll_gpu_describe_allreduce(mca_coll_gpu_call_t *call, const void *send, void *receive,
-                                     int count, ompi_datatype_t *type, ompi_op_t *op,
-                                     ompi_communicator_t *comm);
+void mca_coll_gpu_describe(mca_coll_gpu_call_t *call, const mca_coll_gpu_args_t *args);
 
-void mca_coll_gpu_describe_allgatherv(mca_coll_gpu_call_t *call, const void *send, int send_count,
-                                      ompi_datatype_t *send_type, void *receive, const int *counts,
-                                      const int *displacements, ompi_datatype_t *type,
-                                      ompi_communicator_t *comm);
+/* Much faster than describing. False says nothing. */
+bool mca_coll_gpu_surely_on_host(const mca_coll_gpu_args_t *args);
 
-/* The packed bytes of the result, which are the same on all ranks. */
-static inline size_t mca_coll_gpu_call_bytes(const mca_coll_gpu_call_t *call)
+/* The part of the vector that a rank gets from a reduction other than an Allreduce. */
+mca_coll_gpu_range_t mca_coll_gpu_wanted_by(const mca_coll_gpu_call_t *call, int rank);
+
+static inline const char *mca_coll_gpu_call_name(const mca_coll_gpu_call_t *call)
 {
-    return call->buffers[MCA_COLL_GPU_OUTPUT].bytes;
+    return mca_coll_gpu_name_of(call->args.collective, call->args.form);
+}
+
+static inline bool mca_coll_gpu_blocks(const mca_coll_gpu_call_t *call)
+{
+    return MCA_COLL_GPU_BLOCKING == call->args.form;
 }
 
 /* The GPU that the call is on, or 0 if all its buffers are on the host. */
@@ -80,8 +85,8 @@ static inline mca_coll_gpu_context_t mca_coll_gpu_call_context(const mca_coll_gp
 
 static inline void mca_coll_gpu_tell_failure(const mca_coll_gpu_call_t *call, const char *cause)
 {
-    mca_coll_gpu_help("call failed", mca_coll_gpu_collective_names[call->collective],
-                      ompi_comm_rank(call->comm), ompi_process_info.nodename, cause);
+    mca_coll_gpu_help("call failed", mca_coll_gpu_call_name(call), ompi_comm_rank(call->args.comm),
+                      ompi_process_info.nodename, cause);
 }
 
 /* Polls a resumable step to its end. Progress costs more than a poll, so it gets every few. */

@@ -1,138 +1,111 @@
-#include "call/stage.h"
+/* From MPI's arguments to buffers. Every collective is a gather or a reduction of them. */
+#include "call/call.h"
 
-#include "algorithms/host.h"
-#include "call/reduction.h"
+#include "device/host_memory.h"
 
-static void describe(mca_coll_gpu_call_t *call, mca_coll_gpu_collective_t collective,
-                     const void *send, size_t count, ompi_datatype_t *type,
-                     ompi_communicator_t *comm)
+static bool is_root(const mca_coll_gpu_args_t *args)
+{
+    return args->root == (OMPI_COMM_IS_INTER(args->comm) ? MPI_ROOT : ompi_comm_rank(args->comm));
+}
+
+/* In an intercommunicator the root's group gives or gets nothing but through the root. */
+static bool is_opposite(const mca_coll_gpu_args_t *args)
+{
+    return !OMPI_COMM_IS_INTER(args->comm) || args->root >= 0;
+}
+
+static void describe_gather(mca_coll_gpu_call_t *call, mca_coll_gpu_buffer_t *input,
+                            mca_coll_gpu_buffer_t *output)
+{
+    const mca_coll_gpu_args_t *args = &call->args;
+
+    mca_coll_gpu_buffer_of_blocks(output, args->receive, mca_coll_gpu_shares(args), args->count,
+                                  args->counts, args->displacements, args->type);
+    if (call->in_place) {
+        mca_coll_gpu_buffer_block(input, output, ompi_comm_rank(args->comm));
+    } else {
+        mca_coll_gpu_buffer_of(input, args->send, args->send_count, args->send_type);
+    }
+}
+
+/* A gather in place, in which only the root has a share. */
+static void describe_broadcast(mca_coll_gpu_call_t *call, mca_coll_gpu_buffer_t *input,
+                               mca_coll_gpu_buffer_t *output)
+{
+    const mca_coll_gpu_args_t *args = &call->args;
+
+    mca_coll_gpu_buffer_of(input, args->receive, is_root(args) ? args->count : 0, args->type);
+    mca_coll_gpu_buffer_of(output, args->receive,
+                           is_root(args) || is_opposite(args) ? args->count : 0, args->type);
+    output->read_only = is_root(args);
+    if (!OMPI_COMM_IS_INTER(args->comm)) {
+        output->blocks = ompi_comm_size(args->comm);
+        output->only = args->root;
+    }
+}
+
+static void describe_reduction(mca_coll_gpu_call_t *call, mca_coll_gpu_buffer_t *input,
+                               mca_coll_gpu_buffer_t *output)
+{
+    const mca_coll_gpu_args_t *args = &call->args;
+    const bool rooted = mca_coll_gpu_has_root(args);
+    const int count = NULL != args->counts ? args->counts[ompi_comm_rank(args->comm)] : args->count;
+
+    mca_coll_gpu_buffer_of(input, call->in_place ? args->receive : args->send,
+                           !rooted || is_opposite(args) ? mca_coll_gpu_whole_count(args) : 0,
+                           args->type);
+    mca_coll_gpu_buffer_of(output, args->receive, !rooted || is_root(args) ? count : 0, args->type);
+}
+
+void mca_coll_gpu_describe(mca_coll_gpu_call_t *call, const mca_coll_gpu_args_t *args)
 {
     mca_coll_gpu_buffer_t *input = &call->buffers[MCA_COLL_GPU_INPUT];
     mca_coll_gpu_buffer_t *output = &call->buffers[MCA_COLL_GPU_OUTPUT];
-    const bool started = mca_coll_gpu_runtime_started();
 
-    call->collective = collective;
-    call->comm = comm;
-    call->in_place = MPI_IN_PLACE == send;
+    call->args = *args;
+    call->bytes = mca_coll_gpu_whole_bytes(args);
+    call->in_place = MPI_IN_PLACE == args->send;
+    call->alone = call->astray = false;
     call->outcome = (mca_coll_gpu_outcome_t){.algorithm = MCA_COLL_GPU_BELOW};
-    if (started) {
-        mca_coll_gpu_buffer_locate(output);
-    }
-    if (call->in_place) {
-        mca_coll_gpu_buffer_block(input, output, ompi_comm_rank(comm));
+    if (NULL != args->op) {
+        describe_reduction(call, input, output);
+    } else if (mca_coll_gpu_has_root(args)) {
+        describe_broadcast(call, input, output);
     } else {
-        mca_coll_gpu_buffer_of(input, send, count, type);
-        if (started) {
-            mca_coll_gpu_buffer_locate(input);
-        }
+        describe_gather(call, input, output);
+    }
+    mca_coll_gpu_buffer_locate(output);
+    if (call->in_place && 0 != input->bytes && 0 != output->bytes) {
+        input->memory = output->memory;
+    } else {
+        mca_coll_gpu_buffer_locate(input);
     }
 }
 
-void mca_coll_gpu_describe_allreduce(mca_coll_gpu_call_t *call, const void *send, void *receive,
-                                     int count, ompi_datatype_t *type, ompi_op_t *op,
-                                     ompi_communicator_t *comm)
+mca_coll_gpu_range_t mca_coll_gpu_wanted_by(const mca_coll_gpu_call_t *call, int rank)
 {
-    call->op = op;
-    mca_coll_gpu_buffer_of(&call->buffers[MCA_COLL_GPU_OUTPUT], receive, count, type);
-    describe(call, MCA_COLL_GPU_ALLREDUCE, send, count, type, comm);
+    const mca_coll_gpu_args_t *args = &call->args;
+    const size_t extent = mca_coll_gpu_extent(args->type);
+
+    if (!mca_coll_gpu_scatters(args)) {
+        return (mca_coll_gpu_range_t){0, rank == args->root ? args->count * extent : 0};
+    }
+    return (mca_coll_gpu_range_t){mca_coll_gpu_count_before(args, rank) * extent,
+                                  (NULL != args->counts ? args->counts[rank] : args->count)
+                                      * extent};
 }
 
-void mca_coll_gpu_describe_allgatherv(mca_coll_gpu_call_t *call, const void *send, int send_count,
-                                      ompi_datatype_t *send_type, void *receive, const int *counts,
-                                      const int *displacements, ompi_datatype_t *type,
-                                      ompi_communicator_t *comm)
+static bool begins_on_host(const void *base, const ompi_datatype_t *type)
 {
-    call->op = NULL;
-    mca_coll_gpu_buffer_of_blocks(&call->buffers[MCA_COLL_GPU_OUTPUT], receive,
-                                  OMPI_COMM_IS_INTER(comm) ? ompi_comm_remote_size(comm)
-                                                           : ompi_comm_size(comm),
-                                  counts, displacements, type);
-    describe(call, MCA_COLL_GPU_ALLGATHERV, send, send_count, send_type, comm);
+    return mca_coll_gpu_is_plain_host(mca_coll_gpu_address(base, type->super.true_lb));
 }
 
-static uint8_t handle_of(int fortran_handle, bool predefined)
+bool mca_coll_gpu_surely_on_host(const mca_coll_gpu_args_t *args)
 {
-    return predefined && fortran_handle < UINT8_MAX ? fortran_handle : UINT8_MAX;
-}
+    const bool sends = MPI_IN_PLACE != args->send;
+    const bool receives = MCA_COLL_GPU_REDUCE_TO_ROOT != args->collective || is_root(args);
 
-static mca_coll_gpu_reduction_t post_reduction(const mca_coll_gpu_call_t *call,
-                                               mca_coll_gpu_post_t *post)
-{
-    ompi_datatype_t *type = call->buffers[MCA_COLL_GPU_OUTPUT].type;
-    const mca_coll_gpu_reduction_t reduction = mca_coll_gpu_reduction_of(call->op, type);
-    const bool predefined = ompi_op_is_intrinsic(call->op);
-
-    post->op = handle_of(call->op->o_f_to_c_index, predefined);
-    post->type = handle_of(type->d_f_to_c_index, ompi_datatype_is_predefined(type));
-
-    /* Types that differ only in name, such as C's int and Fortran's INTEGER, may meet. */
-    post->signature = (post->op ^ (predefined ? 0 : reduction.op)) | reduction.element << 8
-                      | (uint32_t) type->super.size << 16;
-    post->suits_host = opal_datatype_is_contiguous_memory_layout(&type->super, 2)
-                       && type->super.size <= MCA_COLL_GPU_WINDOW;
-    if (MCA_COLL_GPU_OP_NONE == reduction.op) {
-        post->obstacle = predefined ? MCA_COLL_GPU_WIDE_TYPE : MCA_COLL_GPU_USER_OP;
-    }
-    return reduction;
-}
-
-static mca_coll_gpu_reduction_t post_gather(const mca_coll_gpu_call_t *call,
-                                            mca_coll_gpu_post_t *post)
-{
-    const mca_coll_gpu_buffer_t *output = &call->buffers[MCA_COLL_GPU_OUTPUT];
-    uint64_t hash = 1;
-
-    for (int rank = 0; rank < output->blocks; ++rank) {
-        hash = hash_in(hash, mca_coll_gpu_block_bytes(output, rank));
-    }
-    post->signature = (uint32_t) (hash ^ hash >> 32);
-    post->suits_host = true;
-    if (call->buffers[MCA_COLL_GPU_INPUT].bytes
-        != mca_coll_gpu_block_bytes(output, ompi_comm_rank(call->comm))) {
-        post->obstacle = MCA_COLL_GPU_MISFIT;
-    }
-    return MCA_COLL_GPU_COPY;
-}
-
-mca_coll_gpu_reduction_t mca_coll_gpu_describe_post(const mca_coll_gpu_call_t *call,
-                                                    mca_coll_gpu_post_t *post)
-{
-    *post = (mca_coll_gpu_post_t){.collective = call->collective,
-                                  .forced = mca_coll_gpu_params.algorithm[call->collective],
-                                  .bytes = mca_coll_gpu_call_bytes(call),
-                                  .on_device = 0 != mca_coll_gpu_call_context(call)};
-    const mca_coll_gpu_reduction_t reduction =
-        NULL != call->op ? post_reduction(call, post) : post_gather(call, post);
-
-    post->obstacle = MAX(post->obstacle, call->astray ? MCA_COLL_GPU_FAULT : 0);
-    return reduction;
-}
-
-void mca_coll_gpu_describe_whole(const mca_coll_gpu_call_t *call, mca_coll_gpu_stage_t *stage)
-{
-    const mca_coll_gpu_buffer_t *output = &call->buffers[MCA_COLL_GPU_OUTPUT];
-    mca_coll_gpu_task_t *task = &stage->task;
-
-    stage->call = call;
-    stage->is_whole = true;
-    stage->buffers = call->buffers;
-    task->reduction = mca_coll_gpu_describe_post(call, &stage->post);
-    if (NULL != call->op) {
-        task->pattern = MCA_COLL_GPU_REDUCE;
-        task->bytes = output->count * mca_coll_gpu_extent(output->type);
-        return;
-    }
-    task->pattern = MCA_COLL_GPU_GATHER;
-    task->bytes = 0;
-    for (int rank = 0; rank < output->blocks; ++rank) {
-        const size_t bytes = mca_coll_gpu_block_bytes(output, rank);
-
-        task->shares[rank] = (mca_coll_gpu_range_t){task->bytes, bytes};
-        task->bytes += bytes;
-        stage->places[rank] =
-            0 == bytes ? 0 : mca_coll_gpu_block_first(output, rank) - output->first;
-    }
-    if (!output->dense || !call->buffers[MCA_COLL_GPU_INPUT].dense) {
-        stage->post.obstacle = MAX(stage->post.obstacle, MCA_COLL_GPU_GAPS);
-    }
+    return ((!sends || begins_on_host(args->send, NULL != args->op ? args->type : args->send_type))
+            && (!receives || begins_on_host(args->receive, args->type)))
+           || !mca_coll_gpu_runtime_started();
 }

@@ -55,7 +55,6 @@ static void take_stock(mca_coll_gpu_local_t *local)
         }
     }
     post->obstacle = MAX(post->obstacle, obstacle);
-    post->alone = !opal_using_threads();
 }
 
 static bool wants_kernels(const mca_coll_gpu_local_t *local, mca_coll_gpu_reason_t obstacle)
@@ -67,15 +66,21 @@ static bool wants_kernels(const mca_coll_gpu_local_t *local, mca_coll_gpu_reason
 static void offer(mca_coll_gpu_local_t *local)
 {
     const mca_coll_gpu_team_t *team = &local->by_gpu;
+    const mca_coll_gpu_call_t *call = local->stage.call;
     const mca_coll_gpu_algorithm_t forced = local->stage.post.forced;
     const bool follows = has(team->followers, local->node.board.rank);
     const bool of_use = team->members > 1
-                        && local->stage.task.bytes >= mca_coll_gpu_params.ipc_min_zcopy
+                        && (local->stage.task.bytes >= mca_coll_gpu_params.ipc_min_zcopy
+                            || !mca_coll_gpu_blocks(call))
                         && (MCA_COLL_GPU_AUTO == forced || MCA_COLL_GPU_DIRECT == forced);
+    const mca_coll_gpu_worth_t usefulness = MCA_COLL_GPU_PERSISTENT == call->args.form
+                                                ? MCA_COLL_GPU_WILL_RECUR
+                                                : MCA_COLL_GPU_MAY_RECUR;
 
     local->stage.post.offered =
         wants_kernels(local, local->stage.post.obstacle) && (follows || of_use)
-        && mca_coll_gpu_offer(local->stage.buffers, follows, local->stage.post.offers);
+        && mca_coll_gpu_offer(local->stage.buffers, follows ? MCA_COLL_GPU_NEEDED : usefulness,
+                              local->stage.post.offers);
 }
 
 /* Returns whether the teams had to be formed anew, which changes what ranks must offer. */
@@ -112,19 +117,22 @@ static bool all_have_come(mca_coll_gpu_local_t *local)
 }
 
 /* Others may touch offered buffers as soon as they see the post, so the default stream must be idle
- * first. Asking costs microseconds after a launch. So where every rank has a kernel of its own, that
- * goes behind the default stream, and the others wait for it at their gates. */
+ * first. Asking costs microseconds after a launch. So where every rank has a kernel of its own,
+ * that goes behind the default stream, and the others wait for it at their gates. A request has
+ * waited for that stream already. */
 static bool meet(mca_coll_gpu_local_t *local)
 {
     mca_coll_gpu_board_t *board = &local->node.board;
+    const bool blocks = mca_coll_gpu_blocks(local->stage.call);
 
     RESUMABLE (local->step_at) {
         do {
             offer(local);
             local->rc = OMPI_SUCCESS;
-            local->manner.gated = 0 == local->by_gpu.followers;
-            local->ordered = local->stage.post.offered && !local->manner.gated;
-            AWAIT(!local->ordered || mca_coll_gpu_is_idle(mca_coll_gpu_pool.context, &local->rc));
+            local->manner.gated = blocks && 0 == local->by_gpu.followers;
+            local->ordered = !blocks || (local->stage.post.offered && !local->manner.gated);
+            AWAIT(!blocks || !local->ordered
+                  || mca_coll_gpu_is_idle(mca_coll_gpu_pool.context, &local->rc));
             if (OMPI_SUCCESS != mca_coll_gpu_node_note(&local->node, local->rc)) {
                 local->stage.post.obstacle = MCA_COLL_GPU_FAULT;
             }
@@ -135,7 +143,7 @@ static bool meet(mca_coll_gpu_local_t *local)
                                         : NULL);
             local->notice = (mca_coll_gpu_notice_t){0};
             AWAIT(all_have_come(local));
-            local->minutes = mca_coll_gpu_minutes(board, local->stage.is_whole);
+            local->minutes = mca_coll_gpu_minutes(board, blocks && local->stage.is_whole);
         } while (wants_kernels(local, local->minutes.obstacle) && form_teams(local));
     }
     return DONE;
@@ -158,10 +166,51 @@ static bool claim(mca_coll_gpu_local_t *local)
             }
             local->retry_at =
                 microseconds()
-                + (double) (hash_in(hash_in(board->vote, local->stage.call->comm->c_contextid), 1)
+                + (double) (hash_in(hash_in(board->vote, local->stage.call->args.comm->c_contextid),
+                                    1)
                             % BACK_OFF);
             AWAIT(microseconds() >= local->retry_at);
         }
+    }
+    return DONE;
+}
+
+/* Through the staging slots, since the two places may overlap. */
+static int shift_down(const mca_coll_gpu_stage_t *stage, int rank)
+{
+    const mca_coll_gpu_range_t part = stage->task.wanted[rank];
+    char *first = stage->buffers[MCA_COLL_GPU_OUTPUT].first;
+    char *slots = mca_coll_gpu_pool.staging.base + offsetof(mca_coll_gpu_staging_t, slots);
+    int rc = OMPI_SUCCESS;
+
+    if (part.at >= part.bytes) {
+        return mca_coll_gpu_copy(first, first + part.at, part.bytes);
+    }
+    for (size_t at = 0; at < part.bytes && OMPI_SUCCESS == rc; at += MCA_COLL_GPU_SLOT_BYTES) {
+        const size_t bytes = MIN(part.bytes - at, MCA_COLL_GPU_SLOT_BYTES);
+
+        if (OMPI_SUCCESS == (rc = mca_coll_gpu_copy(slots, first + part.at + at, bytes))) {
+            rc = mca_coll_gpu_copy(first + at, slots, bytes);
+        }
+    }
+    return rc;
+}
+
+/* A scatter in place puts a rank's part at the start of its buffer, where kernels are still reading
+ * another's. So the part moves there once all have ended. */
+static bool shift(mca_coll_gpu_local_t *local)
+{
+    mca_coll_gpu_board_t *board = &local->node.board;
+
+    RESUMABLE (local->step_at) {
+        local->rc = OMPI_SUCCESS;
+        if (local->stage.post.shifts) {
+            local->rc = shift_down(&local->stage, board->rank);
+            AWAIT(mca_coll_gpu_is_idle(mca_coll_gpu_pool.context, &local->rc));
+            mca_coll_gpu_node_note(&local->node, local->rc);
+        }
+        AWAIT(mca_coll_gpu_vote_on(board, local->rc));
+        local->run.failed = board->tally;
     }
     return DONE;
 }
@@ -177,21 +226,21 @@ static bool run(mca_coll_gpu_local_t *local)
             AWAIT(mca_coll_gpu_plan(local));
         }
         if (local->row >= 0) {
-            local->run = (mca_coll_gpu_run_state_t){&local->node,
-                                                    local->team,
-                                                    mca_coll_gpu_rows[local->row],
-                                                    &local->stage.task,
-                                                    local->manner,
-                                                    .ordered = local->ordered};
+            local->run = (mca_coll_gpu_run_state_t){
+                &local->node,       local->team,   mca_coll_gpu_rows[local->row],
+                &local->stage.task, local->manner, .ordered = local->ordered};
             AWAIT(mca_coll_gpu_run(&local->run));
+            if (0 == local->run.failed && 0 != local->minutes.shifting) {
+                AWAIT(shift(local));
+            }
             outcome->rc = mca_coll_gpu_own_up(&local->node, local->run.failed, call);
         } else if (local->minutes.suits_host) {
             outcome->algorithm = MCA_COLL_GPU_HOST;
             local->host.node = &local->node;
             local->host.task = &local->stage.task;
             local->host.buffers = local->stage.buffers;
-            local->host.type = call->buffers[MCA_COLL_GPU_OUTPUT].type;
-            local->host.op = call->op;
+            local->host.type = call->args.type;
+            local->host.op = call->args.op;
             AWAIT(mca_coll_gpu_host_run(&local->host));
             outcome->rc = mca_coll_gpu_own_up(&local->node, local->host.failed, call);
         } else {

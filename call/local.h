@@ -37,7 +37,8 @@ typedef struct {
     mca_coll_gpu_run_state_t run;
     mca_coll_gpu_host_t host;
 
-    uint64_t last_traced;
+    uint64_t traced[16]; /* the latest choices */
+    unsigned traces;
 } mca_coll_gpu_local_t;
 
 /* Its node is still to be opened. Returns NULL if there is no memory. */

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-mca_coll_gpu_minutes_t mca_coll_gpu_minutes(const mca_coll_gpu_board_t *board, bool is_whole)
+mca_coll_gpu_minutes_t mca_coll_gpu_minutes(const mca_coll_gpu_board_t *board, bool may_go_below)
 {
     const mca_coll_gpu_post_t *first = mca_coll_gpu_post_of(board, 0);
     mca_coll_gpu_minutes_t minutes = {.suits_host = true, .alone = true};
@@ -13,7 +13,8 @@ mca_coll_gpu_minutes_t mca_coll_gpu_minutes(const mca_coll_gpu_board_t *board, b
         const mca_coll_gpu_post_t *post = mca_coll_gpu_post_of(board, rank);
 
         if (post->collective != first->collective || post->bytes != first->bytes
-            || post->signature != first->signature || post->forced != first->forced) {
+            || post->signature != first->signature || post->forced != first->forced
+            || post->root != first->root || post->form != first->form) {
             minutes.odd_rank = rank;
         }
         if (post->obstacle > minutes.obstacle) {
@@ -22,12 +23,13 @@ mca_coll_gpu_minutes_t mca_coll_gpu_minutes(const mca_coll_gpu_board_t *board, b
         }
         minutes.blamed |= post->obstacle == minutes.obstacle ? bit(rank) : 0;
         minutes.offered |= post->offered ? bit(rank) : 0;
+        minutes.shifting |= post->shifts ? bit(rank) : 0;
         minutes.suits_host &= post->suits_host;
         minutes.alone &= post->alone;
         on_device |= post->on_device;
     }
     /* Host buffers get what they would get without us, whatever the arguments. */
-    if (is_whole && !on_device) {
+    if (may_go_below && !on_device) {
         minutes.obstacle = MCA_COLL_GPU_HOST_BUFFERS;
     } else if (0 != minutes.odd_rank) {
         minutes.obstacle = MCA_COLL_GPU_MISFIT;
@@ -37,19 +39,24 @@ mca_coll_gpu_minutes_t mca_coll_gpu_minutes(const mca_coll_gpu_board_t *board, b
 
 static void spell(const mca_coll_gpu_post_t *post, char *text, size_t size)
 {
-    const char *collective = mca_coll_gpu_collective_names[post->collective];
+    const mca_coll_gpu_args_t kind = {.collective = post->collective};
+    size_t at = snprintf(text, size, "%s of %" PRIu64 " bytes",
+                         mca_coll_gpu_name_of(post->collective, post->form), post->bytes);
 
-    if (MCA_COLL_GPU_ALLGATHERV == post->collective) {
-        snprintf(text, size, "%s of %" PRIu64 " bytes, with counts whose hash is %08" PRIx32,
-                 collective, post->bytes, post->signature);
-        return;
+    if (0 != post->op) {
+        const ompi_op_t *op = UINT8_MAX == post->op ? NULL : PMPI_Op_f2c(post->op);
+        const ompi_datatype_t *type = UINT8_MAX == post->type ? NULL : PMPI_Type_f2c(post->type);
+
+        at += snprintf(text + at, size - at, " of %s with %s",
+                       NULL != type ? type->name : "a derived type",
+                       NULL != op ? op->o_name : "a user-defined operation");
     }
-    const ompi_op_t *op = UINT8_MAX == post->op ? NULL : PMPI_Op_f2c(post->op);
-    const ompi_datatype_t *type = UINT8_MAX == post->type ? NULL : PMPI_Type_f2c(post->type);
-
-    snprintf(text, size, "%s of %" PRIu64 " bytes of %s with %s", collective, post->bytes,
-             NULL != type ? type->name : "a derived type",
-             NULL != op ? op->o_name : "a user-defined operation");
+    if (mca_coll_gpu_has_root(&kind)) {
+        snprintf(text + at, size - at, ", with root %d", post->root);
+    } else if (MCA_COLL_GPU_ALLGATHERV == post->collective
+               || MCA_COLL_GPU_REDUCE_SCATTER == post->collective) {
+        snprintf(text + at, size - at, ", with counts whose hash is %08" PRIx32, post->signature);
+    }
 }
 
 int mca_coll_gpu_object(const mca_coll_gpu_minutes_t *minutes, const mca_coll_gpu_node_t *node,
@@ -67,13 +74,13 @@ int mca_coll_gpu_object(const mca_coll_gpu_minutes_t *minutes, const mca_coll_gp
         spell(mca_coll_gpu_post_of(board, 0), text[0], sizeof(text[0]));
         spell(mca_coll_gpu_post_of(board, minutes->odd_rank), text[1], sizeof(text[1]));
         mca_coll_gpu_help(
-            "calls differ", call->comm->c_name, rank, text[0],
+            "calls differ", call->args.comm->c_name, rank, text[0],
             mca_coll_gpu_algorithm_names[mca_coll_gpu_post_of(board, 0)->forced],
             node->ranks[minutes->odd_rank], text[1],
             mca_coll_gpu_algorithm_names[mca_coll_gpu_post_of(board, minutes->odd_rank)->forced]);
     } else if (0 == minutes->odd_rank && lowest(minutes->blamed) == board->rank) {
-        mca_coll_gpu_help("share differs", call->comm->c_name, rank,
-                          call->buffers[MCA_COLL_GPU_INPUT].bytes,
+        mca_coll_gpu_help("share differs", mca_coll_gpu_call_name(call), call->args.comm->c_name,
+                          rank, call->buffers[MCA_COLL_GPU_INPUT].bytes,
                           mca_coll_gpu_block_bytes(output, rank));
     }
     return MPI_ERR_ARG;

@@ -10,11 +10,12 @@ typedef struct {
     int odd_rank;     /* whose call is not that of rank 0; or 0 */
     uint64_t blamed;  /* ranks that posted the obstacle */
     uint64_t offered; /* ranks that offered their buffers */
-    bool suits_host;  /* on all ranks */
-    bool alone;       /* no rank's pool is wanted by anything else */
+    uint64_t shifting;
+    bool suits_host; /* on all ranks */
+    bool alone;      /* no rank's pool is wanted by anything else */
 } mca_coll_gpu_minutes_t;
 
-mca_coll_gpu_minutes_t mca_coll_gpu_minutes(const mca_coll_gpu_board_t *board, bool is_whole);
+mca_coll_gpu_minutes_t mca_coll_gpu_minutes(const mca_coll_gpu_board_t *board, bool may_go_below);
 
 /* For an obstacle that nothing can get round: tells the user, and returns the MPI error. */
 int mca_coll_gpu_object(const mca_coll_gpu_minutes_t *minutes, const mca_coll_gpu_node_t *node,

@@ -18,9 +18,8 @@ void mca_coll_gpu_notice(mca_coll_gpu_notice_t *notice, const mca_coll_gpu_call_
         MCA_COLL_GPU_FOREACH_BIT (place, places) {
             at += snprintf(names + at, sizeof(names) - at, " %d", ranks[place]);
         }
-        mca_coll_gpu_help("waiting", ompi_comm_rank(call->comm), ompi_process_info.nodename,
-                          seconds, mca_coll_gpu_collective_names[call->collective],
-                          call->comm->c_name, names);
+        mca_coll_gpu_help("waiting", ompi_comm_rank(call->args.comm), ompi_process_info.nodename,
+                          seconds, mca_coll_gpu_call_name(call), call->args.comm->c_name, names);
         notice->given = true;
     }
 }

@@ -38,7 +38,7 @@ static void choose_row(mca_coll_gpu_local_t *local)
     const mca_coll_gpu_reach_t widest = widest_reach(local);
     mca_coll_gpu_facts_t *facts = &local->facts;
 
-    local->manner.waits = !team->crowded;
+    local->manner.waits = !team->crowded && mca_coll_gpu_blocks(local->stage.call);
     *facts = (mca_coll_gpu_facts_t){
         .topology = &team->topology,
         .pattern = task->pattern,
@@ -51,8 +51,9 @@ static void choose_row(mca_coll_gpu_local_t *local)
         .mapped = 1 == team->members
                   || (first_bits(team->ranks) == local->minutes.offered
                       && !local->mappings.refused[widest]),
-        .forced =
-            mca_coll_gpu_in_parts(task->pattern) ? MCA_COLL_GPU_AUTO : local->stage.post.forced,
+        .forced = mca_coll_gpu_in_parts(task->pattern) && !local->stage.is_whole
+                      ? MCA_COLL_GPU_AUTO
+                      : local->stage.post.forced,
     };
     for (int rank = 0; rank < team->ranks; ++rank) {
         facts->longest = MAX(facts->longest, mca_coll_gpu_given(task, rank).bytes);
@@ -79,22 +80,34 @@ static void find_addresses(mca_coll_gpu_local_t *local)
         task->output[rank] = mca_coll_gpu_peer_address(peer, &offers[MCA_COLL_GPU_OUTPUT]);
         task->places[rank] = mca_coll_gpu_places_of(board, rank);
     }
+    MCA_COLL_GPU_FOREACH_BIT (rank, local->minutes.shifting) {
+        task->output[rank] =
+            mca_coll_gpu_address(task->input[rank], (ptrdiff_t) task->wanted[rank].at);
+    }
 }
 
-/* Only when the choice differs from the last. */
+static bool is_new(mca_coll_gpu_local_t *local, uint64_t choice)
+{
+    for (int i = 0; i < MCA_COLL_GPU_COUNT(local->traced); ++i) {
+        if (choice == local->traced[i]) {
+            return false;
+        }
+    }
+    local->traced[local->traces++ % MCA_COLL_GPU_COUNT(local->traced)] = choice;
+    return true;
+}
+
 static void trace(mca_coll_gpu_local_t *local)
 {
     const mca_coll_gpu_row_t *row = mca_coll_gpu_rows[local->row];
     const uint64_t choice = hash_in(hash_in(1, local->row), local->stage.task.bytes);
     char text[1024];
 
-    if (choice != local->last_traced && 0 == ompi_comm_rank(local->stage.call->comm)) {
-        local->last_traced = choice;
+    if (0 == ompi_comm_rank(local->stage.call->args.comm) && is_new(local, choice)) {
         mca_coll_gpu_explain(&local->facts, text, sizeof(text));
         MCA_COLL_GPU_TRACE(1, "%s of %zu bytes: %s (%s), the cheapest of%s",
-                           mca_coll_gpu_collective_names[local->stage.call->collective],
-                           local->stage.task.bytes, mca_coll_gpu_algorithm_names[row->algorithm],
-                           row->form, text);
+                           mca_coll_gpu_call_name(local->stage.call), local->stage.task.bytes,
+                           mca_coll_gpu_algorithm_names[row->algorithm], row->form, text);
     }
 }
 
@@ -129,7 +142,7 @@ bool mca_coll_gpu_plan(mca_coll_gpu_local_t *local)
             if (local->row < 0) {
                 break;
             }
-            if (!has(local->team->proven, local->row)) {
+            if (!has(local->team->proven[local->manner.waits], local->row)) {
                 AWAIT(mca_coll_gpu_prove(&local->proof, &local->node, local->team, local->row,
                                          local->manner));
                 continue;

@@ -94,14 +94,15 @@ bool mca_coll_gpu_prove(mca_coll_gpu_proof_t *proof, mca_coll_gpu_node_t *node,
         AWAIT(mca_coll_gpu_vote_on(board, proof->rc));
 
         if (0 == board->tally) {
-            proof->run = (mca_coll_gpu_run_state_t){node,
-                                                    team,
-                                                    mca_coll_gpu_rows[row],
-                                                    &task,
-                                                    manner,
-                                                    .ordered = true,
-                                                    .deadline = microseconds() + PATIENCE
-                                                                + PATIENCE_A_RANK * team->ranks};
+            proof->run = (mca_coll_gpu_run_state_t){
+                node,
+                team,
+                mca_coll_gpu_rows[row],
+                &task,
+                manner,
+                .ordered = true,
+                .deadline =
+                    manner.waits ? microseconds() + PATIENCE + PATIENCE_A_RANK * team->ranks : 0};
             AWAIT(mca_coll_gpu_run(&proof->run));
         }
         if (0 == board->tally) {
@@ -112,7 +113,7 @@ bool mca_coll_gpu_prove(mca_coll_gpu_proof_t *proof, mca_coll_gpu_node_t *node,
             AWAIT(mca_coll_gpu_vote_on(board, proof->rc));
         }
         proof->failed = 0 != board->tally;
-        team->proven |= proof->failed ? 0 : 1U << row;
+        team->proven[manner.waits] |= proof->failed ? 0 : 1U << row;
         mca_coll_gpu_node_warn(node, MCA_COLL_GPU_WARN_PROOF, board->tally, node->cause);
     }
     return DONE;

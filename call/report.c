@@ -17,40 +17,50 @@ static const char *const reasons[MCA_COLL_GPU_REASONS] = {
     [MCA_COLL_GPU_ODD_REDUCTION] = "reduction of a datatype with gaps, or of a huge one",
     [MCA_COLL_GPU_HOST_BUFFERS] = "host buffers",
     [MCA_COLL_GPU_COLD] = "communicator not yet set up",
+    [MCA_COLL_GPU_ONE_WORD] = "nonblocking call of at most 4 bytes",
     [MCA_COLL_GPU_INTERCOMMUNICATOR] = "intercommunicator",
-    [MCA_COLL_GPU_IN_RANK_ORDER] = "operation that does not commute, across nodes",
+    [MCA_COLL_GPU_IN_RANK_ORDER] = "operation that does not commute, across nodes or in a request",
     [MCA_COLL_GPU_FULL_NODE] = "more than 64 ranks on a node",
     [MCA_COLL_GPU_NO_SHARED_MEMORY] = "no shared memory",
 };
 
 static struct {
     atomic_ullong calls, bytes;
-} tally[MCA_COLL_GPU_COLLECTIVES][MCA_COLL_GPU_ALGORITHMS][MCA_COLL_GPU_FAULT];
+} tally[MCA_COLL_GPU_COLLECTIVES * MCA_COLL_GPU_FORMS][MCA_COLL_GPU_ALGORITHMS][MCA_COLL_GPU_FAULT];
 
 void mca_coll_gpu_report_count(const mca_coll_gpu_call_t *call)
 {
+    const mca_coll_gpu_outcome_t *outcome = &call->outcome;
+
+    if (!mca_coll_gpu_params.report || OMPI_SUCCESS != outcome->rc) {
+        return;
+    }
+    const bool on_host =
+        MCA_COLL_GPU_BELOW == outcome->algorithm && 0 == mca_coll_gpu_call_context(call);
     __typeof__(***tally) *row =
-        &tally[call->collective][call->outcome.algorithm][call->outcome.reason];
+        &tally[call->args.collective * MCA_COLL_GPU_FORMS + call->args.form][outcome->algorithm]
+              [on_host ? MCA_COLL_GPU_HOST_BUFFERS : outcome->reason];
 
     atomic_fetch_add_explicit(&row->calls, 1, memory_order_relaxed);
-    atomic_fetch_add_explicit(&row->bytes, mca_coll_gpu_call_bytes(call), memory_order_relaxed);
+    atomic_fetch_add_explicit(&row->bytes, call->bytes, memory_order_relaxed);
 }
 
 void mca_coll_gpu_report_print(void)
 {
-    fprintf(stderr, "coll/gpu: %-10s  %-9s %10s %15s  %s\n", "collective", "algorithm", "calls",
+    fprintf(stderr, "coll/gpu: %-25s %-9s %8s %14s  %s\n", "collective", "algorithm", "calls",
             "bytes", "fallback");
-    for (int collective = 0; collective < MCA_COLL_GPU_COLLECTIVES; ++collective) {
+    for (int kind = 0; kind < MCA_COLL_GPU_COUNT(tally); ++kind) {
         for (int algorithm = 0; algorithm < MCA_COLL_GPU_ALGORITHMS; ++algorithm) {
             for (int reason = 0; reason < MCA_COLL_GPU_FAULT; ++reason) {
-                const unsigned long long calls = tally[collective][algorithm][reason].calls;
-                const unsigned long long bytes = tally[collective][algorithm][reason].bytes;
+                const unsigned long long calls = tally[kind][algorithm][reason].calls;
+                const unsigned long long bytes = tally[kind][algorithm][reason].bytes;
 
                 if (0 != calls) {
-                    fprintf(stderr, "coll/gpu: %-10s  %-9s %10llu %15llu%s%s\n",
-                            mca_coll_gpu_collective_names[collective],
-                            mca_coll_gpu_algorithm_names[algorithm], calls, bytes,
-                            MCA_COLL_GPU_NO_REASON == reason ? "" : "  ", reasons[reason]);
+                    fprintf(
+                        stderr, "coll/gpu: %-25s %-9s %8llu %14llu%s%s\n",
+                        mca_coll_gpu_name_of(kind / MCA_COLL_GPU_FORMS, kind % MCA_COLL_GPU_FORMS),
+                        mca_coll_gpu_algorithm_names[algorithm], calls, bytes,
+                        MCA_COLL_GPU_NO_REASON == reason ? "" : "  ", reasons[reason]);
                 }
             }
         }

@@ -1,89 +1,172 @@
 #include "call/route.h"
 
+#include "call/progress.h"
 #include "call/report.h"
-#include "ompi/mca/coll/base/coll_tags.h"
 
 enum {
     /* This tag and the next few belong to blocking collectives, which never overlap. */
     BLOCKING_TAG = MCA_COLL_BASE_TAG_ALLGATHER,
+    LONG_CALL = 256 * 1024,
 };
+
+/* Asking would make the root of a short broadcast wait, and the other ranks of a short Reduce. */
+static bool counts(const mca_coll_gpu_args_t *args, size_t bytes)
+{
+    return 0 != bytes && (bytes >= LONG_CALL || !mca_coll_gpu_has_root(args));
+}
+
+/* Whether a cold communicator's ranks ask in its next call that counts: often at first, then seldom
+ * enough to cost a host-only program next to nothing, and whenever the call is long. */
+static bool asks_next(const mca_coll_gpu_route_t *route, size_t bytes)
+{
+    const unsigned number = route->calls + 1;
+
+    return 0 == number % 64 || number <= 8 || 16 == number || 32 == number || bytes >= LONG_CALL;
+}
+
+/* Counts a call of a cold communicator, and returns whether the ranks ask in it. */
+static bool count(mca_coll_gpu_route_t *route, const mca_coll_gpu_call_t *call)
+{
+    const bool asks = asks_next(route, call->bytes);
+
+    route->seen_device |= 0 != mca_coll_gpu_call_context(call) || mca_coll_gpu_params.eager;
+    route->calls += counts(&call->args, call->bytes);
+    return counts(&call->args, call->bytes) && asks;
+}
+
+/* Whether a call can go below without being described. If so it has been counted. */
+static bool bypasses(mca_coll_gpu_route_t *route, const mca_coll_gpu_args_t *args, size_t bytes)
+{
+    if (!mca_coll_gpu_channel_is_clear(&route->channel) || route->channel.hot
+        || (counts(args, bytes) && asks_next(route, bytes)) || mca_coll_gpu_params.report
+        || !mca_coll_gpu_surely_on_host(args)) {
+        return false;
+    }
+    route->calls += counts(args, bytes);
+    return true;
+}
 
 static int warm_up(mca_coll_gpu_route_t *route, const mca_coll_gpu_call_t *call)
 {
-    route->seen_device |= 0 != mca_coll_gpu_call_context(call) || mca_coll_gpu_params.eager;
-    if (!mca_coll_gpu_asks(++route->calls, mca_coll_gpu_call_bytes(call))
-        && ompi_comm_size(call->comm) > 1) {
+    ompi_communicator_t *comm = call->args.comm;
+    const bool alone = 1 == ompi_comm_size(comm);
+
+    if (!count(route, call) && !alone) {
         return OMPI_SUCCESS;
     }
-    const int rc = 1 == ompi_comm_size(call->comm)
-                       ? OMPI_SUCCESS
-                       : mca_coll_gpu_below_ask(&route->below, call->comm, &route->seen_device);
-    if (OMPI_SUCCESS != rc || !route->seen_device) {
-        return rc;
+    const int rc =
+        alone ? OMPI_SUCCESS : mca_coll_gpu_below_ask(&route->below, comm, &route->seen_device);
+    if (OMPI_SUCCESS == rc && route->seen_device) {
+        MCA_COLL_GPU_COMPLETE(mca_coll_gpu_channel_open(&route->channel, comm, BLOCKING_TAG));
     }
-    if (NULL == (route->local = mca_coll_gpu_local_new(call->comm))) {
-        return OMPI_ERR_OUT_OF_RESOURCE;
-    }
-    mca_coll_gpu_node_t *node = &route->local->node;
-
-    MCA_COLL_GPU_COMPLETE(mca_coll_gpu_node_open(node, call->comm, BLOCKING_TAG));
-    if (node->map.nodes > 1 && NULL == (route->across = mca_coll_gpu_across_new(route->local))) {
-        node->rc = OMPI_ERR_OUT_OF_RESOURCE;
-    }
-    return OMPI_SUCCESS;
+    return rc;
 }
 
-static void serve_hot(mca_coll_gpu_route_t *route, mca_coll_gpu_call_t *call)
+static void offer_to_channel(mca_coll_gpu_route_t *route, mca_coll_gpu_call_t *call)
 {
-    static const mca_coll_gpu_reason_t reasons[] = {
-        [MCA_COLL_GPU_NODE_TOO_FULL] = MCA_COLL_GPU_FULL_NODE,
-        [MCA_COLL_GPU_NODE_NO_MEMORY] = MCA_COLL_GPU_NO_SHARED_MEMORY,
-    };
-    mca_coll_gpu_local_t *local = route->local;
+    mca_coll_gpu_channel_t *channel = &route->channel;
 
-    call->outcome.rc = local->node.rc;
-    call->outcome.reason = reasons[local->node.state];
-    if (OMPI_SUCCESS != local->node.rc || MCA_COLL_GPU_NODE_READY != local->node.state) {
-        return;
+    MCA_COLL_GPU_COMPLETE(mca_coll_gpu_channel_is_clear(channel));
+    if (!channel->hot) {
+        call->outcome.rc = warm_up(route, call);
     }
-    const mca_coll_gpu_visit_t visit = mca_coll_gpu_enter(mca_coll_gpu_call_context(call));
-    call->astray = visit.failed;
-    if (call->buffers[MCA_COLL_GPU_INPUT].memory.unknown
-        || call->buffers[MCA_COLL_GPU_OUTPUT].memory.unknown) {
-        call->astray = true;
-        mca_coll_gpu_fail("the runtime cannot say where a buffer lies");
+    call->outcome.reason = mca_coll_gpu_channel_obstacle(channel);
+    if (MCA_COLL_GPU_NO_REASON == call->outcome.reason) {
+        call->alone = !opal_using_threads() && !mca_coll_gpu_any_request_active();
+        mca_coll_gpu_channel_serve(channel, call, BLOCKING_TAG);
     }
-    mca_coll_gpu_node_note(&local->node, call->astray ? OMPI_ERROR : OMPI_SUCCESS);
-    if (NULL != route->across) {
-        MCA_COLL_GPU_COMPLETE(mca_coll_gpu_across_serve(route->across, call, BLOCKING_TAG));
-    } else {
-        mca_coll_gpu_describe_whole(call, &local->stage);
-        MCA_COLL_GPU_COMPLETE(mca_coll_gpu_local_serve(local));
-        call->outcome = local->stage.outcome;
-    }
-    mca_coll_gpu_leave(visit);
 }
 
-int mca_coll_gpu_route(mca_coll_gpu_route_t *route, mca_coll_gpu_call_t *call)
+int mca_coll_gpu_route_blocking(mca_coll_gpu_route_t *route, const mca_coll_gpu_args_t *args)
 {
-    if (OMPI_COMM_IS_INTER(call->comm)) {
-        call->outcome.reason = MCA_COLL_GPU_INTERCOMMUNICATOR;
-    } else if (0 != mca_coll_gpu_call_bytes(call)) {
-        call->outcome.reason = MCA_COLL_GPU_COLD;
-        if (NULL == route->local) {
-            call->outcome.rc = warm_up(route, call);
+    mca_coll_gpu_call_t call;
+
+    if (route->below.busy || bypasses(route, args, mca_coll_gpu_whole_bytes(args))) {
+        return mca_coll_gpu_hand_down(&route->below, args, NULL);
+    }
+    mca_coll_gpu_describe(&call, args);
+    if (OMPI_COMM_IS_INTER(args->comm)) {
+        call.outcome.reason = MCA_COLL_GPU_INTERCOMMUNICATOR;
+    } else if (0 != call.bytes) {
+        offer_to_channel(route, &call);
+    }
+    if (OMPI_SUCCESS == call.outcome.rc && MCA_COLL_GPU_BELOW == call.outcome.algorithm) {
+        call.outcome.rc = mca_coll_gpu_below_serve(&route->below, &call);
+    }
+    mca_coll_gpu_report_count(&call);
+    return call.outcome.rc;
+}
+
+/*
+ * A request that a channel has taken cannot go below after all, so whatever might have to goes
+ * there at once. So do the calls with which Open MPI creates communicators. They have one int, and
+ * come from its progress loop, in another order on each rank.
+ */
+static mca_coll_gpu_reason_t kept_from_channels(const mca_coll_gpu_args_t *args, size_t bytes)
+{
+    if (OMPI_COMM_IS_INTER(args->comm)) {
+        return MCA_COLL_GPU_INTERCOMMUNICATOR;
+    }
+    if (bytes <= (MCA_COLL_GPU_NONBLOCKING == args->form ? sizeof(int) : 0)) {
+        return MCA_COLL_GPU_ONE_WORD;
+    }
+    if (!mca_coll_gpu_suits_host(args)) {
+        return MCA_COLL_GPU_ODD_REDUCTION;
+    }
+    return NULL == args->op || ompi_op_is_commute(args->op) ? MCA_COLL_GPU_NO_REASON
+                                                            : MCA_COLL_GPU_IN_RANK_ORDER;
+}
+
+/* Ranks learn the answer to a nonblocking call's question at different times. Whichever way a later
+ * call goes on a rank, it takes the same tags: ours, and then one for libnbc. */
+static mca_coll_gpu_passage_t choose_passage(mca_coll_gpu_route_t *route, mca_coll_gpu_call_t *call)
+{
+    mca_coll_gpu_channel_t *channel = &route->channel;
+    const bool settled = mca_coll_gpu_channel_is_clear(channel);
+
+    if (channel->hot) {
+        call->outcome.reason = mca_coll_gpu_channel_obstacle(channel);
+        if (MCA_COLL_GPU_NO_REASON != call->outcome.reason) {
+            return (mca_coll_gpu_passage_t){.way = MCA_COLL_GPU_BELOW_AT_ONCE};
         }
-        if (NULL != route->local) {
-            serve_hot(route, call);
-        }
+        ompi_coll_base_nbc_reserve_tags(call->args.comm, 1);
+        return (mca_coll_gpu_passage_t){.way = MCA_COLL_GPU_BY_CHANNEL, channel};
     }
-    if (OMPI_SUCCESS == call->outcome.rc && MCA_COLL_GPU_BELOW == call->outcome.algorithm) {
-        call->outcome.reason =
-            0 != mca_coll_gpu_call_context(call) ? call->outcome.reason : MCA_COLL_GPU_HOST_BUFFERS;
-        call->outcome.rc = mca_coll_gpu_below_serve(&route->below, call);
+    const bool asks = count(route, call) && mca_coll_gpu_below_can_defer(&route->below);
+
+    call->outcome.reason = MCA_COLL_GPU_COLD;
+    return (mca_coll_gpu_passage_t){settled ? MCA_COLL_GPU_BELOW_AT_ONCE : MCA_COLL_GPU_EITHER,
+                                    asks || !settled ? channel : NULL, asks, route->seen_device};
+}
+
+int mca_coll_gpu_route_request(mca_coll_gpu_route_t *route, const mca_coll_gpu_args_t *args,
+                               ompi_request_t **request)
+{
+    const size_t bytes = mca_coll_gpu_whole_bytes(args);
+    const mca_coll_gpu_reason_t reason = kept_from_channels(args, bytes);
+    const bool persistent = MCA_COLL_GPU_PERSISTENT == args->form;
+    const int tag = MCA_COLL_GPU_NO_REASON == reason
+                        ? ompi_coll_base_nbc_reserve_tags(args->comm, MCA_COLL_GPU_TAGS)
+                        : 0;
+    mca_coll_gpu_passage_t passage = {.way = persistent ? MCA_COLL_GPU_EITHER
+                                                        : MCA_COLL_GPU_BELOW_AT_ONCE};
+    mca_coll_gpu_call_t call;
+
+    if (MCA_COLL_GPU_NO_REASON == reason && !persistent && bypasses(route, args, bytes)) {
+        return mca_coll_gpu_hand_down(&route->below, args, request);
     }
-    if (mca_coll_gpu_params.report && OMPI_SUCCESS == call->outcome.rc) {
-        mca_coll_gpu_report_count(call);
+    mca_coll_gpu_describe(&call, args);
+    call.outcome.reason = reason;
+    if (MCA_COLL_GPU_NO_REASON == reason && persistent) {
+        passage.asks = true;
+        passage.seen_device = 0 != mca_coll_gpu_call_context(&call);
+    } else if (MCA_COLL_GPU_NO_REASON == reason) {
+        passage = choose_passage(route, &call);
     }
-    return call->outcome.rc;
+    if (NULL == passage.channel && !passage.asks && 0 == mca_coll_gpu_call_context(&call)) {
+        call.outcome.rc = mca_coll_gpu_hand_down(&route->below, args, request);
+        mca_coll_gpu_report_count(&call);
+        return call.outcome.rc;
+    }
+    return mca_coll_gpu_request_new(&call, &route->below, passage, tag, request);
 }

@@ -9,37 +9,20 @@
 #ifndef MCA_COLL_GPU_ROUTE_H
 #define MCA_COLL_GPU_ROUTE_H
 
-#include "call/across.h"
 #include "call/below.h"
+#include "call/channel.h"
 
 typedef struct {
-    mca_coll_gpu_below_t below;
-    mca_coll_gpu_local_t *local;   /* NULL while cold */
-    mca_coll_gpu_across_t *across; /* NULL on one node */
-    unsigned calls;                /* while cold */
+    mca_coll_gpu_channel_t channel;
+    unsigned calls; /* that have counted, while cold */
     bool seen_device;
+    mca_coll_gpu_below_t below;
 } mca_coll_gpu_route_t;
 
-/* Whether a cold communicator's ranks ask in that call: often at first, then seldom enough to cost
- * a host-only program next to nothing, and whenever the call is long. */
-static inline bool mca_coll_gpu_asks(unsigned number, size_t bytes)
-{
-    return 0 == number % 64 || number <= 8 || 16 == number || 32 == number
-           || bytes >= (size_t) 256 * 1024;
-}
+int mca_coll_gpu_route_blocking(mca_coll_gpu_route_t *route, const mca_coll_gpu_args_t *args);
 
-/* Whether a call of that many bytes can go below without being described. If so it is counted. */
-static inline bool mca_coll_gpu_route_bypass(mca_coll_gpu_route_t *route, size_t bytes)
-{
-    if (NULL != route->local || 0 == bytes || mca_coll_gpu_asks(route->calls + 1, bytes)
-        || mca_coll_gpu_params.report || mca_coll_gpu_runtime_started()) {
-        return false;
-    }
-    ++route->calls;
-    return true;
-}
-
-/* Serves a blocking call. */
-int mca_coll_gpu_route(mca_coll_gpu_route_t *route, mca_coll_gpu_call_t *call);
+/* For the nonblocking and the persistent form. It never waits for another rank. */
+int mca_coll_gpu_route_request(mca_coll_gpu_route_t *route, const mca_coll_gpu_args_t *args,
+                               ompi_request_t **request);
 
 #endif

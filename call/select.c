@@ -2,8 +2,8 @@
 
 #include <stdio.h>
 
-/* A new launch on a GPU that others are using, beside a flag. */
-static const double CROWDED_STEP = 10;
+/* A hand-over that takes a new launch, beside one by a flag. */
+static const double RELAUNCHED_STEP = 10;
 
 /* Microseconds beyond the launch: the hand-overs, and the slower of the links and the memory. */
 static double cost_of(const mca_coll_gpu_row_t *row, const mca_coll_gpu_facts_t *facts)
@@ -16,7 +16,7 @@ static double cost_of(const mca_coll_gpu_row_t *row, const mca_coll_gpu_facts_t 
     const double memory = demand.in_memory * topology->sharers / (params->memory_bandwidth * 1000);
     const double latency =
         row->zero_copy ? params->ipc_latency
-                       : demand.steps * params->step_latency * (facts->crowded ? CROWDED_STEP : 1);
+                       : demand.steps * params->step_latency * (facts->waits ? 1 : RELAUNCHED_STEP);
 
     return (topology->members > 1 ? latency : 0) + MAX(links, memory);
 }
@@ -24,7 +24,8 @@ static double cost_of(const mca_coll_gpu_row_t *row, const mca_coll_gpu_facts_t 
 static bool may_map(const mca_coll_gpu_facts_t *facts)
 {
     return 1 == facts->topology->members
-           || (facts->topology->all_linked && facts->bytes >= mca_coll_gpu_params.ipc_min_zcopy);
+           || (facts->topology->all_linked
+               && (facts->bytes >= mca_coll_gpu_params.ipc_min_zcopy || !facts->waits));
 }
 
 /* Why a row cannot serve, or NULL. */
@@ -81,7 +82,7 @@ int mca_coll_gpu_select(const mca_coll_gpu_facts_t *facts)
     best_case.mapped = true;
     best_case.waits = !facts->crowded;
     const int ideal = cheapest(&best_case, true);
-    return NULL == objection(ideal, facts) ? ideal : cheapest(facts, false);
+    return mca_coll_gpu_rows[ideal]->reorders ? ideal : cheapest(facts, false);
 }
 
 void mca_coll_gpu_explain(const mca_coll_gpu_facts_t *facts, char *text, size_t size)

@@ -1,6 +1,7 @@
 #include "device/buffer.h"
 
 #include "base/numbers.h"
+#include "device/host_memory.h"
 
 static void measure(mca_coll_gpu_buffer_t *buffer)
 {
@@ -36,12 +37,14 @@ void mca_coll_gpu_buffer_of(mca_coll_gpu_buffer_t *buffer, const void *base, siz
 }
 
 void mca_coll_gpu_buffer_of_blocks(mca_coll_gpu_buffer_t *buffer, void *base, int blocks,
-                                   const int *counts, const int *displacements,
+                                   size_t count, const int *counts, const int *displacements,
                                    ompi_datatype_t *type)
 {
     *buffer = (mca_coll_gpu_buffer_t){.base = base,
                                       .type = type,
                                       .blocks = blocks,
+                                      .count = count,
+                                      .only = -1,
                                       .counts = counts,
                                       .displacements = displacements};
     measure(buffer);
@@ -53,14 +56,12 @@ void mca_coll_gpu_buffer_block(mca_coll_gpu_buffer_t *block, const mca_coll_gpu_
     mca_coll_gpu_buffer_of(
         block, mca_coll_gpu_address(buffer->base, mca_coll_gpu_block_offset(buffer, index)),
         mca_coll_gpu_block_count(buffer, index), buffer->type);
-    if (0 != block->bytes) {
-        block->memory = buffer->memory;
-    }
 }
 
 void mca_coll_gpu_buffer_locate(mca_coll_gpu_buffer_t *buffer)
 {
-    if (0 != buffer->bytes) {
+    if (0 != buffer->bytes && !mca_coll_gpu_is_plain_host(buffer->first)
+        && mca_coll_gpu_runtime_started()) {
         mca_coll_gpu_locate(buffer->first, &buffer->memory);
     }
 }

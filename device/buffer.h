@@ -13,8 +13,10 @@ typedef struct {
     char *base;
     ompi_datatype_t *type;
     int blocks;
-    const int *counts, *displacements; /* NULL for one block of `count` at `base` */
+    const int *counts, *displacements; /* NULL if blocks of `count` lie end to end */
     size_t count;
+    int only;       /* the one block that is not empty, at `base`; or -1 */
+    bool read_only; /* it holds the result already, and is not to be written */
 
     size_t bytes;      /* packed */
     char *first, *end; /* around all its data */
@@ -26,10 +28,10 @@ typedef struct {
 void mca_coll_gpu_buffer_of(mca_coll_gpu_buffer_t *buffer, const void *base, size_t count,
                             ompi_datatype_t *type);
 void mca_coll_gpu_buffer_of_blocks(mca_coll_gpu_buffer_t *buffer, void *base, int blocks,
-                                   const int *counts, const int *displacements,
+                                   size_t count, const int *counts, const int *displacements,
                                    ompi_datatype_t *type);
 
-/* One block of a buffer, in the same memory. */
+/* One block of a buffer. */
 void mca_coll_gpu_buffer_block(mca_coll_gpu_buffer_t *block, const mca_coll_gpu_buffer_t *buffer,
                                int index);
 
@@ -54,14 +56,19 @@ static inline ptrdiff_t mca_coll_gpu_extent(const ompi_datatype_t *type)
 
 static inline size_t mca_coll_gpu_block_count(const mca_coll_gpu_buffer_t *buffer, int index)
 {
-    return NULL != buffer->counts ? (size_t) buffer->counts[index] : buffer->count;
+    if (NULL != buffer->counts) {
+        return buffer->counts[index];
+    }
+    return buffer->only < 0 || index == buffer->only ? buffer->count : 0;
 }
 
 /* From `base` to the block's element 0. */
 static inline ptrdiff_t mca_coll_gpu_block_offset(const mca_coll_gpu_buffer_t *buffer, int index)
 {
-    return NULL != buffer->counts ? buffer->displacements[index] * mca_coll_gpu_extent(buffer->type)
-                                  : 0;
+    const ptrdiff_t end_to_end = buffer->only < 0 ? index * (ptrdiff_t) buffer->count : 0;
+
+    return (NULL != buffer->counts ? buffer->displacements[index] : end_to_end)
+           * mca_coll_gpu_extent(buffer->type);
 }
 
 /* `base` may be MPI_BOTTOM, to which C does not allow adding. */

@@ -127,6 +127,13 @@ int mca_coll_gpu_zero(void *at, size_t bytes)
     return mca_coll_gpu_checked(hipMemsetAsync(at, 0, bytes, NULL), "clearing device memory");
 }
 
+int mca_coll_gpu_queue_kernel(const void *kernel, void *args, size_t blocks, int threads)
+{
+    return mca_coll_gpu_checked(
+        hipLaunchKernel(kernel, (dim3){blocks, 1, 1}, (dim3){threads, 1, 1}, &args, 0, NULL),
+        "launching a kernel");
+}
+
 bool mca_coll_gpu_stream_is_idle(hipStream_t stream, uint32_t *abort, int *rc)
 {
     const hipError_t error = hipStreamQuery(stream);
@@ -158,4 +165,54 @@ bool mca_coll_gpu_is_idle(mca_coll_gpu_context_t context, int *rc)
     *rc = visit.failed ? OMPI_ERROR : *rc;
     mca_coll_gpu_leave(visit);
     return idle;
+}
+
+static void *record_event(void)
+{
+    const char *doing = "marking the default stream";
+    hipEvent_t event;
+
+    if (OMPI_SUCCESS
+        != mca_coll_gpu_checked(hipEventCreateWithFlags(&event, hipEventDisableTiming), doing)) {
+        return NULL;
+    }
+    if (OMPI_SUCCESS != mca_coll_gpu_checked(hipEventRecord(event, NULL), doing)) {
+        mca_coll_gpu_checked(hipEventDestroy(event), doing);
+        return NULL;
+    }
+    return event;
+}
+
+/* A failure here is left for the wait to find. */
+mca_coll_gpu_mark_t mca_coll_gpu_mark(mca_coll_gpu_context_t context)
+{
+    mca_coll_gpu_mark_t mark = {context, NULL};
+    int rc = OMPI_SUCCESS;
+
+    if (mca_coll_gpu_is_idle(context, &rc)) {
+        mark.context = OMPI_SUCCESS == rc ? 0 : context;
+    } else {
+        const mca_coll_gpu_visit_t visit = mca_coll_gpu_enter(context);
+
+        mark.event = visit.failed ? NULL : record_event();
+        mca_coll_gpu_leave(visit);
+    }
+    return mark;
+}
+
+bool mca_coll_gpu_mark_passed(mca_coll_gpu_mark_t *mark, int *rc)
+{
+    if (NULL != mark->event) {
+        const hipError_t error = hipEventQuery(mark->event);
+
+        if (hipSuccess != error) {
+            mca_coll_gpu_forget(error);
+        }
+        if (hipErrorNotReady == error) {
+            return false;
+        }
+        mca_coll_gpu_checked(hipEventDestroy(mark->event), "destroying an event");
+        *mark = (mca_coll_gpu_mark_t){hipSuccess == error ? 0 : mark->context, NULL};
+    }
+    return mca_coll_gpu_is_idle(mark->context, rc);
 }

@@ -32,22 +32,22 @@ static int run_batch(const mca_coll_gpu_transfer_t *transfer)
     const size_t threads = (size_t) transfer->runs * MCA_COLL_GPU_SCATTER_GROUP;
     tray_t *on_device;
 
-    const int rc = mca_coll_gpu_pin(tray, sizeof(*tray), (char **) &on_device);
+    int rc = mca_coll_gpu_pin(tray, sizeof(*tray), (char **) &on_device);
     if (OMPI_SUCCESS != rc) {
         return rc;
     }
     mca_coll_gpu_scatter_args_t args = {
         on_device->runs, by_tray ? on_device->packed : transfer->packed, transfer->runs, unpack};
-    void *arguments[] = {&args};
 
     if (by_tray && unpack) {
         memcpy(tray->packed, transfer->packed, transfer->bytes);
     }
-    MCA_COLL_GPU_TRY(hipLaunchKernel(mca_coll_gpu_scatter_kernel(),
-                                     (dim3){divide_up(threads, MCA_COLL_GPU_SCATTER_THREADS), 1, 1},
-                                     (dim3){MCA_COLL_GPU_SCATTER_THREADS, 1, 1}, arguments, 0,
-                                     NULL),
-                     "launching a kernel");
+    if (OMPI_SUCCESS
+        != (rc = mca_coll_gpu_queue_kernel(mca_coll_gpu_scatter_kernel(), &args,
+                                           divide_up(threads, MCA_COLL_GPU_SCATTER_THREADS),
+                                           MCA_COLL_GPU_SCATTER_THREADS))) {
+        return rc;
+    }
     MCA_COLL_GPU_TRY(hipStreamSynchronize(NULL), "packing a datatype");
     if (by_tray && !unpack) {
         memcpy(transfer->packed, tray->packed, transfer->bytes);
@@ -108,6 +108,10 @@ void mca_coll_gpu_transfer_add(mca_coll_gpu_transfer_t *transfer, mca_coll_gpu_c
 {
     const mca_coll_gpu_buffer_t *buffer = cursor->buffer;
     const bool unpack = MCA_COLL_GPU_UNPACK_IN == transfer->direction;
+
+    if (unpack && buffer->read_only) {
+        return;
+    }
     const bool to_host = mca_coll_gpu_on_device(buffer) && NULL == transfer->window;
     const bool by_cpu = to_host && !unpack && mca_coll_gpu_is_within(buffer)
                         && mca_coll_gpu_reads_by_cpu(&buffer->memory, bytes);

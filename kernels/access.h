@@ -80,8 +80,8 @@ MCA_COLL_GPU_DEVICE void load_packs(pack (&value)[Most], const uint64_t (&at)[Mo
         unrolled<4 * Most>(4 * Most, [&](uint32_t n) MCA_COLL_GPU_LAMBDA {
             const uint32_t i = n / 4, word = n % 4;
 
-            load_if(i < count && how.has(4 * word), reinterpret_cast<const uint32_t *>(at[i]) + word,
-                    value[i].word[word]);
+            load_if(i < count && how.has(4 * word),
+                    reinterpret_cast<const uint32_t *>(at[i]) + word, value[i].word[word]);
         });
     } else {
         MCA_COLL_GPU_KEEP_ROLLED
@@ -118,14 +118,14 @@ MCA_COLL_GPU_DEVICE void store_packs(const pack (&value)[Most], uint32_t count, 
         for (uint32_t t = 0; t < targets; ++t) {
             const uint64_t first = target(t);
 
-            unrolled<Most>(count, [&](uint32_t i) MCA_COLL_GPU_LAMBDA { put(first + i * step, value[i]); });
+            unrolled<Most>(count, [&](uint32_t i)
+                                      MCA_COLL_GPU_LAMBDA { put(first + i * step, value[i]); });
         }
     };
 
     if (how.by_pack()) {
-        each_with([&](uint64_t at, const pack &whole) MCA_COLL_GPU_LAMBDA {
-            store(reinterpret_cast<pack *>(at), whole);
-        });
+        each_with([&](uint64_t at, const pack &whole)
+                      MCA_COLL_GPU_LAMBDA { store(reinterpret_cast<pack *>(at), whole); });
     } else if (how.by_word()) {
         each_with([&](uint64_t at, const pack &part) MCA_COLL_GPU_LAMBDA {
             unrolled<4>(4, [&](uint32_t word) MCA_COLL_GPU_LAMBDA {
@@ -152,7 +152,8 @@ MCA_COLL_GPU_DEVICE void store_packs(const pack (&value)[Most], uint32_t count, 
 
 MCA_COLL_GPU_DEVICE void store_pack(uint64_t at, const pack &value, uint32_t mask)
 {
-    store_packs({value}, 1, 0, {uint32_t(at), mask}, 1, [&](uint32_t) MCA_COLL_GPU_LAMBDA { return at; });
+    store_packs({value}, 1, 0, {uint32_t(at), mask}, 1,
+                [&](uint32_t) MCA_COLL_GPU_LAMBDA { return at; });
 }
 
 } // namespace coll_gpu

@@ -40,8 +40,9 @@ MCA_COLL_GPU_DEVICE void direct(const args_t &args)
         const move m = move_at(words, at);
 
         run_move(
-            m.shape, m.bytes, [&](uint32_t i) MCA_COLL_GPU_LAMBDA { return words[m.operands_at + i]; },
-            grid, args.reduction);
+            m.shape, m.bytes,
+            [&](uint32_t i) MCA_COLL_GPU_LAMBDA { return words[m.operands_at + i]; }, grid,
+            args.reduction);
         at = m.end();
     }
     end_block(args.signals, passed);

@@ -37,12 +37,9 @@ MCA_COLL_GPU_DEVICE uint32_t mask_of(const args_t &args, uint32_t rank, uint32_t
     return args.reduction.mask & mask_before(offset, args.of[rank].bytes);
 }
 
-MCA_COLL_GPU_DEVICE void deliver(const args_t &args, uint32_t rank, uint32_t offset,
-                                 const pack &value)
+MCA_COLL_GPU_DEVICE uint64_t output_of(const args_t &args, uint32_t rank, uint32_t offset)
 {
-    const uint64_t to = reinterpret_cast<uint64_t>(args.of[rank].output) + offset;
-
-    store_pack(to, value, mask_of(args, rank, offset));
+    return reinterpret_cast<uint64_t>(args.of[rank].output) + offset;
 }
 
 /* Reads the packs of a batch of peers, a bit for each, with all loads in flight together. Returns
@@ -110,12 +107,16 @@ MCA_COLL_GPU_DEVICE bool exchange(const args_t &args, uint32_t offset)
         }
         MCA_COLL_GPU_KEEP_ROLLED
         for (uint32_t rank = first; rank < args.ranks && rank < first + batch; ++rank) {
-            deliver(args, rank, offset, value[0]);
+            if (nullptr != args.of[rank].output) {
+                store_pack(output_of(args, rank, offset), value[0], mask_of(args, rank, offset));
+            }
             shift_in(value, pack{});
         }
     }
     if (reduces) {
-        deliver(args, 0, offset, sum.result);
+        store_pack(output_of(args, 0, offset) - args.wanted_from, sum.result,
+                   args.reduction.mask & mask_before(offset, args.wanted_to)
+                       & ~mask_before(offset, args.wanted_from));
     }
     return true;
 }

@@ -13,8 +13,8 @@ extern "C" {
 #endif
 
 enum {
-    MCA_COLL_GPU_MAX_RANKS = 64, /* on a node; a set of ranks is a uint64_t */
-    MCA_COLL_GPU_PACK = 16,      /* bytes that a thread moves at once */
+    MCA_COLL_GPU_MAX_RANKS = 64,    /* on a node; a set of ranks is a uint64_t */
+    MCA_COLL_GPU_PACK = 16,         /* bytes that a thread moves at once */
     MCA_COLL_GPU_MAX_THREADS = 512, /* of a block; a multiprocessor has room for one such */
     MCA_COLL_GPU_MAX_BLOCKS = 512,
 };
@@ -142,7 +142,8 @@ static inline void mca_coll_gpu_shape_move(uint64_t *move, mca_coll_gpu_shape_t 
     const uint64_t *operands = move + 2;
 
     for (int i = shape.inputs, left = shape.inputs + shape.outputs; left > 0; --left) {
-        const uint64_t at = 0 == operands[i] >> MCA_COLL_GPU_ORIGIN_SHIFT ? operands[i] : shape.skew;
+        const uint64_t at =
+            0 == operands[i] >> MCA_COLL_GPU_ORIGIN_SHIFT ? operands[i] : shape.skew;
 
         if (i == shape.inputs && 0 == (at & (extent - 1))) {
             shape.lead = at % MCA_COLL_GPU_PACK;
@@ -208,9 +209,10 @@ typedef struct {
     uint8_t ranks;
     uint8_t rank;
     uint32_t longest;
+    uint32_t wanted_from, wanted_to; /* the bytes of a reduction that go to the output */
     struct {
         char *inbox;
-        char *output; /* where that rank's input goes; a reduction uses rank 0's */
+        char *output; /* for that rank's input, or NULL; a reduction uses rank 0's */
         uint32_t bytes;
     } of[MCA_COLL_GPU_INWORD_RANKS];
 } mca_coll_gpu_inword_args_t;

@@ -50,7 +50,8 @@ struct link {
         const uint32_t ready = load_relaxed(&ends.ours()->ready[ends.peer]);
         const uint32_t freed = load_relaxed(&ends.ours()->freed[ends.peer]);
 
-        return (!receives || ready > received) && (!sends || freed + MCA_COLL_GPU_LINK_DEPTH > sent);
+        return (!receives || ready > received)
+               && (!sends || freed + MCA_COLL_GPU_LINK_DEPTH > sent);
     }
 
     /* The block has read the message, and has written the one that it sends. */

@@ -84,16 +84,17 @@ MCA_COLL_GPU_DEVICE void move_one(const mca_coll_gpu_shape_t &shape, const Opera
         folder<batch>{sum, value, left, 0 == first}.by(reduction);
     }
     store_packs({sum.result}, 1, 0, {shape.stores, mask}, shape.outputs,
-                [&](uint32_t o) MCA_COLL_GPU_LAMBDA { return operands(shape.inputs + o) + offset; });
+                [&](uint32_t o)
+                    MCA_COLL_GPU_LAMBDA { return operands(shape.inputs + o) + offset; });
 }
 
 /* Moves `count` packs, `step` apart, from one or two inputs. */
 template <typename Operands>
 MCA_COLL_GPU_DEVICE void move_several(const mca_coll_gpu_shape_t &shape, const Operands &operands,
-                                      uint64_t offset, uint32_t step, uint32_t count,
-                                      uint32_t mask, const mca_coll_gpu_reduction_t &reduction)
+                                      uint64_t offset, uint32_t step, uint32_t count, uint32_t mask,
+                                      const mca_coll_gpu_reduction_t &reduction)
 {
-    const auto fetch = [&](pack (&packs)[deep], uint32_t input) MCA_COLL_GPU_LAMBDA {
+    const auto fetch = [&](pack(&packs)[deep], uint32_t input) MCA_COLL_GPU_LAMBDA {
         const uint64_t first = operands(input) + offset;
         uint64_t from[deep];
 
@@ -118,7 +119,8 @@ MCA_COLL_GPU_DEVICE void move_several(const mca_coll_gpu_shape_t &shape, const O
         }
     }
     store_packs(value, count, step, {shape.stores, mask}, shape.outputs,
-                [&](uint32_t o) MCA_COLL_GPU_LAMBDA { return operands(shape.inputs + o) + offset; });
+                [&](uint32_t o)
+                    MCA_COLL_GPU_LAMBDA { return operands(shape.inputs + o) + offset; });
 }
 
 /* Runs `bytes` of a move. */

@@ -135,7 +135,8 @@ struct folder {
                 shift_in(in, in[0]);
             }
         } else {
-            unrolled<Most>(count, [&](uint32_t i) MCA_COLL_GPU_LAMBDA { body(in[i], first && 0 == i); });
+            unrolled<Most>(count,
+                           [&](uint32_t i) MCA_COLL_GPU_LAMBDA { body(in[i], first && 0 == i); });
         }
     }
 
@@ -148,7 +149,8 @@ struct folder {
             pack total{};
 
             unrolled<elements>(elements, [&](uint32_t e) MCA_COLL_GPU_LAMBDA {
-                put_element(total, e, apply<Op>(element_of<T>(sum.result, e), element_of<T>(next, e)));
+                put_element(total, e,
+                            apply<Op>(element_of<T>(sum.result, e), element_of<T>(next, e)));
             });
             sum.result = starts ? next : total;
         });

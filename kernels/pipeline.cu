@@ -45,7 +45,8 @@ struct phase {
 
 MCA_COLL_GPU_DEVICE phase phase_at(const program &words, uint32_t at)
 {
-    const uint64_t mine = thread_index() < MCA_COLL_GPU_MAX_RANKS ? uint64_t(1) << thread_index() : 0;
+    const uint64_t mine =
+        thread_index() < MCA_COLL_GPU_MAX_RANKS ? uint64_t(1) << thread_index() : 0;
     const uint32_t moves_at = at + MCA_COLL_GPU_PHASE_WORDS;
 
     return {0 != (words[at] & mine), 0 != (words[at + 1] & mine), moves_at,

@@ -158,10 +158,11 @@ MCA_COLL_GPU_DEVICE void load_relaxed_if(bool wanted, const uint64_t *at, pack &
 
 MCA_COLL_GPU_DEVICE void load_if(bool wanted, const pack *at, pack &value)
 {
-    asm volatile("{ .reg .pred p; setp.ne.u32 p, %5, 0; @p ld.global.v4.u32 {%0, %1, %2, %3}, [%4]; }"
-                 : "+r"(value.word[0]), "+r"(value.word[1]), "+r"(value.word[2]), "+r"(value.word[3])
-                 : "l"(at), "r"(uint32_t(wanted))
-                 : "memory");
+    asm volatile(
+        "{ .reg .pred p; setp.ne.u32 p, %5, 0; @p ld.global.v4.u32 {%0, %1, %2, %3}, [%4]; }"
+        : "+r"(value.word[0]), "+r"(value.word[1]), "+r"(value.word[2]), "+r"(value.word[3])
+        : "l"(at), "r"(uint32_t(wanted))
+        : "memory");
 }
 
 MCA_COLL_GPU_DEVICE void load_if(bool wanted, const uint32_t *at, uint32_t &value)

@@ -99,23 +99,10 @@ void mca_coll_gpu_depot_return(mca_coll_gpu_depot_t *depot)
 
 static int launch(mca_coll_gpu_depot_t *depot, const mca_coll_gpu_errand_t *errand)
 {
-    const mca_coll_gpu_shape_t shape = {.inputs = NULL != errand->from[1] ? 2 : 1,
-                                        .outputs = NULL != errand->to[1] ? 2 : 1};
     const size_t bytes = errand->ranges[0].bytes + errand->ranges[1].bytes;
-    mca_coll_gpu_direct_args_t args = {.signals = &depot->launcher.console_on_device->signals,
-                                       .reduction = errand->reduction};
+    mca_coll_gpu_direct_args_t args = mca_coll_gpu_errand_args(errand);
 
-    for (const mca_coll_gpu_range_t *range = errand->ranges; range < errand->ranges + 2; ++range) {
-        uint64_t *move = &args.near[args.words];
-
-        move[0] = range->bytes;
-        args.words += MCA_COLL_GPU_MOVE_WORDS;
-        for (int i = 0; i < shape.inputs + shape.outputs; ++i) {
-            args.near[args.words++] =
-                (uintptr_t) (i < shape.inputs ? errand->from[i] : errand->to[i - shape.inputs]) + range->at;
-        }
-        mca_coll_gpu_shape_move(move, shape, errand->reduction.extent);
-    }
+    args.signals = &depot->launcher.console_on_device->signals;
     mca_coll_gpu_launcher_aim(&depot->launcher, false);
     return mca_coll_gpu_launch(
         &depot->launcher, mca_coll_gpu_direct_kernel(), &args,

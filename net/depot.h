@@ -8,7 +8,7 @@
 #ifndef MCA_COLL_GPU_DEPOT_H
 #define MCA_COLL_GPU_DEPOT_H
 
-#include "base/numbers.h"
+#include "device/errand.h"
 #include "device/launcher.h"
 
 enum {
@@ -34,14 +34,6 @@ typedef struct mca_coll_gpu_depot_t {
  * there is no host memory either. */
 mca_coll_gpu_depot_t *mca_coll_gpu_depot_take(mca_coll_gpu_context_t context);
 void mca_coll_gpu_depot_return(mca_coll_gpu_depot_t *depot);
-
-/* A kernel's work: the same ranges of one or two inputs, into one or two outputs. */
-typedef struct {
-    const char *from[2];
-    char *to[2];
-    mca_coll_gpu_range_t ranges[2];
-    mca_coll_gpu_reduction_t reduction;
-} mca_coll_gpu_errand_t;
 
 /* Resumable. Errands take turns. A failure sets *rc. */
 bool mca_coll_gpu_depot_run(mca_coll_gpu_depot_t *depot, const mca_coll_gpu_errand_t *errand,

@@ -48,6 +48,24 @@ bool mca_coll_gpu_exchanged(mca_coll_gpu_exchange_t *exchange)
     return true;
 }
 
+bool mca_coll_gpu_poll(mca_coll_gpu_poll_t *poll, ompi_communicator_t *comm, int tag, bool *any)
+{
+    const int size = ompi_comm_size(comm), rank = ompi_comm_rank(comm);
+
+    RESUMABLE (poll->at) {
+        poll->exchange = (mca_coll_gpu_exchange_t){.comm = comm, .tag = tag};
+        for (poll->distance = 1; poll->distance < size; poll->distance *= 2) {
+            mca_coll_gpu_receive(&poll->exchange, &poll->heard, sizeof(bool),
+                                 (rank + poll->distance) % size);
+            mca_coll_gpu_send(&poll->exchange, any, sizeof(bool),
+                              (rank + size - poll->distance) % size);
+            AWAIT(mca_coll_gpu_exchanged(&poll->exchange));
+            *any |= poll->heard;
+        }
+    }
+    return DONE;
+}
+
 void *mca_coll_gpu_census_begin(mca_coll_gpu_census_t *census, size_t record)
 {
     mca_coll_gpu_census_end(census);

@@ -25,6 +25,15 @@ void mca_coll_gpu_receive(mca_coll_gpu_exchange_t *exchange, void *data, size_t 
 /* Whether all messages have completed. */
 bool mca_coll_gpu_exchanged(mca_coll_gpu_exchange_t *exchange);
 
+typedef struct {
+    mca_coll_gpu_exchange_t exchange;
+    int at, distance;
+    bool heard;
+} mca_coll_gpu_poll_t;
+
+/* Resumable: sets *any if it is set on any rank, in a logarithmic number of steps. */
+bool mca_coll_gpu_poll(mca_coll_gpu_poll_t *poll, ompi_communicator_t *comm, int tag, bool *any);
+
 /* Gives every rank of the communicator every rank's record, in a logarithmic number of steps. */
 typedef struct {
     mca_coll_gpu_exchange_t exchange;

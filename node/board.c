@@ -69,13 +69,21 @@ bool mca_coll_gpu_vote_on(mca_coll_gpu_board_t *board, int rc)
     return mca_coll_gpu_vote(board, OMPI_SUCCESS == rc ? 0 : bit(board->rank));
 }
 
-bool mca_coll_gpu_board_dissent(const mca_coll_gpu_board_t *board)
+uint64_t mca_coll_gpu_board_early(const mca_coll_gpu_board_t *board)
 {
     const unsigned next = board->vote + 1;
+    uint64_t ranks = 0;
 
     for (int rank = 0; rank < board->size; ++rank) {
-        if (shows(&board->seats[rank].votes[next % 2].number, next)
-            && 0 != board->seats[rank].votes[next % 2].value) {
+        ranks |= shows(&board->seats[rank].votes[next % 2].number, next) ? bit(rank) : 0;
+    }
+    return ranks;
+}
+
+bool mca_coll_gpu_board_dissent(const mca_coll_gpu_board_t *board)
+{
+    MCA_COLL_GPU_FOREACH_BIT (rank, mca_coll_gpu_board_early(board)) {
+        if (0 != board->seats[rank].votes[(board->vote + 1) % 2].value) {
             return true;
         }
     }

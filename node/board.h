@@ -27,20 +27,24 @@ enum {
     MCA_COLL_GPU_SIDES,
 };
 
-/* A rank's description of a call. It fits a cache line. */
+/* A rank's description of a call. */
 typedef struct {
     uint64_t bytes;
-    uint32_t signature;  /* the operation and type, or a hash of the shares */
+    uint32_t signature;  /* a hash of the operation, the type and the counts */
     uint32_t generation; /* of the rank's pool */
     uint8_t collective : 4, forced : 4;
     uint8_t op, type; /* Fortran's handles, to name them in a message */
     uint8_t obstacle; /* what keeps this rank off the kernels */
-    bool on_device;   /* any of its buffers */
-    bool suits_host;  /* the host algorithm could serve it */
-    bool offered;     /* all of its buffers */
-    bool alone;       /* nothing else in its process can want the pool during this call */
+    unsigned root : 24, form : 2;
+    bool on_device : 1;  /* any of its buffers */
+    bool suits_host : 1; /* the host algorithm could serve it */
+    bool offered : 1;    /* all of its buffers */
+    bool alone : 1;      /* nothing else in its process can want the pool during this call */
+    bool shifts : 1;     /* kernels leave its part where it lies in its input, to be moved down */
     mca_coll_gpu_offer_t offers[MCA_COLL_GPU_SIDES];
 } mca_coll_gpu_post_t;
+
+_Static_assert(sizeof(mca_coll_gpu_post_t) + sizeof(atomic_uint) <= 64, "a meeting is one line");
 
 typedef struct {
     struct {
@@ -51,7 +55,8 @@ typedef struct {
         alignas(128) uint64_t value;
         atomic_uint number;
     } votes[2];
-    alignas(128) atomic_uint progress; /* grows as the rank's kernels get on */
+    alignas(128) atomic_ulong progress; /* grows as the rank's kernels get on */
+    atomic_ulong stalled; /* one more than the sum of all progress at which it cannot go on */
     alignas(128) ptrdiff_t places[2][MCA_COLL_GPU_MAX_RANKS];
     mca_coll_gpu_link_t links[MCA_COLL_GPU_MAX_RANKS];
 } mca_coll_gpu_seat_t;
@@ -95,7 +100,10 @@ static inline uint64_t mca_coll_gpu_vote_of(const mca_coll_gpu_board_t *board, i
     return board->seats[rank].votes[board->vote % 2].value;
 }
 
-/* Whether any rank has already cast a value other than 0 in the next vote. */
+/* The ranks that have already cast their values in the next vote. */
+uint64_t mca_coll_gpu_board_early(const mca_coll_gpu_board_t *board);
+
+/* Whether any of those is other than 0. */
 bool mca_coll_gpu_board_dissent(const mca_coll_gpu_board_t *board);
 
 #endif

@@ -96,13 +96,14 @@ static bool make_room(size_t bytes, uint64_t idle_calls)
 }
 
 /* Returns the slot, or -1. */
-static int export_new(const mca_coll_gpu_memory_t *memory, bool needed)
+static int export_new(const mca_coll_gpu_memory_t *memory, mca_coll_gpu_worth_t worth)
 {
     static uint32_t serial;
     mca_coll_gpu_desk_t *desk = mca_coll_gpu_self->desk;
     sighting_t *sighting = sight(memory->id);
+    const bool needed = MCA_COLL_GPU_NEEDED == worth;
 
-    if (sighting->refused || (!needed && calls == sighting->first_call)) {
+    if (sighting->refused || (MCA_COLL_GPU_MAY_RECUR == worth && calls == sighting->first_call)) {
         return -1;
     }
     const bool cached = make_room(memory->size, needed ? 0 : IDLE_CALLS);
@@ -124,7 +125,8 @@ static int export_new(const mca_coll_gpu_memory_t *memory, bool needed)
     return slot;
 }
 
-static bool offer_one(const mca_coll_gpu_buffer_t *buffer, bool needed, mca_coll_gpu_offer_t *offer)
+static bool offer_one(const mca_coll_gpu_buffer_t *buffer, mca_coll_gpu_worth_t worth,
+                      mca_coll_gpu_offer_t *offer)
 {
     const mca_coll_gpu_memory_t *memory = &buffer->memory;
     int slot = -1;
@@ -138,7 +140,7 @@ static bool offer_one(const mca_coll_gpu_buffer_t *buffer, bool needed, mca_coll
             break;
         }
     }
-    if (slot < 0 && (slot = export_new(memory, needed)) < 0) {
+    if (slot < 0 && (slot = export_new(memory, worth)) < 0) {
         return false;
     }
     ++exports[slot].pins;
@@ -148,15 +150,15 @@ static bool offer_one(const mca_coll_gpu_buffer_t *buffer, bool needed, mca_coll
     return true;
 }
 
-bool mca_coll_gpu_offer(const mca_coll_gpu_buffer_t buffers[MCA_COLL_GPU_SIDES], bool needed,
-                        mca_coll_gpu_offer_t offers[MCA_COLL_GPU_SIDES])
+bool mca_coll_gpu_offer(const mca_coll_gpu_buffer_t buffers[MCA_COLL_GPU_SIDES],
+                        mca_coll_gpu_worth_t worth, mca_coll_gpu_offer_t offers[MCA_COLL_GPU_SIDES])
 {
     bool all = true;
 
     OPAL_THREAD_LOCK(&lock);
     ++calls;
     for (int side = 0; side < MCA_COLL_GPU_SIDES; ++side) {
-        all &= 0 == buffers[side].bytes || offer_one(&buffers[side], needed, &offers[side]);
+        all &= 0 == buffers[side].bytes || offer_one(&buffers[side], worth, &offers[side]);
     }
     OPAL_THREAD_UNLOCK(&lock);
     if (!all) {

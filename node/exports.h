@@ -8,12 +8,15 @@
 #include "device/buffer.h"
 #include "node/board.h"
 
-/*
- * Offers a call's buffers, all or none, and pins their exports. An allocation is worth mapping
- * from its second call on, if the cache has room for it. With `needed` any allocation that can be
- * exported is offered.
- */
-bool mca_coll_gpu_offer(const mca_coll_gpu_buffer_t buffers[MCA_COLL_GPU_SIDES], bool needed,
+typedef enum {
+    MCA_COLL_GPU_MAY_RECUR,  /* worth mapping from its second call on, if the cache has room */
+    MCA_COLL_GPU_WILL_RECUR, /* the same from its first call */
+    MCA_COLL_GPU_NEEDED,     /* if it can be exported at all */
+} mca_coll_gpu_worth_t;
+
+/* Offers a call's buffers, all or none, and pins their exports. */
+bool mca_coll_gpu_offer(const mca_coll_gpu_buffer_t buffers[MCA_COLL_GPU_SIDES],
+                        mca_coll_gpu_worth_t worth,
                         mca_coll_gpu_offer_t offers[MCA_COLL_GPU_SIDES]);
 
 /* Unpins the exports and clears the offers. A transient export is retired. */

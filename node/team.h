@@ -25,7 +25,7 @@ typedef struct {
     uint64_t linked; /* members whose staging memory we write; the others get it through the host */
     int blocks;      /* that each member can count on having resident */
     int threads;
-    uint32_t proven; /* rows of the algorithm table */
+    uint32_t proven[2]; /* rows of the algorithm table, by whether their kernels waited */
 
     int at, rc, opened_rc;
 } mca_coll_gpu_team_t;

@@ -13,6 +13,8 @@ test_mpi_run_cases_SOURCES = \
 	test/mpi/cases/ordering.c \
 	test/mpi/cases/placement.c \
 	test/mpi/cases/property.c \
+	test/mpi/cases/relatives.c \
+	test/mpi/cases/requests.c \
 	test/mpi/cases/soak.c \
 	test/mpi/cases/waiting.c \
 	test/mpi/support/allgatherv.c \
@@ -39,6 +41,7 @@ EXTRA_DIST += \
 	test/driver/emulated.py \
 	test/driver/expectations.py \
 	test/driver/faults.py \
+	test/driver/forms.py \
 	test/driver/hardware.py \
 	test/driver/jobs.py \
 	test/driver/mutation.py \

@@ -13,7 +13,8 @@ tools_coll_gpu_bench_SOURCES = \
 	tools/bench/output.c \
 	tools/bench/point.c \
 	tools/bench/probes.c \
-	tools/bench/timing.c
+	tools/bench/timing.c \
+	tools/forms.h
 tools_coll_gpu_bench_LDADD = tools/libbench_kernels.la tools/libstreaming.la \
 	$(runtime_libs) $(MPI_LIBS)
 

@@ -9,6 +9,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 enum {
     WITH,
@@ -17,6 +18,7 @@ enum {
 };
 
 static int rank;
+static double *mapped;
 
 static MPI_Comm duplicate(int kind)
 {
@@ -36,6 +38,23 @@ static void reduce_on_host(MPI_Comm comm, int kind)
 
     (void) kind;
     MPI_Allreduce(&one, &sum, 1, MPI_DOUBLE, MPI_SUM, comm);
+}
+
+/* Mapped memory is neither stack nor heap, so only the runtime can say whose it is. */
+static void reduce_in_mapped(MPI_Comm comm, int kind)
+{
+    (void) kind;
+    MPI_Allreduce(&mapped[0], &mapped[1], 1, MPI_DOUBLE, MPI_SUM, comm);
+}
+
+static void reduce_by_request(MPI_Comm comm, int kind)
+{
+    double one = 1, sum;
+    MPI_Request request;
+
+    (void) kind;
+    MPI_Iallreduce(&one, &sum, 1, MPI_DOUBLE, MPI_SUM, comm, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 
 static void create_and_free(MPI_Comm comm, int kind)
@@ -117,11 +136,19 @@ int main(int argc, char **argv)
         fprintf(stderr, "usage: mpirun -n RANKS %s\n", argv[0]);
         return 2;
     }
+    mapped =
+        mmap(NULL, 2 * sizeof(double), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (MAP_FAILED == mapped) {
+        perror("coll_gpu_overhead: mmap");
+        return 1;
+    }
     MPI_Init(NULL, NULL);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm comms[] = {duplicate(WITH), duplicate(WITHOUT)};
 
     compare("host Allreduce of 8 bytes", reduce_on_host, comms, 1024);
+    compare("  the same in mapped memory", reduce_in_mapped, comms, 1024);
+    compare("  the same as an Iallreduce", reduce_by_request, comms, 256);
     compare("duplicating and freeing a communicator", create_and_free, comms, 16);
 
     void *device = device_memory();
@@ -129,6 +156,7 @@ int main(int argc, char **argv)
         MPI_Comm hot[] = {duplicate(WITH), comms[WITHOUT]}, later = duplicate(WITH);
 
         compare("host Allreduce, once the GPU runtime has started", reduce_on_host, comms, 1024);
+        compare("  the same in mapped memory", reduce_in_mapped, comms, 1024);
         time_first_call("first device call", hot[WITH], device);
         time_first_call("first device call on a later communicator", later, device);
         compare("host Allreduce, on a communicator with device calls", reduce_on_host, hot, 1024);

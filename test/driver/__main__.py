@@ -12,7 +12,8 @@ from pathlib import Path
 
 from lib.comparison.processes import Mps
 
-from . import emulated, faults, hardware, jobs, mutation, nodes, object_code, parameters, programs
+from . import (emulated, faults, forms, hardware, jobs, mutation, nodes, object_code, parameters,
+               programs)
 from .outcomes import Result, Task, Verdict
 from .setting import Setting
 
@@ -55,6 +56,7 @@ def all_tasks(setting: Setting, mps: Mps, memcheck: bool) -> Iterator[Task]:
     yield from mutation.tasks(setting)
     for task in hardware.tasks(setting, mps, memcheck):
         yield task.skipped("it needs a GPU") if setting.emulated else task
+    yield from forms.tasks(setting, mps)
     yield from nodes.tasks(setting, mps)
 
 

@@ -3,12 +3,14 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
+from lib.comparison.results import COLLECTIVES as ALL_COLLECTIVES
+
 from .outcomes import Finished
 
 COLLECTIVES = ("allreduce", "allgatherv")
 KERNELS = ("oneshot", "direct", "ring", "bcast")
 HEADER = re.compile(r"^coll/gpu: +collective +algorithm +calls +bytes +fallback *$", re.MULTILINE)
-ROW = re.compile(r"^coll/gpu: +(allreduce|allgatherv) +(\w+) +(\d+) +(\d+) *(.*)$", re.MULTILINE)
+ROW = re.compile(r"^coll/gpu: +(\w+) +(\w+) +(\d+) +(\d+) *(.*)$", re.MULTILINE)
 TALLY = re.compile(r"^# kernels can serve (\d+) calls of (\w+), (\d+) of them short", re.MULTILINE)
 BANNER = re.compile(r"^-{20,}\n(.*?)^-{20,}$", re.MULTILINE | re.DOTALL)
 
@@ -53,6 +55,18 @@ ON_KERNELS = Expectation(
     "device_calls_run_on_kernels",
     lambda finished: (shortfall(finished, "allreduce", KERNELS)
                       or shortfall(finished, "allgatherv", KERNELS)))
+
+
+def off_kernels(finished: Finished) -> str | None:
+    """For a job whose device calls could all run on kernels."""
+    rows = [row for row in report(finished) if row.fallback != "host buffers"]
+    names = {form.format(name) for name in ALL_COLLECTIVES for form in ("{}", "i{}", "{}_init")}
+    missing = (names | {"reduce_local"}) - {row.collective for row in rows}
+    strays = [row for row in rows if row.algorithm not in KERNELS]
+    return f"no row of {sorted(missing)}" if missing else f"it has {strays[0]}" if strays else None
+
+
+ALL_ON_KERNELS = Expectation("every_collective_runs_on_kernels_in_every_form", off_kernels)
 
 
 def kernel_that_ran(finished: Finished) -> str | None:

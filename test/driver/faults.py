@@ -15,6 +15,7 @@ from .setting import ROOT, Setting
 NOT_CALLS = {"hipGetErrorString", "hipGetLastError", "hipPeekAtLastError"}
 SMALL_SHM = ("unshare", "--user", "--map-root-user", "--mount", "sh", "-c",
              'mount -t tmpfs -o size=1M tmpfs /dev/shm && exec "$@"', "job")
+WITHOUT_SHM = {"OMPI_MCA_btl": "self,tcp", "PMIX_MCA_gds": "hash"}
 
 
 def runtime_calls() -> str:
@@ -55,13 +56,16 @@ def killed_task(setting: Setting) -> Task:
     return Task("killed-rank", run)
 
 
-def full_shm_task(setting: Setting) -> Task:
-    """Each rank has a /dev/shm of its own, with no room."""
-    task = jobs.task(setting, Job("no-shared-memory", 2, "basic", wrapper=SMALL_SHM,
-                                  expect=[ONE_WARNING, NO_KERNELS],
-                                  variables={"OMPI_MCA_btl": "self,tcp", "PMIX_MCA_gds": "hash"}))
+def confined(task: Task) -> Task:
+    """For a job in which each rank has a /dev/shm of its own, with no room."""
     possible = subprocess.run([*SMALL_SHM, "true"], stderr=subprocess.DEVNULL).returncode == 0
     return task if possible else task.skipped("this system allows no new mount namespace")
+
+
+def full_shm_task(setting: Setting) -> Task:
+    return confined(jobs.task(setting, Job("no-shared-memory", 2, "basic", wrapper=SMALL_SHM,
+                                           expect=[ONE_WARNING, NO_KERNELS],
+                                           variables=WITHOUT_SHM)))
 
 
 def tasks(setting: Setting) -> Iterator[Task]:

@@ -6,6 +6,8 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+from lib.comparison.results import COLLECTIVES
+
 from . import jobs
 from .expectations import KERNELS, ON_KERNELS, calls_by
 from .jobs import Job
@@ -52,6 +54,20 @@ def example_task(setting: Setting) -> Task:
     return Task("example", run)
 
 
+def benchmark_task(setting: Setting) -> Task:
+    """The benchmark writes a row only for a result that it has checked."""
+    def run() -> Result:
+        finished = jobs.launch(setting, Job("", 3, ""), [
+            str(setting.build / "tools/coll_gpu_bench"), "--collectives", ",".join(COLLECTIVES),
+            "--forms", "blocking,nonblocking,persistent", "--overlap", "--sizes", "100,40K",
+            "--budget", "0.001", "--floor-bytes", "0", "--format", "csv"])
+        rows = len(re.findall(r"^\w+,(?:blocking|nonblocking|persistent),", finished.output, re.M))
+        return Result([judged("it_checks_and_times_every_collective_in_every_form",
+                              None if rows == 6 * len(COLLECTIVES) else f"it wrote {rows} rows")],
+                      finished)
+    return Task("benchmark", run)
+
+
 def fortran_task(setting: Setting) -> Task:
     def run() -> Result:
         program, job = setting.scratch / "fortran", Job("", 3, "", expect=[ON_KERNELS])
@@ -75,4 +91,5 @@ def tasks(setting: Setting) -> Iterator[Task]:
     yield selftest_task(setting)
     yield from (python_task(setting, script) for script in sorted(ROOT.glob("test/test_*.py")))
     yield example_task(setting)
+    yield benchmark_task(setting)
     yield fortran_task(setting)

@@ -23,7 +23,7 @@ void backend_close(void)
 }
 
 /* What a program does when its MPI cannot take device buffers. */
-static void call_staged(const problem_t *problem, const float *send, float *recv)
+static void call_staged(problem_t *problem, const float *send, float *recv)
 {
     const float *input = NULL != send ? send : recv + problem->send_offset;
     float *staged = NULL != send ? pinned_send : pinned_recv + problem->send_offset;
@@ -33,11 +33,14 @@ static void call_staged(const problem_t *problem, const float *send, float *recv
     GPU(hipMemcpy(recv, pinned_recv, problem->recv_count * sizeof(float), hipMemcpyHostToDevice));
 }
 
-void backend_call(const problem_t *problem, const float *send, float *recv)
+void backend_call(problem_t *problem, const float *send, float *recv)
 {
     switch (options.backend) {
     case BACKEND_MPI:
         problem->collective->mpi(problem, send, recv);
+        if (BLOCKING != problem->form) {
+            MPI_Wait(&problem->request, MPI_STATUS_IGNORE);
+        }
         break;
     case BACKEND_NCCL:
         problem->collective->nccl(problem, send, recv);

@@ -5,11 +5,11 @@
 #ifndef COLL_GPU_BENCH_H
 #define COLL_GPU_BENCH_H
 
-#include <mpi.h>
 #include <stdbool.h>
 #include <stddef.h>
 
 #include "device/vendor.h"
+#include "tools/forms.h"
 
 #define LENGTH(array) ((int) (sizeof(array) / sizeof((array)[0])))
 
@@ -41,21 +41,22 @@ typedef enum {
     BACKEND_STAGED
 } backend_t;
 
-extern const char *const counts_names[], *const buffers_names[], *const memory_names[],
-                                                                     *const backend_names[];
+extern const char *const counts_names[], *const buffers_names[], *const memory_names[];
+extern const char *const backend_names[], *const form_names[];
 
 typedef struct {
     size_t sizes[MAX_SIZES]; /* in bytes, ascending */
     int size_count;
     size_t smallest[MAX_COLLECTIVES]; /* by row of collectives[]; 0 leaves the row out */
     bool counts[COUNTS_KINDS];
+    bool forms[FORMS];
     buffers_t buffers;
     memory_t memory;
     backend_t backend;
     const char *nccl_library, *output;
     double budget, give_up; /* seconds */
     size_t floor_bytes;
-    bool in_place, staging_copy, bar_read, csv, help;
+    bool in_place, staging_copy, bar_read, overlap, csv, help;
 } options_t;
 
 extern options_t options;
@@ -93,27 +94,33 @@ typedef struct {
     int *counts, *displs;
     int send_count, recv_count;
     int send_offset; /* where this rank's input lies in the whole, and so where it is in place */
+    int recv_offset; /* where its result lies in the whole */
+    bool in_place;
+    form_t form;
+    MPI_Request request;
 } problem_t;
 
 /* Writes elements first to first + count - 1 of a buffer. The seed varies all of them. */
 typedef void pattern_fn(const problem_t *problem, unsigned seed, int first, int count, float *to);
 
-/* A blocking call. In place, send is NULL. */
-typedef void call_fn(const problem_t *problem, const float *send, float *recv);
+/* In place, send is NULL. */
+typedef void call_fn(problem_t *problem, const float *send, float *recv);
 
 typedef struct collective {
     const char *name;
     bool has_counts;
+    bool may_be_in_place;
     void (*shape)(problem_t *problem);
     pattern_fn *expected;
     double (*traffic)(void); /* what one GPU must read and write, in multiples of the size */
-    call_fn *mpi, *nccl;     /* the latter only queues its work on job.stream */
+    call_fn *mpi, *nccl;     /* they leave their work with the request, or with job.stream */
 } collective_t;
 
 extern const collective_t collectives[];
 extern const int collective_count;
 
-problem_t problem_create(const collective_t *collective, counts_t spread, size_t bytes);
+problem_t problem_create(const collective_t *collective, counts_t spread, form_t form,
+                         size_t bytes);
 void problem_destroy(problem_t *problem);
 pattern_fn problem_input;
 
@@ -123,6 +130,9 @@ void nccl_open(const char *path);
 void nccl_close(void);
 void nccl_allreduce(const float *send, float *recv, int count);
 void nccl_broadcast(const float *send, float *recv, int count, int root);
+void nccl_allgather(const float *send, float *recv, int count);
+void nccl_reduce(const float *send, float *recv, int count, int root);
+void nccl_reduce_scatter(const float *send, float *recv, int count);
 void nccl_group_start(void);
 void nccl_group_end(void);
 
@@ -130,7 +140,7 @@ void nccl_group_end(void);
 
 void backend_open(size_t largest);
 void backend_close(void);
-call_fn backend_call;
+call_fn backend_call; /* which blocks */
 
 /* memory.c: buffers of the chosen kind, each with guard elements after its end. */
 
@@ -165,6 +175,10 @@ void point_close(void);
 
 /* Returns false on every rank, with nothing timed, if any rank's result was wrong. */
 bool point_measure(problem_t *problem, timing_t *timing);
+
+/* The seconds of a call that is started, and waited for after `work` seconds of host work. That
+ * work stops for an MPI_Test now and then. After point_measure. */
+double point_measure_overlap(problem_t *problem, double work);
 
 /* probes.c: what the GPU does for one rank alone. */
 

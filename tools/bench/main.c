@@ -23,26 +23,32 @@ static void write_header(void)
     snprintf(settings, sizeof(settings), "%s,%d,%s,%s,%s,%s", backend_names[options.backend],
              job.ranks, buffers_names[options.buffers], memory_names[options.memory],
              options.in_place ? "yes" : "no", rates);
-    output_header("collective,counts,bytes,calls,time_us,gb_per_s,floor_us",
+    output_header("collective,form,counts,bytes,calls,time_us,gb_per_s,floor_us,hidden_pct",
                   "backend,ranks,buffers,memory,in_place,launch_us,copy_gb_per_s", settings);
 }
 
-static void write_point(const collective_t *collective, counts_t spread, size_t size,
-                        timing_t timing)
+/* Host work that is as long as the call could hide all of it. */
+static void write_point(problem_t *problem, counts_t spread, size_t size, timing_t timing)
 {
     double bytes = (double) size;
-    char floor_us[32] = "";
+    const collective_t *collective = problem->collective;
+    char floor_us[32] = "", hidden[32] = "";
+
+    if (options.overlap && BLOCKING != problem->form) {
+        snprintf(hidden, sizeof(hidden), "%.0f",
+                 100 * (2 - point_measure_overlap(problem, timing.seconds) / timing.seconds));
+    }
 
     if (hardware.copy_rate > 0) {
         snprintf(floor_us, sizeof(floor_us), "%.2f",
                  (hardware.launch + bytes * collective->traffic() / hardware.copy_rate) * 1e6);
     }
-    output_row("%s,%s,%zu,%d,%.3f,%.3f,%s", collective->name,
+    output_row("%s,%s,%s,%zu,%d,%.3f,%.3f,%s,%s", collective->name, form_names[problem->form],
                collective->has_counts ? counts_names[spread] : "", size, timing.calls,
-               timing.seconds * 1e6, bytes / timing.seconds / 1e9, floor_us);
+               timing.seconds * 1e6, bytes / timing.seconds / 1e9, floor_us, hidden);
 }
 
-static bool sweep_sizes(int row, counts_t spread)
+static bool sweep_sizes(int row, counts_t spread, form_t form)
 {
     const collective_t *collective = &collectives[row];
     bool right = true;
@@ -52,10 +58,10 @@ static bool sweep_sizes(int row, counts_t spread)
         if (size < options.smallest[row]) {
             continue;
         }
-        problem_t problem = problem_create(collective, spread, size);
+        problem_t problem = problem_create(collective, spread, form, size);
         timing_t timing = {0};
         if (point_measure(&problem, &timing)) {
-            write_point(collective, spread, size, timing);
+            write_point(&problem, spread, size, timing);
         } else {
             right = false;
             if (0 == job.rank) {
@@ -69,6 +75,18 @@ static bool sweep_sizes(int row, counts_t spread)
         }
     }
     return right;
+}
+
+/* A library may set a communicator up only in some collectives. */
+static void prime(void)
+{
+    problem_t problem = problem_create(&collectives[0], COUNTS_EVEN, BLOCKING, sizeof(float));
+    float *buffer = memory_allocate(1);
+
+    memory_poison(buffer, 1);
+    backend_call(&problem, NULL, buffer);
+    memory_free(buffer);
+    problem_destroy(&problem);
 }
 
 static bool sweep_collectives(void)
@@ -86,13 +104,17 @@ static bool sweep_collectives(void)
     write_header();
     backend_open(largest);
     point_open(largest);
+    prime();
     for (int row = 0; row < collective_count; ++row) {
         if (0 == options.smallest[row]) {
             continue;
         }
         for (counts_t spread = 0; spread < COUNTS_KINDS; ++spread) {
-            if (collectives[row].has_counts ? options.counts[spread] : COUNTS_EVEN == spread) {
-                right = sweep_sizes(row, spread) && right;
+            const bool chosen =
+                collectives[row].has_counts ? options.counts[spread] : COUNTS_EVEN == spread;
+
+            for (form_t form = 0; chosen && form < FORMS; ++form) {
+                right = (!options.forms[form] || sweep_sizes(row, spread, form)) && right;
             }
         }
     }

@@ -20,6 +20,12 @@ static struct {
                      hipStream_t stream);
     int (*Broadcast)(const void *send, void *recv, size_t count, int type, int root, void *comm,
                      hipStream_t stream);
+    int (*AllGather)(const void *send, void *recv, size_t count, int type, void *comm,
+                     hipStream_t stream);
+    int (*Reduce)(const void *send, void *recv, size_t count, int type, int op, int root,
+                  void *comm, hipStream_t stream);
+    int (*ReduceScatter)(const void *send, void *recv, size_t count, int type, int op, void *comm,
+                         hipStream_t stream);
     int (*GroupStart)(void);
     int (*GroupEnd)(void);
 } nccl;
@@ -59,6 +65,9 @@ void nccl_open(const char *path)
     LOAD(library, CommDestroy);
     LOAD(library, AllReduce);
     LOAD(library, Broadcast);
+    LOAD(library, AllGather);
+    LOAD(library, Reduce);
+    LOAD(library, ReduceScatter);
     LOAD(library, GroupStart);
     LOAD(library, GroupEnd);
     if (0 == job.rank) {
@@ -81,6 +90,21 @@ void nccl_allreduce(const float *send, float *recv, int count)
 void nccl_broadcast(const float *send, float *recv, int count, int root)
 {
     NCCL(Broadcast, send, recv, count, NCCL_FLOAT, root, communicator, job.stream);
+}
+
+void nccl_allgather(const float *send, float *recv, int count)
+{
+    NCCL(AllGather, send, recv, count, NCCL_FLOAT, communicator, job.stream);
+}
+
+void nccl_reduce(const float *send, float *recv, int count, int root)
+{
+    NCCL(Reduce, send, recv, count, NCCL_FLOAT, NCCL_SUM, root, communicator, job.stream);
+}
+
+void nccl_reduce_scatter(const float *send, float *recv, int count)
+{
+    NCCL(ReduceScatter, send, recv, count, NCCL_FLOAT, NCCL_SUM, communicator, job.stream);
 }
 
 void nccl_group_start(void)

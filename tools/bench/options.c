@@ -12,6 +12,7 @@ const char *const counts_names[] = {"even", "skewed", "one-owner", NULL};
 const char *const buffers_names[] = {"reused", "rotating", "fresh", NULL};
 const char *const memory_names[] = {"device", "pool", "host", NULL};
 const char *const backend_names[] = {"mpi", "nccl", "staged", NULL};
+const char *const form_names[] = {"blocking", "nonblocking", "persistent", NULL};
 static const char *const format_names[] = {"table", "csv", NULL};
 
 options_t options = {.nccl_library = MCA_COLL_GPU_CUDA ? "libnccl.so.2" : "librccl.so.1",
@@ -22,7 +23,10 @@ const char options_usage[] =
     "usage: mpirun -n RANKS coll_gpu_bench [OPTION]...\n"
     "Checks and times collectives of floats. A SIZE is in bytes, with K, M or G for 2^10, 2^20\n"
     "or 2^30, and is the total of all ranks' shares. A LIST is separated by commas.\n"
-    "  --collectives LIST   allreduce, allgatherv (default: all); NAME:SIZE starts NAME at SIZE\n"
+    "  --collectives LIST   allreduce, allgatherv (default: these two), allgather, bcast, reduce,\n"
+    "                       reduce_scatter, reduce_scatter_block; NAME:SIZE starts NAME at SIZE\n"
+    "  --forms LIST         blocking (default), nonblocking, persistent\n"
+    "  --overlap            also measure how much of a request hides behind host work\n"
     "  --min SIZE           the first of a series of doubling sizes (8)\n"
     "  --max SIZE           its limit (256M; 1M with --staging-copy, 64K with --bar-read)\n"
     "  --sizes LIST         these sizes instead\n"
@@ -116,6 +120,11 @@ static void add_counts(char *text)
     options.counts[parse_choice(text, counts_names)] = true;
 }
 
+static void add_form(char *text)
+{
+    options.forms[parse_choice(text, form_names)] = true;
+}
+
 static void add_collective(char *text)
 {
     const char *names[MAX_COLLECTIVES + 1] = {NULL};
@@ -154,9 +163,32 @@ static void choose_sizes(size_t min, size_t max)
     }
 }
 
+static void check_forms(void)
+{
+    const bool requests = options.forms[NONBLOCKING] || options.forms[PERSISTENT];
+
+    options.forms[BLOCKING] |= !requests;
+    if (requests && BACKEND_MPI != options.backend) {
+        complain("--forms: only the mpi backend has requests");
+    }
+    if (options.overlap && (!requests || BUFFERS_FRESH == options.buffers)) {
+        complain("--overlap needs a form with a request, and buffers that are not fresh");
+    }
+    if (options.forms[PERSISTENT] && BUFFERS_REUSED != options.buffers) {
+        complain("--forms persistent needs reused buffers");
+    }
+    for (int i = 0; i < collective_count; ++i) {
+        if (options.in_place && 0 != options.smallest[i] && !collectives[i].may_be_in_place) {
+            complain("--in-place is not measured for %s", collectives[i].name);
+        }
+    }
+}
+
 const char *options_parse(int argc, char **argv)
 {
     static const struct option known[] = {{"collectives", required_argument, NULL, 'c'},
+                                          {"forms", required_argument, NULL, 'F'},
+                                          {"overlap", no_argument, NULL, 'O'},
                                           {"min", required_argument, NULL, '<'},
                                           {"max", required_argument, NULL, '>'},
                                           {"sizes", required_argument, NULL, 's'},
@@ -185,6 +217,12 @@ const char *options_parse(int argc, char **argv)
         case 'c':
             parse_list(optarg, add_collective);
             chose_collectives = true;
+            break;
+        case 'F':
+            parse_list(optarg, add_form);
+            break;
+        case 'O':
+            options.overlap = true;
             break;
         case '<':
             min = parse_size(optarg);
@@ -254,9 +292,10 @@ const char *options_parse(int argc, char **argv)
     if (options.bar_read && (MEMORY_HOST == options.memory || options.staging_copy)) {
         complain("--bar-read excludes --memory host and --staging-copy");
     }
-    for (int i = 0; i < collective_count && !chose_collectives; ++i) {
-        options.smallest[i] = sizeof(float);
+    if (!chose_collectives) {
+        options.smallest[0] = options.smallest[1] = sizeof(float);
     }
+    check_forms();
     options.counts[COUNTS_SKEWED] |= !chose_counts;
     choose_sizes(min, max);
     return '\0' != error[0] ? error : NULL;

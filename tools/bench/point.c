@@ -3,7 +3,8 @@
 /* Libraries map or register a buffer only once they have seen it a few times. */
 enum {
     WARM_ROUNDS = 6,
-    ROTATION = 4
+    ROTATION = 4,
+    TESTS_DURING_WORK = 32,
 };
 static const double SLOW_SECONDS = 0.1;
 
@@ -48,6 +49,11 @@ void point_close(void)
     }
 }
 
+static const float *send_of(const problem_t *problem, pair_t pair)
+{
+    return problem->in_place ? NULL : pair.send;
+}
+
 static pair_t next_kept(void)
 {
     turn = turn + 1 < kept_count ? turn + 1 : 0;
@@ -56,7 +62,7 @@ static pair_t next_kept(void)
 
 /* Makes one call, which all ranks enter together, and returns its time alone. With wrong, checks
  * the call on new data and sets *wrong if it fails. */
-static double lone_call(const problem_t *problem, bool *wrong)
+static double lone_call(problem_t *problem, bool *wrong)
 {
     static unsigned seed;
     bool fresh = BUFFERS_FRESH == options.buffers;
@@ -70,13 +76,13 @@ static double lone_call(const problem_t *problem, bool *wrong)
         memory_poison(pair.recv, problem->recv_count);
     }
     if (NULL != wrong) {
-        float *input = NULL != pair.send ? pair.send : pair.recv + problem->send_offset;
+        float *input = problem->in_place ? pair.recv + problem->send_offset : pair.send;
         memory_fill(input, problem->send_count, problem_input, problem, ++seed);
     }
 
     MPI_Barrier(job.control);
     double start = MPI_Wtime();
-    backend_call(problem, pair.send, pair.recv);
+    backend_call(problem, send_of(problem, pair), pair.recv);
     double seconds = MPI_Wtime() - start;
 
     /* On a shared GPU, this rank's next work would hold up a rank that is still in the call. */
@@ -93,7 +99,7 @@ static double lone_call(const problem_t *problem, bool *wrong)
 
 /* Checks the first round and the last, since a library's cold and warm paths differ. A call that
  * is slow twice running is slow by nature, and gets no more warming. */
-static bool warm_up(const problem_t *problem)
+static bool warm_up(problem_t *problem)
 {
     enum {
         SECONDS,
@@ -132,7 +138,7 @@ static double kept_batch(void *problem, int calls)
     double start = MPI_Wtime();
     for (int i = 0; i < calls; ++i) {
         pair_t pair = next_kept();
-        backend_call(problem, pair.send, pair.recv);
+        backend_call(problem, send_of(problem, pair), pair.recv);
     }
     return MPI_Wtime() - start;
 }
@@ -145,4 +151,35 @@ bool point_measure(problem_t *problem, timing_t *timing)
     *timing = timing_measure(job.control,
                              BUFFERS_FRESH == options.buffers ? fresh_batch : kept_batch, problem);
     return true;
+}
+
+typedef struct {
+    problem_t *problem;
+    double work;
+} overlap_t;
+
+/* The time inside MPI_Test does not count as work. */
+static double overlapped_batch(void *context, int calls)
+{
+    const overlap_t *overlap = context;
+    problem_t *problem = overlap->problem;
+    double start = MPI_Wtime();
+
+    for (int i = 0, done; i < calls; ++i) {
+        pair_t pair = next_kept();
+
+        problem->collective->mpi(problem, send_of(problem, pair), pair.recv);
+        for (int test = 0; test < TESTS_DURING_WORK; ++test) {
+            for (double end = MPI_Wtime() + overlap->work / TESTS_DURING_WORK; MPI_Wtime() < end;) {
+            }
+            MPI_Test(&problem->request, &done, MPI_STATUS_IGNORE);
+        }
+        MPI_Wait(&problem->request, MPI_STATUS_IGNORE);
+    }
+    return MPI_Wtime() - start;
+}
+
+double point_measure_overlap(problem_t *problem, double work)
+{
+    return timing_measure(job.control, overlapped_batch, &(overlap_t){problem, work}).seconds;
 }

@@ -6,16 +6,17 @@ from pathlib import Path
 from typing import TypeVar
 
 from .cluster import MOST_NODES
-from .results import BASELINE, LAYOUTS, OURS, PEERS, TRANSPORTS
+from .results import (BASELINE, COLLECTIVES, FIRST_COLLECTIVES, FORMS, LAYOUTS, OURS, PEERS,
+                      TRANSPORTS)
 
 T = TypeVar("T")
 
 CONTENDERS = (OURS, *PEERS, BASELINE)
-COLLECTIVES = ("allreduce", "allgatherv")
-ALGORITHMS = {"oneshot": COLLECTIVES, "direct": COLLECTIVES, "ring": COLLECTIVES,
-              "bcast": ("allgatherv",), "host": COLLECTIVES}
+GATHERS = ("allgatherv", "allgather", "bcast")
+ALGORITHMS = {"oneshot": COLLECTIVES, "direct": COLLECTIVES, "ring": ("allreduce", *GATHERS),
+              "bcast": GATHERS, "host": COLLECTIVES}
 DEFAULT_SIZES = [8, 4 << 10, 64 << 10, 1 << 20, 16 << 20, 64 << 20]
-DEFAULT_SMALLEST = {"allgatherv": 4 << 10}
+DEFAULT_SMALLEST = {name: 4 << 10 for name in COLLECTIVES if name != "allreduce"}
 
 
 def size(text: str) -> int:
@@ -85,12 +86,13 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
     add("--nodes", type=list_of(shape), default=[], metavar="LIST",
         help="layouts of several nodes on this machine, as NODESxRANKS, such as 2x4,4x2")
     add_names("--transports", TRANSPORTS, TRANSPORTS)
-    add_names("--collectives", COLLECTIVES, COLLECTIVES)
+    add_names("--collectives", COLLECTIVES, FIRST_COLLECTIVES)
+    add_names("--forms", FORMS, [])
     add_names("--counts", ("even", "skewed", "one-owner"), ["skewed"])
     add_names("--algorithms", ALGORITHMS, [])
     add("--ranks", type=list_of(count), default=[2, 4, 8], metavar="LIST", help="(2,4,8)")
     add("--sizes", type=list_of(size), metavar="LIST",
-        help="(8,4K,64K,1M,16M,64M, with allgatherv from 4K)")
+        help="(8,4K,64K,1M,16M,64M, with all but allreduce from 4K)")
     add("--buffers", choices=("reused", "rotating", "fresh"), default="reused")
     add("--memory", choices=("device", "pool", "host"), default="device")
     add("--in-place", action="store_true")

@@ -1,10 +1,12 @@
 """Gathers rows into the times at each point of a layout."""
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from .results import FLOOR_TARGET, FORCED_TARGET, LAYOUTS, OURS, PEERS, UNVERIFIED, Row, yes_no
+from .results import (FIRST_COLLECTIVES, FLOOR_TARGET, FORCED_TARGET, FORMS, LAYOUTS, OURS, PEERS,
+                      RELATIVES_SPEED_UP, REQUEST_ALLOWANCE, REQUEST_TARGET, UNVERIFIED, Row,
+                      yes_no)
 
 MET, MISSED, UNKNOWN = "met", "missed", "unknown"
 
@@ -17,6 +19,10 @@ class Point(NamedTuple):
     in_place: str
     ranks: int
     size: int
+
+    def speed_up(self, layout: str) -> float:
+        first = self.collective in FIRST_COLLECTIVES
+        return LAYOUTS[layout].speed_up if first else RELATIVES_SPEED_UP
 
     def title(self) -> str:
         counts = f", {self.counts} counts" if self.counts else ""
@@ -31,6 +37,8 @@ class Times:
     others: dict[str, float]  # by contender
     floor: float | None = None
     verified: bool = True
+    forms: dict[str, float] = field(default_factory=dict)  # of ours, with a request
+    hidden: dict[str, str] = field(default_factory=dict)  # per cent, by form
 
     def fastest_peer(self) -> str | None:
         peers = [peer for peer in PEERS if peer in self.others]
@@ -45,6 +53,13 @@ class Times:
         if peer is None:
             return UNKNOWN
         return MET if self.others[peer] >= speed_up * auto else MISSED
+
+    def form_verdict(self, form: str) -> str:
+        auto, time = self.ours.get("auto"), self.forms.get(form)
+        if auto is None or time is None or not self.verified:
+            return UNKNOWN
+        allowed = max(REQUEST_TARGET * auto, auto + REQUEST_ALLOWANCE)
+        return MET if time <= (allowed if form == "nonblocking" else auto) else MISSED
 
     def best_forced(self) -> float | None:
         return min((time for name, time in self.ours.items() if name != "auto"), default=None)
@@ -74,6 +89,9 @@ def gather(rows: Sequence[Row], layout: str) -> dict[Point, Times]:
         times.verified &= row["note"] != UNVERIFIED
         if row["contender"] != OURS:
             times.others[row["contender"]] = float(row["time_us"])
+            continue
+        if (form := row.get("form")) in FORMS:
+            times.forms[form], times.hidden[form] = float(row["time_us"]), row["hidden_pct"]
             continue
         times.ours[row["algorithm"]] = float(row["time_us"])
         if row["algorithm"] == "auto" and row["floor_us"]:

@@ -9,6 +9,12 @@ Row = dict[str, str]
 OURS = "ours"
 PEERS = ("ompi5", "ucc", "nccl")
 BASELINE = "staged"
+FIRST_COLLECTIVES = ("allreduce", "allgatherv")
+COLLECTIVES = (*FIRST_COLLECTIVES, "allgather", "bcast", "reduce", "reduce_scatter",
+               "reduce_scatter_block")
+FORMS = ("nonblocking", "persistent")  # beside the blocking one
+RELATIVES_SPEED_UP = 1.3  # the target of all but the first collectives, in any layout
+REQUEST_TARGET, REQUEST_ALLOWANCE = 1.2, 3.0  # against a blocking call: a factor, or microseconds
 FLOOR_TARGET = 1.25
 FORCED_TARGET = 1.1
 NODES_AIM, NODES_AIM_FROM = 2.0, 1 << 20
@@ -18,6 +24,7 @@ TRANSPORTS = ("tcp", "any")
 COLUMNS = ("contender", "layout", "algorithm", "mps", "ranks", "collective", "counts", "buffers",
            "memory", "in_place", "bytes", "calls", "time_us", "floor_us", "launch_us",
            "copy_gb_per_s", "note")
+REQUEST_COLUMNS = ("form", "hidden_pct")  # a file may lack these
 UNVERIFIED = "unverified"
 
 

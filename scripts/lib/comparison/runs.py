@@ -13,8 +13,8 @@ from typing import NamedTuple, TextIO
 
 from . import cluster, processes
 from .options import ALGORITHMS, DEFAULT_SIZES, DEFAULT_SMALLEST
-from .results import (BASELINE, COLUMNS, LAYOUTS, OURS, UNVERIFIED, Failure, Nodes, Row,
-                      is_measurement, yes_no)
+from .results import (BASELINE, COLUMNS, LAYOUTS, OURS, REQUEST_COLUMNS, UNVERIFIED, Failure, Nodes,
+                      Row, is_measurement, yes_no)
 
 BENCHMARK = "tools/coll_gpu_bench"
 COMPONENT_PATH = "OMPI_MCA_mca_base_component_path"
@@ -174,6 +174,8 @@ def benchmark(run: Run, options: Namespace, output: Path) -> list[str]:
                "--format", "csv", "--output", str(output)]
     if options.in_place:
         command.append("--in-place")
+    if run.algorithm == "auto" and options.forms:
+        command += ["--forms", ",".join(["blocking", *options.forms]), "--overlap"]
     if run.nodes:
         command += ["--floor-bytes", "0"]
     if run.contender != OURS:
@@ -207,7 +209,8 @@ class Session:
 
     def __init__(self, options: Namespace, scratch: Path, table: TextIO, log: TextIO) -> None:
         self.options, self.scratch, self.log = options, scratch, log
-        self.writer = csv.DictWriter(table, COLUMNS, extrasaction="ignore", lineterminator="\n")
+        self.writer = csv.DictWriter(table, COLUMNS + REQUEST_COLUMNS, extrasaction="ignore",
+                                     lineterminator="\n")
         self.writer.writeheader()
         self.mps = processes.Mps(scratch)
         self.ours_failed = False

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from . import node_tables
 from .points import MET, MISSED, UNKNOWN, Point, Times, by_title, gather
-from .results import BASELINE, FLOOR_TARGET, FORCED_TARGET, LAYOUTS, OURS, PEERS, Nodes, Row
+from .results import (BASELINE, FLOOR_TARGET, FORCED_TARGET, FORMS, LAYOUTS, OURS, PEERS,
+                      RELATIVES_SPEED_UP, REQUEST_ALLOWANCE, REQUEST_TARGET, Nodes, Row)
 from .text import markdown, ratio_text, size_text, time_text
 
 
@@ -29,6 +30,15 @@ def algorithms_line(times: Times, algorithms: Sequence[str]) -> Row:
             "target": times.selector_verdict()}
 
 
+def forms_line(times: Times) -> Row:
+    line = {"blocking": time_text(times.ours.get("auto"))}
+    for form in FORMS:
+        line |= {form: time_text(times.forms.get(form)),
+                 f"{form} target": times.form_verdict(form) if form in times.forms else "",
+                 f"{form} hidden, %": times.hidden.get(form, "")}
+    return line
+
+
 def tally(verdicts: Sequence[str]) -> str:
     counts = Counter(verdicts)
     return ", ".join(f"{counts[name]} {name}" for name in (MET, MISSED, UNKNOWN) if counts[name])
@@ -37,11 +47,18 @@ def tally(verdicts: Sequence[str]) -> str:
 def layout_tables(layout: str, points: dict[Point, Times]) -> Iterator[str]:
     speed_up = LAYOUTS[layout].speed_up
     yield (f"\n## {layout}\nMicroseconds. Target: peer/ours at least {speed_up:g}, for the fastest"
-           f" peer, or ours/floor at most {FLOOR_TARGET:g}.")
+           f" peer ({RELATIVES_SPEED_UP:g} beyond allreduce and allgatherv),"
+           f" or ours/floor at most {FLOOR_TARGET:g}.")
     for title, members in by_title(points):
         group = [({"ranks": str(point.ranks), "size": size_text(point.size)}, points[point])
                  for point in members]
-        yield from markdown(title, [key | peers_line(times, speed_up) for key, times in group])
+        wanted = members[0].speed_up(layout)
+        yield from markdown(title, [key | peers_line(times, wanted) for key, times in group])
+        if any(times.forms for _, times in group):
+            yield from markdown(
+                f"{title}: by form. Targets: nonblocking within {REQUEST_TARGET:g}x or"
+                f" {REQUEST_ALLOWANCE:g} us of blocking, persistent no slower",
+                [key | forms_line(times) for key, times in group])
         algorithms = list(dict.fromkeys(name for _, times in group for name in times.ours))
         if set(algorithms) - {"auto"}:
             yield from markdown(
@@ -59,11 +76,15 @@ def report(rows: Sequence[Row]) -> str:
         if not points:
             continue
         lines += layout_tables(layout, points)
-        verdicts = [times.verdict(LAYOUTS[layout].speed_up) for times in points.values()]
+        verdicts = [times.verdict(point.speed_up(layout)) for point, times in points.items()]
         summary.append(f"- {layout}: {tally(verdicts)}")
         verdicts = [times.selector_verdict() for times in points.values() if times.best_forced()]
         if verdicts:
             summary.append(f"- {layout}, auto against the best forced: {tally(verdicts)}")
+        for form in FORMS:
+            verdicts = [times.form_verdict(form) for times in points.values() if times.forms]
+            if set(verdicts) - {UNKNOWN}:
+                summary.append(f"- {layout}, {form} against blocking: {tally(verdicts)}")
     for nodes in filter(None, map(Nodes.named, named)):
         points = gather(rows, str(nodes))
         if points:

@@ -44,6 +44,17 @@ CASE(datatypes, one_rank_may_use_a_type_with_gaps_where_others_do_not)
     MPI_Type_free(&packed.type);
 }
 
+CASE(datatypes, equal_shares_and_broadcasts_leave_gaps_alone_too)
+{
+    layout_t spaced = spaced_ints(3, 1), packed = three_ints();
+    for (gather_t kind = EQUAL_SHARES; kind < GATHERS; kind++) {
+        check_allgatherv(
+            evenly((allgatherv_t){kind, .received = job.rank % 2 ? packed : spaced}, 500), 2);
+    }
+    MPI_Type_free(&spaced.type);
+    MPI_Type_free(&packed.type);
+}
+
 CASE(datatypes, gathered_pairs_keep_their_padding)
 {
     const element_t *pair = element_of(MPI_DOUBLE_INT);

@@ -33,13 +33,13 @@ static bool succeeded(int status)
 
 static void attempt_allreduce(MPI_Comm comm, int count)
 {
-    allreduce_t call = {.comm = comm, .count = count};
+    allreduce_t call = {
+        .comm = comm, .count = count, .kind = job.all ? IN_PARTS : TO_ALL, .in_place = job.all};
     allreduce_open(&call);
     for (int i = 0; i < CALLS; i++) {
         allreduce_prepare(&call);
         arm();
-        if (succeeded(MPI_Allreduce(call.send.data, call.receive.data, count, MPI_FLOAT, MPI_SUM,
-                                    comm))) {
+        if (succeeded(allreduce_try(&call))) {
             allreduce_verify(&call);
         }
     }
@@ -52,9 +52,7 @@ static void attempt_gather(allgatherv_t call)
     for (int i = 0; i < CALLS; i++) {
         allgatherv_prepare(&call);
         arm();
-        if (succeeded(MPI_Allgatherv(call.send.data, call.counts[job.rank], call.received.type,
-                                     call.receive.data, call.counts, call.displacements,
-                                     call.received.type, call.comm))) {
+        if (succeeded(allgatherv_try(&call))) {
             allgatherv_verify(&call);
         }
     }
@@ -123,6 +121,10 @@ static bool fail_in_each_collective(const char *name, const char *when, int vict
     GPU(hipDeviceReset());
     GPU(hipSetDevice(own_gpu()));
     MPI_Comm_dup(job.comm, &comm);
+    if (BLOCKING != job.form) {
+        /* A request that starts cold is copied for the component below, where a fault is fatal. */
+        check_allreduce((allreduce_t){.comm = comm, .count = 25}, 1);
+    }
     const uint64_t before = emu_calls(name);
     fault_in_calls = victim == job.rank ? fault : NULL;
     attempt_allreduce(comm, 25);

@@ -21,6 +21,7 @@ CASE(lifetime, one_rank_may_replace_its_buffer_while_others_keep_theirs)
     allreduce_open(&call);
     for (int round = 0; round < 3; round++) {
         allreduce_repeat(&call, 3);
+        free_persistent(&call.request);
         if (round % job.ranks == job.rank) {
             buffer_close(&call.receive);
             call.receive = buffer_open(call.to, call.receive.bytes);

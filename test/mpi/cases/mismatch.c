@@ -13,8 +13,7 @@ static void check_refused_allreduce(allreduce_t call)
 {
     allreduce_open(&call);
     allreduce_prepare(&call);
-    int status = MPI_Allreduce(call.send.data, call.receive.data, call.count, call.element->type,
-                               operation_handle(call.operation), job.comm);
+    int status = allreduce_try(&call);
     check(MPI_SUCCESS != status, "the call succeeded");
     buffer_check(&call.receive, "receive", "a refused Allreduce");
     buffer_check(&call.send, "send", "a refused Allreduce");
@@ -40,6 +39,19 @@ CASE(mismatch, different_types_of_one_size_are_an_error)
         (allreduce_t){.count = 25, .element = element_of(is_odd_one() ? MPI_INT : MPI_FLOAT)});
 }
 
+CASE(mismatch, different_roots_are_an_error)
+{
+    check_both((allreduce_t){.count = 25}, 1);
+    allgatherv_t call = evenly((allgatherv_t){.kind = FROM_ROOT}, 100);
+    allgatherv_open(&call);
+    allgatherv_prepare(&call);
+    int status = MPI_Bcast(call.receive.data, call.counts[call.root], MPI_INT,
+                           is_odd_one() ? job.rank : 0, job.comm);
+    check(MPI_SUCCESS != status, "the call succeeded");
+    buffer_check(&call.receive, "receive", "a refused Bcast");
+    allgatherv_close(&call);
+}
+
 CASE(mismatch, a_share_longer_than_others_expect_is_an_error)
 {
     check_both((allreduce_t){.count = 25}, 1);
@@ -47,8 +59,7 @@ CASE(mismatch, a_share_longer_than_others_expect_is_an_error)
     call.counts[job.rank] += is_odd_one() ? 1000 : 0;
     allgatherv_open(&call);
     allgatherv_prepare(&call);
-    int status = MPI_Allgatherv(call.send.data, call.counts[job.rank], MPI_INT, call.receive.data,
-                                call.counts, call.displacements, MPI_INT, job.comm);
+    int status = allgatherv_try(&call);
     check(MPI_SUCCESS != status, "the call succeeded");
     buffer_check(&call.receive, "receive", "a refused Allgatherv");
     allgatherv_close(&call);

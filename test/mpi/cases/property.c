@@ -41,6 +41,10 @@ static bool any_places(dice_t *dice, int round, place_t *from, place_t *to)
 static void check_any_allreduce(dice_t *dice, MPI_Comm comm, int round)
 {
     allreduce_t call = {.comm = comm, .seed = random_next(&dice->shared)};
+    if (job.all && round > 0) {
+        call.kind = (reduction_t) random_below(&dice->shared, REDUCTIONS);
+        call.form = (form_t) random_below(&dice->shared, FORMS);
+    }
     do {
         call.element = &elements[random_below(&dice->shared, element_count)];
         call.operation = (operation_t) random_below(&dice->shared, OPERATIONS);
@@ -56,6 +60,10 @@ static void check_any_allgatherv(dice_t *dice, MPI_Comm comm, int round)
     const layout_t layouts[] = {dense(MPI_BYTE, 1), dense(MPI_SHORT, sizeof(short)),
                                 dense(MPI_INT, sizeof(int)), dense(MPI_DOUBLE, sizeof(double))};
     allgatherv_t call = {.comm = comm, .seed = random_next(&dice->shared)};
+    if (job.all && round > 0) {
+        call.kind = (gather_t) random_below(&dice->shared, GATHERS);
+        call.form = (form_t) random_below(&dice->shared, FORMS);
+    }
     call.received = layouts[random_below(&dice->shared, LENGTH(layouts))];
     int total = any_count(dice, call.received.extent) + 2 * (0 == round);
     allgatherv_divide(&call, (shape_t) random_below(&dice->shared, SHAPES), total, &dice->shared);

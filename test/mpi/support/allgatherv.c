@@ -105,11 +105,34 @@ size_t allgatherv_bytes(const allgatherv_t *call)
     return bytes;
 }
 
+static const char *const names[] = {"Allgatherv", "Allgather", "Bcast"};
+
+static void fit_to_kind(allgatherv_t *call)
+{
+    const int ranks = ranks_of(call), first = (int) (call->seed % ranks);
+
+    call->root = first;
+    for (int rank = 0; rank < ranks; rank++) {
+        call->root = call->counts[rank] > call->counts[call->root] ? rank : call->root;
+    }
+    for (int rank = 0; rank < ranks; rank++) {
+        call->counts[rank] =
+            EQUAL_SHARES == call->kind || rank == call->root ? call->counts[call->root] : 0;
+    }
+    allgatherv_pack(call);
+    call->in_place |= FROM_ROOT == call->kind;
+}
+
 void allgatherv_open(allgatherv_t *call)
 {
     call->comm = NULL == call->comm ? job.comm : call->comm;
     call->received = NULL == call->received.type ? dense(MPI_INT, sizeof(int)) : call->received;
     call->sent = NULL == call->sent.type ? call->received : call->sent;
+    call->form = BLOCKING == call->form ? job.form : call->form;
+    call->request = MPI_REQUEST_NULL;
+    if (WITH_COUNTS != call->kind) {
+        fit_to_kind(call);
+    }
     call->seed += job.seed + ((uint64_t) allgatherv_bytes(call) << 32);
 
     int first = 0, end = 0;
@@ -140,16 +163,41 @@ void allgatherv_prepare(allgatherv_t *call)
     buffer_upload(&call->receive);
 }
 
+int allgatherv_start(allgatherv_t *call)
+{
+    const int count = call->in_place ? -1 : send_count(call), longest = call->counts[call->root];
+    const void *from = call->in_place ? MPI_IN_PLACE : 0 == count ? NULL : call->send.data;
+    MPI_Datatype sent = call->in_place ? MPI_DATATYPE_NULL : call->sent.type,
+                 received = call->received.type;
+    char *to = call->receive.data + call->origin;
+    MPI_Request *request = &call->request;
+
+    switch (call->kind) {
+    case EQUAL_SHARES:
+        return START_IN_FORM(call->form, request, Allgather, Iallgather, from, count, sent, to,
+                             longest, received, call->comm);
+    case FROM_ROOT:
+        return START_IN_FORM(call->form, request, Bcast, Ibcast, to, longest, received, call->root,
+                             call->comm);
+    default:
+        return START_IN_FORM(call->form, request, Allgatherv, Iallgatherv, from, count, sent, to,
+                             call->counts, call->displacements, received, call->comm);
+    }
+}
+
+int allgatherv_try(allgatherv_t *call)
+{
+    const int status = allgatherv_start(call);
+    return MPI_SUCCESS == status ? MPI_Wait(&call->request, MPI_STATUS_IGNORE) : status;
+}
+
 void allgatherv_call(allgatherv_t *call)
 {
-    int count = call->in_place ? -1 : send_count(call);
-    const void *from = call->in_place ? MPI_IN_PLACE : 0 == count ? NULL : call->send.data;
-    int status = MPI_Allgatherv(from, count, call->in_place ? MPI_DATATYPE_NULL : call->sent.type,
-                                call->receive.data + call->origin, call->counts,
-                                call->displacements, call->received.type, call->comm);
-    check(MPI_SUCCESS == status, "Allgatherv of %zu bytes returned %d", allgatherv_bytes(call),
-          status);
-    if (!call->any_route && job.comm == call->comm && is_on_gpu(call->receive.place.memory)
+    const int status = allgatherv_try(call);
+    check(MPI_SUCCESS == status, "%s of %zu bytes returned %d", names[call->kind],
+          allgatherv_bytes(call), status);
+    if (WITH_COUNTS == call->kind && BLOCKING == call->form && !call->any_route
+        && job.comm == call->comm && is_on_gpu(call->receive.place.memory)
         && (call->in_place || is_on_gpu(call->send.place.memory))) {
         note_kernel_call("allgatherv", allgatherv_bytes(call));
     }
@@ -158,8 +206,9 @@ void allgatherv_call(allgatherv_t *call)
 void allgatherv_verify(allgatherv_t *call)
 {
     char text[512];
-    size_t used = snprintf(text, sizeof(text), "Allgatherv%s of %zu-byte elements,",
-                           call->in_place ? " in place" : "", size_of(&call->received));
+    size_t used =
+        snprintf(text, sizeof(text), "%s%s in form %d, of %zu-byte elements,", names[call->kind],
+                 call->in_place ? " in place" : "", call->form, size_of(&call->received));
 
     for (int rank = 0; rank < ranks_of(call); rank++) {
         write_received(call, rank);
@@ -176,6 +225,7 @@ void allgatherv_verify(allgatherv_t *call)
 
 void allgatherv_close(allgatherv_t *call)
 {
+    free_persistent(&call->request);
     buffer_close(&call->receive);
     if (!call->in_place) {
         buffer_close(&call->send);

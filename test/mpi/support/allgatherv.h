@@ -1,14 +1,10 @@
 /*
- * One MPI_Allgatherv, in the same steps as allreduce.h.
+ * One gather or broadcast, in the same steps as allreduce.h.
  */
 #ifndef TEST_MPI_ALLGATHERV_H
 #define TEST_MPI_ALLGATHERV_H
 
 #include "buffer.h"
-
-enum {
-    MAX_RANKS = 128
-};
 
 /* A datatype and where its bytes lie, stated apart from MPI: evenly spaced blocks. */
 typedef struct {
@@ -39,9 +35,18 @@ typedef enum {
     SHAPES
 } shape_t;
 
-/* What is left zero means ints on job.comm, between device buffers. An empty share is sent from
- * NULL, and a call in place passes a send count of -1 and MPI_DATATYPE_NULL. */
+typedef enum {
+    WITH_COUNTS,
+    EQUAL_SHARES, /* each as long as the longest of the counts */
+    FROM_ROOT,    /* the longest share alone */
+    GATHERS
+} gather_t;
+
+/* What is left zero means an Allgatherv of ints on job.comm, between device buffers. An empty share
+ * is sent from NULL, and a call in place passes a send count of -1 and MPI_DATATYPE_NULL. */
 typedef struct {
+    gather_t kind;
+    form_t form; /* or job.form */
     MPI_Comm comm;
     layout_t received, sent; /* `sent` defaults to `received` */
     int counts[MAX_RANKS];   /* of `received` */
@@ -53,6 +58,8 @@ typedef struct {
 
     buffer_t send, receive;
     size_t origin; /* of the displacements, in the receive buffer */
+    int root;
+    MPI_Request request;
 } allgatherv_t;
 
 /* Divides about `total` elements among the ranks, and lays the shares end to end. */
@@ -69,6 +76,8 @@ size_t allgatherv_bytes(const allgatherv_t *call);
 
 void allgatherv_open(allgatherv_t *call);
 void allgatherv_prepare(allgatherv_t *call);
+int allgatherv_start(allgatherv_t *call);
+int allgatherv_try(allgatherv_t *call);
 void allgatherv_call(allgatherv_t *call);
 void allgatherv_verify(allgatherv_t *call);
 void allgatherv_close(allgatherv_t *call);

@@ -1,5 +1,5 @@
 /*
- * One MPI_Allreduce with a predefined operation, in steps that a case can come between.
+ * One reduction with a predefined operation, in steps that a case can come between.
  */
 #ifndef TEST_MPI_ALLREDUCE_H
 #define TEST_MPI_ALLREDUCE_H
@@ -7,8 +7,19 @@
 #include "buffer.h"
 #include "reference.h"
 
-/* What is left zero means a sum of floats on job.comm, between device buffers. */
+typedef enum {
+    TO_ALL,
+    TO_ROOT,
+    IN_PARTS,
+    IN_BLOCKS,
+    REDUCTIONS
+} reduction_t;
+
+/* What is left zero means an Allreduce that sums floats on job.comm, between device buffers. The
+ * seed chooses the root and the parts. In blocks, the count is rounded up. */
 typedef struct {
+    reduction_t kind;
+    form_t form; /* or job.form */
     MPI_Comm comm;
     const element_t *element;
     operation_t operation;
@@ -20,6 +31,9 @@ typedef struct {
     uint64_t seed;
 
     buffer_t send, receive;
+    int root, counts[MAX_RANKS];
+    int first, own; /* the elements of the result that this rank gets */
+    MPI_Request request;
 } allreduce_t;
 
 void allreduce_open(allreduce_t *call);
@@ -27,7 +41,11 @@ void allreduce_open(allreduce_t *call);
 /* Fills the buffers with data that they have not held before. */
 void allreduce_prepare(allreduce_t *call);
 
-/* Only calls MPI, and fails the case on an error. */
+/* These only call MPI, and return its status. */
+int allreduce_start(allreduce_t *call);
+int allreduce_try(allreduce_t *call);
+
+/* Starts and waits, and fails the case on an error. */
 void allreduce_call(allreduce_t *call);
 
 /* Puts the right result into the receive buffer's model. */

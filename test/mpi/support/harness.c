@@ -14,7 +14,8 @@ enum {
 };
 
 static const char usage[] =
-    "usage: run_cases [--seed N] [--rounds N] [--max-bytes N] [--host] [--threads] CASE|GROUP...\n"
+    "usage: run_cases [--seed N] [--rounds N] [--max-bytes N] [--host] [--threads]\n"
+    "                 [--nonblocking] [--persistent] [--all] CASE|GROUP...\n"
     "       run_cases --list\n";
 
 job_t job = {.seed = 1, .rounds = 20, .max_bytes = 128 * KIB};
@@ -81,7 +82,10 @@ void *allocate(size_t bytes)
 uint64_t sum_over_ranks(uint64_t value)
 {
     uint64_t *values = allocate(job.ranks * sizeof(*values)), sum = 0;
-    MPI_Allgather(&value, 1, MPI_UINT64_T, values, 1, MPI_UINT64_T, MPI_COMM_WORLD);
+    for (int rank = 0; rank < job.ranks; rank++) {
+        values[rank] = value;
+    }
+    MPI_Alltoall(MPI_IN_PLACE, 0, MPI_UINT64_T, values, 1, MPI_UINT64_T, MPI_COMM_WORLD);
     for (int rank = 0; rank < job.ranks; rank++) {
         sum += values[rank];
     }
@@ -99,7 +103,8 @@ const char *forced_algorithm(const char *collective)
 
 void note_kernel_call(const char *collective, size_t bytes)
 {
-    for (int i = 0; i < LENGTH(tallies) && bytes > 0 && job.ranks > 1; i++) {
+    for (int i = 0; i < LENGTH(tallies) && bytes > 0 && job.ranks > 1 && BLOCKING == job.form;
+         i++) {
         if (0 == strcmp(collective, tallies[i].collective)) {
             tallies[i].calls++;
             tallies[i].short_calls += bytes <= SHORT_BYTES;
@@ -195,6 +200,9 @@ int main(int argc, char **argv)
         {"max-bytes", required_argument, NULL, 'm'},
         {"host", no_argument, NULL, 'h'},
         {"threads", no_argument, NULL, 't'},
+        {"nonblocking", no_argument, NULL, 'n'},
+        {"persistent", no_argument, NULL, 'p'},
+        {"all", no_argument, NULL, 'a'},
         {"list", no_argument, NULL, 'l'},
         {NULL, 0, NULL, 0},
     };
@@ -215,6 +223,13 @@ int main(int argc, char **argv)
             break;
         case 't':
             level = MPI_THREAD_MULTIPLE;
+            break;
+        case 'n':
+        case 'p':
+            job.form = 'n' == option ? NONBLOCKING : PERSISTENT;
+            break;
+        case 'a':
+            job.all = true;
             break;
         case 'l':
             for (int i = 0; i < case_count; i++) {

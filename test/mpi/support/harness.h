@@ -6,7 +6,8 @@
 #ifndef TEST_MPI_HARNESS_H
 #define TEST_MPI_HARNESS_H
 
-#include <mpi.h>
+#include "tools/forms.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -14,6 +15,10 @@
 #define KIB ((size_t) 1 << 10)
 #define MIB ((size_t) 1 << 20)
 #define LENGTH(array) ((int) (sizeof(array) / sizeof(*(array))))
+
+enum {
+    MAX_RANKS = 128
+};
 
 typedef struct {
     MPI_Comm comm; /* a fresh copy of MPI_COMM_WORLD for each case; it returns errors */
@@ -23,6 +28,8 @@ typedef struct {
     int rounds;       /* of a seeded case. Other repetitions are multiples of it. */
     size_t max_bytes; /* of a message whose size a case is free to choose */
     bool host_only;   /* all buffers are on the host, which checks the tests on a stock MPI */
+    form_t form;      /* of the calls whose case does not choose one */
+    bool all;         /* cases that suit any collective try all, and not only the first two */
 } job_t;
 
 extern job_t job;

@@ -1,0 +1,62 @@
+#include "call/reduce_local.h"
+
+#include "call/reduction.h"
+#include "call/report.h"
+#include "device/errand.h"
+
+enum {
+    THREADS = 64,
+    MOST_BLOCKS = 1024,
+};
+
+static int run_kernel(const mca_coll_gpu_call_t *call, mca_coll_gpu_reduction_t reduction)
+{
+    const mca_coll_gpu_args_t *args = &call->args;
+    const size_t bytes = (size_t) args->count * reduction.extent;
+    const mca_coll_gpu_context_t context = mca_coll_gpu_call_context(call);
+    const mca_coll_gpu_visit_t visit = mca_coll_gpu_enter(context);
+    char *output = call->buffers[MCA_COLL_GPU_OUTPUT].first;
+    mca_coll_gpu_direct_args_t work = mca_coll_gpu_errand_args(&(mca_coll_gpu_errand_t){
+        {call->buffers[MCA_COLL_GPU_INPUT].first, output}, {output}, {{0, bytes}}, reduction});
+    const size_t blocks = MIN(divide_up(bytes, (size_t) THREADS * MCA_COLL_GPU_PACK), MOST_BLOCKS);
+
+    int rc = visit.failed
+                 ? OMPI_ERROR
+                 : mca_coll_gpu_queue_kernel(mca_coll_gpu_direct_kernel(), &work, blocks, THREADS);
+    MCA_COLL_GPU_COMPLETE(OMPI_SUCCESS != rc || mca_coll_gpu_is_idle(context, &rc));
+    mca_coll_gpu_leave(visit);
+    if (OMPI_SUCCESS != rc) {
+        mca_coll_gpu_tell_failure(call, mca_coll_gpu_cause());
+    }
+    return OMPI_SUCCESS == rc ? rc : MPI_ERR_OTHER;
+}
+
+int mca_coll_gpu_reduce_local(mca_coll_gpu_below_t *below, const mca_coll_gpu_args_t *args)
+{
+    mca_coll_gpu_call_t call;
+
+    if (!mca_coll_gpu_params.report && mca_coll_gpu_surely_on_host(args)) {
+        return mca_coll_gpu_hand_down(below, args, NULL);
+    }
+    mca_coll_gpu_describe(&call, args);
+
+    const mca_coll_gpu_reduction_t reduction = mca_coll_gpu_reduction_of(args->op, args->type);
+    const mca_coll_gpu_memory_t *input = &call.buffers[MCA_COLL_GPU_INPUT].memory;
+    const mca_coll_gpu_memory_t *output = &call.buffers[MCA_COLL_GPU_OUTPUT].memory;
+
+    if (MCA_COLL_GPU_OP_NONE == reduction.op) {
+        call.outcome.reason =
+            ompi_op_is_intrinsic(args->op) ? MCA_COLL_GPU_WIDE_TYPE : MCA_COLL_GPU_USER_OP;
+    } else if (0 == input->context || 0 == output->context || input->unknown || output->unknown) {
+        call.outcome.reason = MCA_COLL_GPU_MIXED_MEMORY;
+    } else if (input->context != output->context) {
+        call.outcome.reason = MCA_COLL_GPU_OTHER_GPU;
+    } else {
+        call.outcome.algorithm = MCA_COLL_GPU_DIRECT;
+    }
+    call.outcome.rc = MCA_COLL_GPU_DIRECT == call.outcome.algorithm
+                          ? run_kernel(&call, reduction)
+                          : mca_coll_gpu_below_serve(below, &call);
+    mca_coll_gpu_report_count(&call);
+    return call.outcome.rc;
+}

@@ -1,0 +1,295 @@
+#include "call/request.h"
+
+#include "base/resume.h"
+#include "call/progress.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Not an opal_free_list_t, whose inline code needs the compiler flags that Open MPI was built with.
+ */
+static opal_list_t spare;
+static opal_mutex_t spare_lock = OPAL_MUTEX_STATIC_INIT;
+
+static void start(mca_coll_gpu_request_t *request)
+{
+    ompi_request_t *handle = &request->super.super;
+
+    handle->req_complete = REQUEST_PENDING;
+    handle->req_state = OMPI_REQUEST_ACTIVE;
+    handle->req_status.MPI_ERROR = OMPI_SUCCESS;
+    request->call.outcome.rc = OMPI_SUCCESS;
+    request->call.astray = false;
+    if (MCA_COLL_GPU_BELOW_AT_ONCE != request->passage.way) {
+        request->mark = mca_coll_gpu_mark(mca_coll_gpu_call_context(&request->call));
+    }
+    if (NULL != request->passage.channel) {
+        request->turn = request->passage.channel->issued++;
+    }
+    mca_coll_gpu_activate(request);
+}
+
+static int start_all(size_t count, ompi_request_t **handles)
+{
+    for (size_t i = 0; i < count; ++i) {
+        if (!REQUEST_COMPLETE(handles[i])) {
+            return MPI_ERR_REQUEST;
+        }
+        start((mca_coll_gpu_request_t *) handles[i]);
+    }
+    return OMPI_SUCCESS;
+}
+
+/* A request outlives the handles that the program frees. */
+static void for_each_object(const mca_coll_gpu_args_t *args, void (*act)(opal_object_t *))
+{
+    if (NULL != args->op && !ompi_op_is_intrinsic(args->op)) {
+        act(&args->op->super);
+    }
+    if (!ompi_datatype_is_predefined(args->type)) {
+        act(&args->type->super.super);
+    }
+    if (NULL == args->op && MPI_IN_PLACE != args->send
+        && !ompi_datatype_is_predefined(args->send_type)) {
+        act(&args->send_type->super.super);
+    }
+    act((opal_object_t *) args->comm);
+}
+
+static void retain(opal_object_t *object)
+{
+    OBJ_RETAIN(object);
+}
+
+static void release(opal_object_t *object)
+{
+    OBJ_RELEASE(object);
+}
+
+static void discard(mca_coll_gpu_request_t *request)
+{
+    if (NULL != request->below) {
+        ompi_request_free(&request->below);
+        mca_coll_gpu_shadow_drop(&request->shadow);
+    }
+    mca_coll_gpu_channel_close(&request->own_channel);
+    for_each_object(&request->call.args, release);
+    OMPI_REQUEST_FINI(&request->super.super);
+    OPAL_THREAD_SCOPED_LOCK(&spare_lock, opal_list_prepend(&spare, (opal_list_item_t *) request));
+}
+
+static int free_request(ompi_request_t **handle)
+{
+    if (!REQUEST_COMPLETE(*handle)) {
+        return MPI_ERR_REQUEST;
+    }
+    discard((mca_coll_gpu_request_t *) *handle);
+    *handle = MPI_REQUEST_NULL;
+    return OMPI_SUCCESS;
+}
+
+static int refuse_to_cancel(ompi_request_t *handle, int complete)
+{
+    (void) handle;
+    (void) complete;
+    return MPI_ERR_REQUEST;
+}
+
+static void construct(mca_coll_gpu_request_t *request)
+{
+    request->super.super.req_status._cancelled = 0;
+    request->super.super.req_start = start_all;
+    request->super.super.req_cancel = refuse_to_cancel;
+    request->arrays = NULL;
+    request->array_room = 0;
+    request->at = request->ask_at = request->poll.at = 0;
+}
+
+static void destruct(mca_coll_gpu_request_t *request)
+{
+    free(request->arrays);
+}
+
+static OBJ_CLASS_INSTANCE(mca_coll_gpu_request_t, ompi_coll_base_nbc_request_t, construct,
+                          destruct);
+
+/* libnbc is done with the arrays when a call returns, and programs come to rely on that. */
+static bool keep_arrays(mca_coll_gpu_request_t *request)
+{
+    mca_coll_gpu_args_t *args = &request->call.args;
+    const size_t shares = NULL != args->counts ? mca_coll_gpu_shares(args) : 0;
+
+    if (2 * shares > request->array_room) {
+        free(request->arrays);
+        request->arrays = calloc(2 * shares, sizeof(int));
+        request->array_room = NULL != request->arrays ? 2 * shares : 0;
+    }
+    if (0 == shares || NULL == request->arrays) {
+        return 0 == shares;
+    }
+    args->counts = memcpy(request->arrays, args->counts, shares * sizeof(int));
+    if (NULL != args->displacements) {
+        args->displacements =
+            memcpy(request->arrays + shares, args->displacements, shares * sizeof(int));
+        request->call.buffers[MCA_COLL_GPU_OUTPUT].counts = args->counts;
+        request->call.buffers[MCA_COLL_GPU_OUTPUT].displacements = args->displacements;
+    }
+    return true;
+}
+
+static int book_below(mca_coll_gpu_request_t *request, mca_coll_gpu_below_t *below)
+{
+    mca_coll_gpu_shadow_t *shadow = &request->shadow;
+
+    mca_coll_gpu_shadow_cast(shadow, &request->call);
+    if (MCA_COLL_GPU_BELOW_AT_ONCE == request->passage.way) {
+        mca_coll_gpu_shadow_fill(shadow, &request->call);
+    } else if (MCA_COLL_GPU_PERSISTENT != shadow->args.form) {
+        shadow->args.form = MCA_COLL_GPU_PERSISTENT;
+        shadow->args.info = MPI_INFO_NULL;
+    }
+    const int rc = mca_coll_gpu_hand_down(below, &shadow->args, &request->below);
+    if (OMPI_SUCCESS != rc) {
+        request->below = NULL;
+        mca_coll_gpu_shadow_drop(shadow);
+    }
+    return rc;
+}
+
+int mca_coll_gpu_request_new(const mca_coll_gpu_call_t *call, mca_coll_gpu_below_t *below,
+                             mca_coll_gpu_passage_t passage, int tag, ompi_request_t **handle)
+{
+    mca_coll_gpu_request_t *request = NULL;
+    const bool persistent = MCA_COLL_GPU_PERSISTENT == call->args.form;
+
+    OPAL_THREAD_SCOPED_LOCK(&spare_lock, request = (void *) opal_list_remove_first(&spare));
+    if (NULL == request && NULL == (request = OBJ_NEW(mca_coll_gpu_request_t))) {
+        return OMPI_ERR_OUT_OF_RESOURCE;
+    }
+    OMPI_REQUEST_INIT(&request->super.super, persistent);
+    request->super.super.req_type = OMPI_REQUEST_COLL;
+    request->super.super.req_status.MPI_ERROR = OMPI_SUCCESS;
+    request->super.super.req_free = free_request;
+    request->super.super.req_mpi_object.comm = call->args.comm;
+    request->call = *call;
+    request->passage = passage;
+    request->own_channel = (mca_coll_gpu_channel_t){0};
+    request->tag = tag;
+    request->below = NULL;
+    request->poll.exchange.rc = OMPI_SUCCESS;
+    if (passage.asks && NULL == passage.channel) {
+        request->passage.channel = &request->own_channel;
+    }
+    for_each_object(&call->args, retain);
+
+    int rc = keep_arrays(request) ? OMPI_SUCCESS : OMPI_ERR_OUT_OF_RESOURCE;
+    if (OMPI_SUCCESS == rc && MCA_COLL_GPU_BY_CHANNEL != passage.way) {
+        rc = book_below(request, below);
+    }
+    if (OMPI_SUCCESS != rc) {
+        discard(request);
+        return rc;
+    }
+    if (!persistent) {
+        start(request);
+    }
+    *handle = &request->super.super;
+    return OMPI_SUCCESS;
+}
+
+/* Opens the channel if any rank has seen device memory. */
+static bool ask(mca_coll_gpu_request_t *request)
+{
+    mca_coll_gpu_passage_t *passage = &request->passage;
+    ompi_communicator_t *comm = request->call.args.comm;
+
+    RESUMABLE (request->ask_at) {
+        if (passage->asks && !passage->channel->hot) {
+            AWAIT(mca_coll_gpu_poll(&request->poll, comm, request->tag, &passage->seen_device));
+            AWAIT(!passage->seen_device
+                  || mca_coll_gpu_channel_open(passage->channel, comm, request->tag));
+        }
+        passage->asks = false;
+    }
+    return DONE;
+}
+
+static bool buffers_ready(mca_coll_gpu_request_t *request)
+{
+    int rc = OMPI_SUCCESS;
+    const bool passed = mca_coll_gpu_mark_passed(&request->mark, &rc);
+
+    request->call.astray |= OMPI_SUCCESS != rc;
+    return passed;
+}
+
+static bool started_below(const mca_coll_gpu_request_t *request)
+{
+    return MCA_COLL_GPU_BELOW_AT_ONCE == request->passage.way;
+}
+
+static void choose(mca_coll_gpu_request_t *request)
+{
+    mca_coll_gpu_outcome_t *outcome = &request->call.outcome;
+
+    if (NULL != request->passage.channel) {
+        outcome->reason = mca_coll_gpu_channel_obstacle(request->passage.channel);
+    }
+    request->by_channel = MCA_COLL_GPU_NO_REASON == outcome->reason;
+    if (!request->by_channel) {
+        mca_coll_gpu_shadow_fill(&request->shadow, &request->call);
+        outcome->rc =
+            mca_coll_gpu_below_start(&request->below, !request->super.super.req_persistent);
+    }
+}
+
+static void finish_below(mca_coll_gpu_request_t *request)
+{
+    int *rc = &request->call.outcome.rc;
+
+    opal_atomic_rmb(); /* pairs with the completion, which another thread may have made */
+    *rc = OMPI_SUCCESS != request->poll.exchange.rc ? request->poll.exchange.rc
+                                                    : request->below->req_status.MPI_ERROR;
+    if (OMPI_SUCCESS == *rc) {
+        *rc = mca_coll_gpu_shadow_deliver(&request->shadow, &request->call);
+    }
+}
+
+/* A persistent request goes by the answer to its own question. A nonblocking one cannot, since
+ * other ranks may have started it below already. */
+bool mca_coll_gpu_request_step(mca_coll_gpu_request_t *request)
+{
+    mca_coll_gpu_channel_t *channel = request->passage.channel;
+
+    RESUMABLE (request->at) {
+        request->by_channel = false;
+        AWAIT(NULL == channel || request->turn == channel->served);
+        AWAIT(!request->super.super.req_persistent || ask(request));
+        if (!started_below(request)) {
+            AWAIT(buffers_ready(request));
+            choose(request);
+        }
+        AWAIT(request->by_channel
+                  ? mca_coll_gpu_channel_serve(channel, &request->call, request->tag)
+                  : ask(request));
+        if (NULL != channel) {
+            ++channel->served;
+        }
+        if (!request->by_channel && OMPI_SUCCESS == request->call.outcome.rc) {
+            AWAIT(REQUEST_COMPLETE(request->below));
+            finish_below(request);
+        }
+    }
+    return DONE;
+}
+
+void mca_coll_gpu_requests_open(void)
+{
+    OBJ_CONSTRUCT(&spare, opal_list_t);
+}
+
+void mca_coll_gpu_requests_close(void)
+{
+    mca_coll_gpu_progress_close();
+    OPAL_LIST_DESTRUCT(&spare);
+}

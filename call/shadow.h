@@ -1,0 +1,29 @@
+/* Host copies of a call's device buffers, for a component that cannot touch them. */
+#ifndef MCA_COLL_GPU_SHADOW_H
+#define MCA_COLL_GPU_SHADOW_H
+
+#include "call/call.h"
+
+typedef struct {
+    mca_coll_gpu_args_t args; /* the call's, with host addresses */
+    mca_coll_gpu_buffer_t buffers[MCA_COLL_GPU_SIDES];
+    struct {
+        char *memory;
+        size_t bytes;
+    } owned[MCA_COLL_GPU_SIDES];
+} mca_coll_gpu_shadow_t;
+
+/*
+ * These two end the job if they fail. The other ranks are below already, and cannot be told: if
+ * this one returned they would hang, and if it joined them they would get a wrong result.
+ */
+void mca_coll_gpu_shadow_cast(mca_coll_gpu_shadow_t *shadow, const mca_coll_gpu_call_t *call);
+void mca_coll_gpu_shadow_fill(const mca_coll_gpu_shadow_t *shadow, const mca_coll_gpu_call_t *call);
+
+/* Copies the result to the call's output. Returns an MPI error. */
+int mca_coll_gpu_shadow_deliver(const mca_coll_gpu_shadow_t *shadow,
+                                const mca_coll_gpu_call_t *call);
+
+void mca_coll_gpu_shadow_drop(mca_coll_gpu_shadow_t *shadow);
+
+#endif

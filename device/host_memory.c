@@ -1,0 +1,85 @@
+#include "device/host_memory.h"
+
+#include <inttypes.h>
+#include <link.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* A frame further from the top than this may be on a fiber's stack, with anything in between. */
+enum {
+    DEEPEST_STACK = 64 << 20
+};
+
+typedef struct {
+    uintptr_t first, end;
+} span_t;
+
+static span_t statics;
+static uintptr_t heap = UINTPTR_MAX;
+
+/* The first object is the program. */
+static int find_statics(struct dl_phdr_info *info, size_t size, void *unused)
+{
+    (void) size;
+    (void) unused;
+    for (int i = 0; i < info->dlpi_phnum; ++i) {
+        const ElfW(Phdr) *segment = &info->dlpi_phdr[i];
+
+        if (PT_LOAD == segment->p_type && 0 != (segment->p_flags & PF_W)) {
+            statics.first = info->dlpi_addr + segment->p_vaddr;
+            statics.end = statics.first + segment->p_memsz;
+        }
+    }
+    return 1;
+}
+
+void mca_coll_gpu_host_memory_init(void)
+{
+    FILE *maps = fopen("/proc/self/maps", "re");
+    char line[512];
+
+    dl_iterate_phdr(find_statics, NULL);
+    while (NULL != maps && UINTPTR_MAX == heap && NULL != fgets(line, sizeof(line), maps)) {
+        if (NULL != strstr(line, "  [heap]\n")) {
+            heap = strtoumax(line, NULL, 16);
+        }
+    }
+    if (NULL != maps) {
+        fclose(maps);
+    }
+}
+
+static span_t find_stack(void)
+{
+    span_t stack = {1, 1};
+    pthread_attr_t attributes;
+    void *first;
+    size_t bytes;
+
+    if (0 == pthread_getattr_np(pthread_self(), &attributes)) {
+        if (0 == pthread_attr_getstack(&attributes, &first, &bytes)) {
+            stack.end = (uintptr_t) first + bytes;
+            stack.first = stack.end - (bytes < DEEPEST_STACK ? bytes : DEEPEST_STACK);
+        }
+        pthread_attr_destroy(&attributes);
+    }
+    return stack;
+}
+
+bool mca_coll_gpu_is_plain_host(const void *address)
+{
+    static _Thread_local span_t stack;
+    const uintptr_t at = (uintptr_t) address, frame = (uintptr_t) __builtin_frame_address(0);
+
+    if (at < frame) {
+        return (at >= statics.first && at < statics.end)
+               || (at >= heap && at < (uintptr_t) sbrk(0));
+    }
+    if (0 == stack.end) {
+        stack = find_stack();
+    }
+    return frame >= stack.first && at < stack.end;
+}

@@ -142,11 +142,12 @@ kernel_headers = \
 	kernels/platform.h \
 	kernels/signals.h
 
-dist_ompidata_DATA = help-coll-gpu.txt
+BUILT_SOURCES = base/help.inc
+base/help.inc: $(srcdir)/help-coll-gpu.txt
+	$(AM_V_GEN)$(MKDIR_P) base && sed 's/["\\]/\\&/g; s/.*/"&\\n"/' $(srcdir)/help-coll-gpu.txt >$@
 
-AM_CPPFLAGS = -I$(srcdir) $(MPI_CPPFLAGS) $(coll_gpu_CPPFLAGS) -D_GNU_SOURCE \
-	-idirafter $(srcdir)/base/missing \
-	-DMCA_COLL_GPU_DATADIR='"$(ompidatadir)"'
+AM_CPPFLAGS = -I$(srcdir) -I. $(MPI_CPPFLAGS) $(coll_gpu_CPPFLAGS) -D_GNU_SOURCE \
+	-idirafter $(srcdir)/base/missing
 AM_CFLAGS = -std=gnu11 -fvisibility=hidden $(WARNINGS)
 AM_CXXFLAGS = -std=c++17 $(WARNINGS)
 
@@ -168,14 +169,20 @@ endif
 bin_PROGRAMS =
 noinst_PROGRAMS =
 noinst_LTLIBRARIES =
-CLEANFILES =
-EXTRA_DIST = README.md configure.m4 docs scripts
+CLEANFILES = base/help.inc
+EXTRA_DIST = README.md configure.m4 docs help-coll-gpu.txt scripts
 
 mcacomponentdir = $(ompilibdir)
+if MCA_BUILD_ompi_coll_gpu_DSO
 mcacomponent_LTLIBRARIES = mca_coll_gpu.la
+else
+noinst_LTLIBRARIES += libmca_coll_gpu.la
+endif
 mca_coll_gpu_la_SOURCES = $(sources) $(kernels) $(kernel_headers)
 mca_coll_gpu_la_LIBADD = $(runtime_libs)
-mca_coll_gpu_la_LDFLAGS = -module -avoid-version -Wl,-z,nodelete
+mca_coll_gpu_la_LDFLAGS = -module -avoid-version -Wl,-z,nodelete -Wl,-z,lazy
+libmca_coll_gpu_la_SOURCES = $(mca_coll_gpu_la_SOURCES)
+libmca_coll_gpu_la_LIBADD = $(runtime_libs)
 
 if COLL_GPU_EMULATOR
 install install-exec install-data install-strip: refuse-install
@@ -184,9 +191,21 @@ refuse-install:
 endif
 
 if COLL_GPU_STANDALONE
-include tools/Makefile.am
-include examples/Makefile.am
-include test/emulator/Makefile.am
-include test/unit/Makefile.am
-include test/Makefile.am
+# Open MPI would try to load the libtool archive too. The directory of its own components has to
+# stay on the path.
+install-data-hook:
+	rm -f "$(DESTDIR)$(mcacomponentdir)/mca_coll_gpu.la"
+	@test "$(mcacomponentdir)" = "$(ompi_components)" || printf '%s\n' "" \
+	    "Open MPI does not look for components there. Before mpirun, set" \
+	    "    export OMPI_MCA_mca_base_component_path=$(mcacomponentdir):$(ompi_components)" \
+	    "and with several nodes add -x OMPI_MCA_mca_base_component_path to mpirun." ""
+
+uninstall-hook:
+	rm -f "$(DESTDIR)$(mcacomponentdir)/mca_coll_gpu.so"
+
+include $(srcdir)/tools/Makefile.am
+include $(srcdir)/examples/Makefile.am
+include $(srcdir)/test/emulator/Makefile.am
+include $(srcdir)/test/unit/Makefile.am
+include $(srcdir)/test/Makefile.am
 endif

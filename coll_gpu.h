@@ -4,7 +4,7 @@
 
 #include "base/compat.h"
 
-OMPI_MODULE_DECLSPEC extern mca_coll_gpu_base_component_t mca_coll_gpu_component;
+OMPI_DECLSPEC extern mca_coll_gpu_base_component_t mca_coll_gpu_component;
 
 mca_coll_base_module_t *mca_coll_gpu_comm_query(ompi_communicator_t *comm, int *priority);
 

@@ -10,10 +10,42 @@
 #include "node/peer.h"
 #include "node/pool.h"
 
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+static bool opened;
 static bool in_job; /* and not in ompi_info */
+
+/* Open MPI's internal interfaces are fixed within 4.1, but have changed within later series. */
+static bool fits_release(void)
+{
+    char text[MPI_MAX_LIBRARY_VERSION_STRING];
+    int length, number[3] = {0};
+
+    PMPI_Get_library_version(text, &length);
+    char *at = text + strcspn(text, "0123456789");
+    for (int i = 0; i < 3 && isdigit((unsigned char) *at); ++i, at += '.' == *at) {
+        number[i] = (int) strtol(at, &at, 10);
+    }
+    if (OMPI_MAJOR_VERSION == number[0] && OMPI_MINOR_VERSION == number[1]
+        && (OMPI_MAJOR_VERSION < 5 || OMPI_RELEASE_VERSION == number[2])) {
+        return true;
+    }
+    /* Where a process keeps its own name is one of the things that differ. */
+    const char *rank = getenv("PMIX_RANK");
+    if (NULL == rank || 0 == strcmp(rank, "0")) {
+        mca_coll_gpu_help("other release", OMPI_MAJOR_VERSION, OMPI_MINOR_VERSION,
+                          OMPI_RELEASE_VERSION, number[0], number[1], number[2]);
+    }
+    return false;
+}
 
 static int gpu_register(void)
 {
+    if (!fits_release()) {
+        return OMPI_ERR_NOT_AVAILABLE;
+    }
     mca_coll_gpu_params_register(&mca_coll_gpu_component.collm_version);
     return OMPI_SUCCESS;
 }
@@ -22,11 +54,16 @@ static int gpu_open(void)
 {
     mca_coll_gpu_messages_open(mca_coll_gpu_params.verbose);
     mca_coll_gpu_requests_open();
+    opened = true;
     return OMPI_SUCCESS;
 }
 
 static int gpu_close(void)
 {
+    if (!opened) {
+        return OMPI_SUCCESS;
+    }
+    opened = false;
     if (in_job && mca_coll_gpu_params.report && 0 == OMPI_PROC_MY_NAME->vpid) {
         mca_coll_gpu_report_print();
     }
@@ -69,3 +106,4 @@ mca_coll_gpu_base_component_t mca_coll_gpu_component = {
     .collm_init_query = gpu_init_query,
     .collm_comm_query = mca_coll_gpu_comm_query,
 };
+MCA_BASE_COMPONENT_INIT(ompi, coll, gpu)

@@ -55,23 +55,29 @@ static OBJ_CLASS_INSTANCE(mca_coll_gpu_module_t, mca_coll_base_module_t, constru
 #define REDUCES(counted)                                                                           \
     const void *send, void *receive, counted, ompi_datatype_t *type, ompi_op_t *op
 #define REDUCTION .send = send, .receive = receive, .type = type, .op = op
-#define SENDS const void *send, int send_count, ompi_datatype_t *send_type, void *receive
+#define SENDS                                                                                      \
+    const void *send, mca_coll_gpu_count_t send_count, ompi_datatype_t *send_type, void *receive
 #define GATHER                                                                                     \
     .send = send, .send_count = send_count, .send_type = send_type, .receive = receive, .type = type
 
-ENTRIES(ALLREDUCE, allreduce, (REDUCES(int count)), REDUCTION, .count = count)
-ENTRIES(REDUCE_TO_ROOT, reduce, (REDUCES(int count), int root), REDUCTION, .count = count,
-        .root = root)
-ENTRIES(REDUCE_SCATTER, reduce_scatter, (REDUCES(const int *counts)), REDUCTION, .counts = counts)
-ENTRIES(REDUCE_SCATTER_BLOCK, reduce_scatter_block, (REDUCES(int count)), REDUCTION, .count = count)
-ENTRIES(ALLGATHER, allgather, (SENDS, int count, ompi_datatype_t *type), GATHER, .count = count)
+ENTRIES(ALLREDUCE, allreduce, (REDUCES(mca_coll_gpu_count_t count)), REDUCTION, .count = count)
+ENTRIES(REDUCE_TO_ROOT, reduce, (REDUCES(mca_coll_gpu_count_t count), int root), REDUCTION,
+        .count = count, .root = root)
+ENTRIES(REDUCE_SCATTER, reduce_scatter, (REDUCES(mca_coll_gpu_counts_t counts)), REDUCTION,
+        .counts = counts)
+ENTRIES(REDUCE_SCATTER_BLOCK, reduce_scatter_block, (REDUCES(mca_coll_gpu_count_t count)),
+        REDUCTION, .count = count)
+ENTRIES(ALLGATHER, allgather, (SENDS, mca_coll_gpu_count_t count, ompi_datatype_t *type), GATHER,
+        .count = count)
 ENTRIES(ALLGATHERV, allgatherv,
-        (SENDS, const int *counts, const int *displacements, ompi_datatype_t *type), GATHER,
-        .counts = counts, .displacements = displacements)
-ENTRIES(BROADCAST, bcast, (void *buffer, int count, ompi_datatype_t *type, int root),
+        (SENDS, mca_coll_gpu_counts_t counts, mca_coll_gpu_displacements_t displacements,
+         ompi_datatype_t *type),
+        GATHER, .counts = counts, .displacements = displacements)
+ENTRIES(BROADCAST, bcast,
+        (void *buffer, mca_coll_gpu_count_t count, ompi_datatype_t *type, int root),
         .send = MPI_IN_PLACE, .receive = buffer, .count = count, .type = type, .root = root)
 
-static int reduce_local(REDUCES(int count), mca_coll_base_module_t *module)
+static int reduce_local(REDUCES(mca_coll_gpu_count_t count), mca_coll_base_module_t *module)
 {
     ompi_communicator_t *comm = MPI_COMM_SELF;
 
@@ -80,7 +86,10 @@ static int reduce_local(REDUCES(int count), mca_coll_base_module_t *module)
 }
 
 /* Only over an entry point that is there, so that Open MPI still notices one that is missing. */
-#define INSTALL(name) module->coll_##name = NULL != comm->c_coll->coll_##name ? (name) : NULL;
+#define INSTALL(name)                                                                              \
+    if (NULL != comm->c_coll->coll_##name) {                                                       \
+        MCA_COLL_GPU_INSTALL(comm, module, name);                                                  \
+    }
 #define INSTALL_ALL(NAME, name) INSTALL(name) INSTALL(i##name) INSTALL(name##_init)
 
 static int enable(mca_coll_base_module_t *module, ompi_communicator_t *comm)

@@ -15,36 +15,71 @@ LT_INIT([disable-static])
 coll_gpu_standalone=yes
 
 dnl Open MPI
+AC_ARG_WITH([ompi], [AS_HELP_STRING([--with-ompi=DIR],
+    [the prefix of the Open MPI to build for (default: that of the mpicc on PATH)])])
+AC_ARG_WITH([ompi-source], [AS_HELP_STRING([--with-ompi-source=DIR],
+    [the source tree of that Open MPI, for the headers that its installation lacks])])
 AC_ARG_VAR([MPICC], [Open MPI's C compiler wrapper])
-AC_PATH_PROG([MPICC], [mpicc])
+AS_IF([test "${with_ompi:-yes}" = yes],
+      [AC_PATH_PROG([MPICC], [mpicc])],
+      [MPICC=$with_ompi/bin/mpicc])
 AS_IF([test -z "$MPICC" || ! "$MPICC" --showme:version >/dev/null 2>&1],
-      [AC_MSG_ERROR([no mpicc of Open MPI found. Install it (Debian: libopenmpi-dev) or set MPICC.])])
+      [AC_MSG_ERROR([${MPICC:-mpicc} is missing, or is not Open MPI's. Install Open MPI (Debian: libopenmpi-dev), or name its prefix with --with-ompi=DIR.])])
 AC_PATH_PROG([OMPI_INFO], [ompi_info], [], [`dirname "$MPICC"`$PATH_SEPARATOR$PATH])
+AC_MSG_CHECKING([which release of Open MPI that is])
+OMPI_RELEASE=`"$MPICC" --showme:version 2>&1 | sed -n 's/.*Open MPI \([[0-9.]]*\).*/\1/p'`
+AC_MSG_RESULT([$OMPI_RELEASE])
+AS_CASE([$OMPI_RELEASE], [4.1.*|5.0.*|6.0.*], [],
+        [AC_MSG_ERROR([coll/gpu builds for Open MPI 4.1, 5.0 and 6.0. Install one of those, and name its prefix with --with-ompi=DIR.])])
+
 MPI_CPPFLAGS=
 for dir in `"$MPICC" --showme:incdirs`; do
     AS_IF([test "$dir" != /usr/include], [MPI_CPPFLAGS="$MPI_CPPFLAGS -isystem $dir"])
     AS_IF([test -d "$dir/openmpi"], [MPI_CPPFLAGS="$MPI_CPPFLAGS -isystem $dir/openmpi"])
 done
+AS_CASE([$OMPI_RELEASE], [4.*], [],
+        [MPI_CPPFLAGS="$MPI_CPPFLAGS `${PKG_CONFIG:-pkg-config} --cflags-only-I pmix 2>/dev/null | sed 's/-I/-isystem /g'`"])
+AS_IF([test -n "$with_ompi_source"], [
+    AS_IF([test ! -f "$with_ompi_source/ompi/mca/coll/coll.h"],
+          [AC_MSG_ERROR([$with_ompi_source is not a source tree of Open MPI.])])
+    source_release=`sed -n 's/^\(major\|minor\|release\)=//p' "$with_ompi_source/VERSION" | paste -sd. -`
+    AS_IF([test "$source_release" != "$OMPI_RELEASE"],
+          [AC_MSG_ERROR([$with_ompi_source is the source of Open MPI $source_release, and $MPICC belongs to $OMPI_RELEASE.])])
+    with_ompi_source=`cd "$with_ompi_source" && pwd`
+    for dir in . ompi/include opal/include orte/include; do
+        MPI_CPPFLAGS="$MPI_CPPFLAGS -idirafter $with_ompi_source/$dir"
+    done])
 MPI_LIBS=`"$MPICC" --showme:link`
 AC_SUBST([MPI_CPPFLAGS])
 AC_SUBST([MPI_LIBS])
 
+dnl COLL_GPU_NEED_HEADERS(what they are, includes, the cure)
+m4_define([COLL_GPU_NEED_HEADERS], [
+    AC_MSG_CHECKING([for $1])
+    AC_COMPILE_IFELSE([AC_LANG_PROGRAM([$2])], [AC_MSG_RESULT([yes])],
+                      [AC_MSG_RESULT([no])
+                       AC_MSG_ERROR([$1 are missing. $3])])])
 saved_CPPFLAGS=$CPPFLAGS
-CPPFLAGS="$CPPFLAGS $MPI_CPPFLAGS"
-AC_MSG_CHECKING([for Open MPI's internal headers])
-AC_COMPILE_IFELSE([AC_LANG_PROGRAM([[#include "ompi_config.h"
-#include "ompi/communicator/communicator.h"]])],
-    [AC_MSG_RESULT([yes])],
-    [AC_MSG_RESULT([no])
-     AC_MSG_ERROR([this Open MPI lacks its internal headers. Install them (Debian: libopenmpi-dev), or build Open MPI with --with-devel-headers.])])
+CPPFLAGS="$CPPFLAGS $MPI_CPPFLAGS -D_GNU_SOURCE -I$srcdir -idirafter $srcdir/base/missing"
+COLL_GPU_NEED_HEADERS([the configuration headers of Open MPI], [[#include "ompi_config.h"]],
+    [Install them (Debian: libopenmpi-dev), build Open MPI with --with-devel-headers, or give --with-ompi-source a source tree that is configured as this Open MPI was.])
+AS_CASE([$OMPI_RELEASE], [4.*], [],
+    [COLL_GPU_NEED_HEADERS([the headers of PMIx], [[#include <pmix.h>]],
+        [Install them and pkg-config (Debian: libpmix-dev and pkg-config), or add their directory to CPPFLAGS.])])
+COLL_GPU_NEED_HEADERS([some internal headers of Open MPI], [[#include "base/compat.h"]],
+    [Get the source of Open MPI $OMPI_RELEASE (Debian: apt-get source openmpi), and name it with --with-ompi-source=DIR.])
 CPPFLAGS=$saved_CPPFLAGS
 
 dnl Without --prefix the component goes where Open MPI looks for it.
-AS_IF([test "$prefix" = NONE && test -n "$OMPI_INFO"],
-      [ompilibdir=`"$OMPI_INFO" --path pkglibdir --parsable | cut -d: -f3`],
+AS_IF([test -n "$OMPI_INFO"], [ompi_components=`"$OMPI_INFO" --path pkglibdir --parsable | cut -d: -f3`])
+AS_IF([test "$prefix" = NONE && test -n "$ompi_components"],
+      [ompilibdir=$ompi_components],
       [ompilibdir='${libdir}/openmpi'])
+AC_ARG_WITH([component-dir], [AS_HELP_STRING([--with-component-dir=DIR],
+    [where to install the component (default: among Open MPI's own, or with --prefix, LIBDIR/openmpi)])],
+    [ompilibdir=$withval])
+AC_SUBST([ompi_components])
 AC_SUBST([ompilibdir])
-AC_SUBST([ompidatadir], ['${datadir}/openmpi'])
 
 dnl The GPU runtime
 AC_ARG_WITH([rocm], [AS_HELP_STRING([--with-rocm@<:@=DIR@:>@], [build for AMD GPUs])])

@@ -8,24 +8,91 @@
 #include "ompi/communicator/communicator.h"
 #include "ompi/constants.h"
 #include "ompi/datatype/ompi_datatype.h"
+#include "ompi/datatype/ompi_datatype_internal.h"
 #include "ompi/errhandler/errcode-internal.h"
 #include "ompi/mca/coll/base/base.h"
 #include "ompi/mca/coll/base/coll_base_util.h"
 #include "ompi/mca/coll/coll.h"
-#include "ompi/mca/rte/rte.h"
 #include "ompi/op/op.h"
-#include "opal/mca/pmix/pmix.h"
-#include "opal/threads/mutex.h"
 
-#define MCA_COLL_GPU_BASE_VERSION MCA_COLL_BASE_VERSION_2_0_0
+/*
+ * The runtime. Data that some release lacks is weak, so that the component loads there too, and can
+ * say why it declines.
+ */
+
+#if OMPI_MAJOR_VERSION < 5
+#    include "ompi/mca/rte/rte.h"
+#    include "opal/mca/pmix/pmix.h"
+#    include "opal/threads/mutex.h"
+#    pragma weak opal_pmix
+#    pragma weak orte_process_info
+#    define MCA_COLL_GPU_BASE_VERSION MCA_COLL_BASE_VERSION_2_0_0
 typedef mca_coll_base_component_2_0_0_t mca_coll_gpu_base_component_t;
+#else
+#    include "ompi/runtime/ompi_rte.h"
+#    include "opal/mca/pmix/pmix-internal.h"
+#    include "opal/mca/threads/mutex.h"
+#    if OMPI_MAJOR_VERSION < 6
+#        define MCA_COLL_GPU_BASE_VERSION MCA_COLL_BASE_VERSION_2_4_0
+#    else
+#        define MCA_COLL_GPU_BASE_VERSION MCA_COLL_BASE_VERSION_3_0_0
+#    endif
+typedef mca_coll_base_component_t mca_coll_gpu_base_component_t;
+#endif
 
 /* Has the launcher remove a directory when this process ends, however it ends. */
 static inline void mca_coll_gpu_remove_at_exit(char *directory)
 {
+#if OMPI_MAJOR_VERSION < 5
     if (NULL != opal_pmix.register_cleanup) {
         opal_pmix.register_cleanup(directory, true, false, false);
     }
+#else
+    opal_pmix_register_cleanup(directory, true, false, false);
+#endif
 }
+
+/* Open MPI's 16-bit floating-point type, or NULL. */
+static inline const ompi_datatype_t *mca_coll_gpu_short_float(void)
+{
+#if defined(OMPI_DATATYPE_MPI_SHORT_FLOAT) && defined(HAVE_OPAL_SHORT_FLOAT_T)
+    return ompi_datatype_basicDatatypes[OMPI_DATATYPE_MPI_SHORT_FLOAT];
+#else
+    return NULL;
+#endif
+}
+
+/* Counts, arrays of them, and how a module takes an entry point. An array that is absent is 0. */
+
+#if OMPI_MAJOR_VERSION < 6
+
+typedef int mca_coll_gpu_count_t, mca_coll_gpu_displacement_t;
+typedef const int *mca_coll_gpu_counts_t, *mca_coll_gpu_displacements_t;
+
+#    define MCA_COLL_GPU_COUNT_IN(counts, index) ((size_t) (counts)[index])
+#    define MCA_COLL_GPU_DISPLACEMENT_IN(displacements, index) ((ptrdiff_t) (displacements)[index])
+#    define MCA_COLL_GPU_COUNTS_OF(array) (array)
+#    define MCA_COLL_GPU_DISPLACEMENTS_OF(array) (array)
+#    define MCA_COLL_GPU_INSTALL(comm, module, name) ((module)->coll_##name = (name))
+
+#else
+
+typedef size_t mca_coll_gpu_count_t;
+typedef ptrdiff_t mca_coll_gpu_displacement_t;
+typedef ompi_count_array_t mca_coll_gpu_counts_t;
+typedef ompi_disp_array_t mca_coll_gpu_displacements_t;
+
+#    define MCA_COLL_GPU_COUNT_IN ompi_count_array_get
+#    define MCA_COLL_GPU_DISPLACEMENT_IN ompi_disp_array_get
+#    define MCA_COLL_GPU_COUNTS_OF ompi_count_array_create_c
+#    define MCA_COLL_GPU_DISPLACEMENTS_OF ompi_disp_array_create_c
+#    define MCA_COLL_GPU_INSTALL(comm, module, name)                                               \
+        MCA_COLL_INSTALL_API(comm, name, name, module, "gpu")
+
+#endif
+
+#ifndef MCA_BASE_COMPONENT_INIT
+#    define MCA_BASE_COMPONENT_INIT(project, framework, name)
+#endif
 
 #endif

@@ -1,33 +1,23 @@
 #include "base/messages.h"
 
-#include <dlfcn.h>
-#include <libgen.h>
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 int mca_coll_gpu_output = -1;
 
 static _Thread_local char last_cause[160];
 
-/* Outside Open MPI's own tree, the help file lies beside the component or under its prefix. */
-static void find_help_file(void)
-{
-    Dl_info self;
-    char path[OPAL_PATH_MAX];
-
-    if (0 != dladdr(&mca_coll_gpu_output, &self) && NULL != self.dli_fname) {
-        snprintf(path, sizeof(path), "%s", self.dli_fname);
-        opal_show_help_add_dir(dirname(path));
-    }
-    opal_show_help_add_dir(MCA_COLL_GPU_DATADIR);
-}
+/* Open MPI 6 shows only the help that was compiled into it, so the component carries its own. */
+static const char help_file[] =
+#include "base/help.inc"
+    ;
 
 void mca_coll_gpu_messages_open(int verbosity)
 {
-    find_help_file();
     if (verbosity > 0) {
         mca_coll_gpu_output = opal_output_open(NULL);
         opal_output_set_verbosity(mca_coll_gpu_output, verbosity);
@@ -42,16 +32,20 @@ void mca_coll_gpu_messages_close(void)
     }
 }
 
-/* Not through opal_show_help, whose relay to mpirun loses messages in Open MPI 4.1 with PMIx 4. So
- * nothing folds repeats, and callers choose one rank to speak. */
+/* In one write to the rank's own stderr: the relay to mpirun loses messages in Open MPI 4.1 with
+ * PMIx 4. So nothing folds repeats, and callers choose one rank to speak. */
 static void show(const char *topic, va_list arguments)
 {
-    char *text = opal_show_help_vstring("help-coll-gpu.txt", topic, true, arguments);
+    static const char rule[] =
+        "--------------------------------------------------------------------------";
+    char heading[64], format[1024], text[2048];
 
-    if (NULL != text) {
-        fputs(text, stderr);
-        free(text);
-    }
+    snprintf(heading, sizeof(heading), "\n[%s]\n", topic);
+    const char *first = strstr(help_file, heading) + strlen(heading), *end = strstr(first, "\n#");
+
+    snprintf(format, sizeof(format), "%s\n%.*s\n%s\n", rule, (int) (end - first), first, rule);
+    vsnprintf(text, sizeof(text), format, arguments);
+    fputs(text, stderr);
 }
 
 void mca_coll_gpu_help(const char *topic, ...)

@@ -4,7 +4,6 @@
 
 #include "base/compat.h"
 #include "opal/util/output.h"
-#include "opal/util/show_help.h"
 
 #define MCA_COLL_GPU_TRACE(level, ...)                                                             \
     opal_output_verbose(level, mca_coll_gpu_output, "coll/gpu: " __VA_ARGS__)

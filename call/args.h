@@ -12,8 +12,10 @@ typedef struct {
     ompi_communicator_t *comm;
     const void *send;
     void *receive;
-    int send_count, count, root;
-    const int *counts, *displacements;
+    mca_coll_gpu_count_t send_count, count;
+    int root;
+    mca_coll_gpu_counts_t counts;
+    mca_coll_gpu_displacements_t displacements;
     ompi_datatype_t *send_type, *type;
     ompi_op_t *op;
     struct ompi_info_t *info;
@@ -38,13 +40,18 @@ static inline bool mca_coll_gpu_scatters(const mca_coll_gpu_args_t *args)
            || MCA_COLL_GPU_REDUCE_SCATTER_BLOCK == args->collective;
 }
 
+static inline size_t mca_coll_gpu_count_of(const mca_coll_gpu_args_t *args, int rank)
+{
+    return 0 != args->counts ? MCA_COLL_GPU_COUNT_IN(args->counts, rank) : (size_t) args->count;
+}
+
 /* The elements in the shares of the ranks before that one. */
 static inline size_t mca_coll_gpu_count_before(const mca_coll_gpu_args_t *args, int rank)
 {
     size_t count = (size_t) rank * args->count;
 
-    for (int i = 0; NULL != args->counts && i < rank; ++i) {
-        count += args->counts[i];
+    for (int i = 0; 0 != args->counts && i < rank; ++i) {
+        count += MCA_COLL_GPU_COUNT_IN(args->counts, i);
     }
     return count;
 }
@@ -52,7 +59,7 @@ static inline size_t mca_coll_gpu_count_before(const mca_coll_gpu_args_t *args, 
 /* The elements of the whole result, of which a rank may get only a part. */
 static inline size_t mca_coll_gpu_whole_count(const mca_coll_gpu_args_t *args)
 {
-    return MCA_COLL_GPU_ALLGATHER == args->collective || NULL != args->counts
+    return MCA_COLL_GPU_ALLGATHER == args->collective || 0 != args->counts
                    || mca_coll_gpu_scatters(args)
                ? mca_coll_gpu_count_before(args, mca_coll_gpu_shares(args))
                : (size_t) args->count;

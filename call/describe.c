@@ -49,7 +49,7 @@ static void describe_reduction(mca_coll_gpu_call_t *call, mca_coll_gpu_buffer_t 
 {
     const mca_coll_gpu_args_t *args = &call->args;
     const bool rooted = mca_coll_gpu_has_root(args);
-    const int count = NULL != args->counts ? args->counts[ompi_comm_rank(args->comm)] : args->count;
+    const size_t count = mca_coll_gpu_count_of(args, ompi_comm_rank(args->comm));
 
     mca_coll_gpu_buffer_of(input, call->in_place ? args->receive : args->send,
                            !rooted || is_opposite(args) ? mca_coll_gpu_whole_count(args) : 0,
@@ -91,8 +91,7 @@ mca_coll_gpu_range_t mca_coll_gpu_wanted_by(const mca_coll_gpu_call_t *call, int
         return (mca_coll_gpu_range_t){0, rank == args->root ? args->count * extent : 0};
     }
     return (mca_coll_gpu_range_t){mca_coll_gpu_count_before(args, rank) * extent,
-                                  (NULL != args->counts ? args->counts[rank] : args->count)
-                                      * extent};
+                                  mca_coll_gpu_count_of(args, rank) * extent};
 }
 
 static bool begins_on_host(const void *base, const ompi_datatype_t *type)

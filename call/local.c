@@ -166,9 +166,7 @@ static bool claim(mca_coll_gpu_local_t *local)
             }
             local->retry_at =
                 microseconds()
-                + (double) (hash_in(hash_in(board->vote, local->stage.call->args.comm->c_contextid),
-                                    1)
-                            % BACK_OFF);
+                + (double) (hash_in(hash_in(board->vote, (uintptr_t) local), 1) % BACK_OFF);
             AWAIT(microseconds() >= local->retry_at);
         }
     }

@@ -1,7 +1,6 @@
 #include "call/reduction.h"
 
 #include "base/numbers.h"
-#include "ompi/datatype/ompi_datatype_internal.h"
 
 #include <string.h>
 
@@ -80,6 +79,7 @@ static const struct {
     {UNSIGNED, 2, 2, MCA_COLL_GPU_UINT16, 0xffff},
     {UNSIGNED, 4, 4, MCA_COLL_GPU_UINT32, 0xffff},
     {UNSIGNED, 8, 8, MCA_COLL_GPU_UINT64, 0xffff},
+    {REAL, 2, 2, MCA_COLL_GPU_FLOAT16, 0xffff},
     {REAL, 4, 4, MCA_COLL_GPU_FLOAT, 0xffff},
     {REAL, 8, 8, MCA_COLL_GPU_DOUBLE, 0xffff},
     {COMPLEX, 8, 8, MCA_COLL_GPU_FLOAT_COMPLEX, 0xffff},
@@ -125,6 +125,11 @@ static bool has_id(const ompi_datatype_t *type)
 
 void mca_coll_gpu_reductions_init(void)
 {
+    const ompi_datatype_t *half = mca_coll_gpu_short_float();
+
+    if (NULL != half && has_id(half)) {
+        by_id[half->id] = element_of(half, REAL);
+    }
     for (int i = 0; i < MCA_COLL_GPU_COUNT(types); ++i) {
         if (has_id(types[i].type) && 0 != types[i].type->super.size) {
             by_id[types[i].type->id] = element_of(types[i].type, types[i].kind);

@@ -4,7 +4,6 @@
 #include "call/progress.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 /* Not an opal_free_list_t, whose inline code needs the compiler flags that Open MPI was built with.
  */
@@ -100,14 +99,16 @@ static void construct(mca_coll_gpu_request_t *request)
     request->super.super.req_status._cancelled = 0;
     request->super.super.req_start = start_all;
     request->super.super.req_cancel = refuse_to_cancel;
-    request->arrays = NULL;
+    request->counts = NULL;
+    request->displacements = NULL;
     request->array_room = 0;
     request->at = request->ask_at = request->poll.at = 0;
 }
 
 static void destruct(mca_coll_gpu_request_t *request)
 {
-    free(request->arrays);
+    free(request->counts);
+    free(request->displacements);
 }
 
 static OBJ_CLASS_INSTANCE(mca_coll_gpu_request_t, ompi_coll_base_nbc_request_t, construct,
@@ -117,20 +118,26 @@ static OBJ_CLASS_INSTANCE(mca_coll_gpu_request_t, ompi_coll_base_nbc_request_t, 
 static bool keep_arrays(mca_coll_gpu_request_t *request)
 {
     mca_coll_gpu_args_t *args = &request->call.args;
-    const size_t shares = NULL != args->counts ? mca_coll_gpu_shares(args) : 0;
+    const size_t shares = 0 != args->counts ? mca_coll_gpu_shares(args) : 0;
 
-    if (2 * shares > request->array_room) {
-        free(request->arrays);
-        request->arrays = calloc(2 * shares, sizeof(int));
-        request->array_room = NULL != request->arrays ? 2 * shares : 0;
+    if (shares > request->array_room) {
+        destruct(request);
+        request->counts = calloc(shares, sizeof(*request->counts));
+        request->displacements = calloc(shares, sizeof(*request->displacements));
+        request->array_room =
+            NULL != request->counts && NULL != request->displacements ? shares : 0;
     }
-    if (0 == shares || NULL == request->arrays) {
+    if (0 == shares || 0 == request->array_room) {
         return 0 == shares;
     }
-    args->counts = memcpy(request->arrays, args->counts, shares * sizeof(int));
-    if (NULL != args->displacements) {
-        args->displacements =
-            memcpy(request->arrays + shares, args->displacements, shares * sizeof(int));
+    for (size_t i = 0; i < shares; ++i) {
+        request->counts[i] = MCA_COLL_GPU_COUNT_IN(args->counts, i);
+        request->displacements[i] =
+            0 != args->displacements ? MCA_COLL_GPU_DISPLACEMENT_IN(args->displacements, i) : 0;
+    }
+    args->counts = MCA_COLL_GPU_COUNTS_OF(request->counts);
+    if (0 != args->displacements) {
+        args->displacements = MCA_COLL_GPU_DISPLACEMENTS_OF(request->displacements);
         request->call.buffers[MCA_COLL_GPU_OUTPUT].counts = args->counts;
         request->call.buffers[MCA_COLL_GPU_OUTPUT].displacements = args->displacements;
     }

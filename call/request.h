@@ -28,7 +28,8 @@ typedef struct mca_coll_gpu_request_t {
     int tag;
     ompi_request_t *below; /* NULL if the channel is sure to serve */
     mca_coll_gpu_shadow_t shadow;
-    int *arrays; /* copies of the caller's */
+    mca_coll_gpu_count_t *counts; /* these are copies of the caller's */
+    mca_coll_gpu_displacement_t *displacements;
     size_t array_room;
 
     unsigned turn;

@@ -12,8 +12,8 @@ static uint32_t hash_of_counts(const mca_coll_gpu_args_t *args)
 {
     uint64_t hash = 1;
 
-    for (int rank = 0; NULL != args->counts && rank < ompi_comm_size(args->comm); ++rank) {
-        hash = hash_in(hash, args->counts[rank] * args->type->super.size);
+    for (int rank = 0; 0 != args->counts && rank < ompi_comm_size(args->comm); ++rank) {
+        hash = hash_in(hash, mca_coll_gpu_count_of(args, rank) * args->type->super.size);
     }
     return (uint32_t) (hash ^ hash >> 32);
 }

@@ -37,7 +37,8 @@ void mca_coll_gpu_buffer_of(mca_coll_gpu_buffer_t *buffer, const void *base, siz
 }
 
 void mca_coll_gpu_buffer_of_blocks(mca_coll_gpu_buffer_t *buffer, void *base, int blocks,
-                                   size_t count, const int *counts, const int *displacements,
+                                   size_t count, mca_coll_gpu_counts_t counts,
+                                   mca_coll_gpu_displacements_t displacements,
                                    ompi_datatype_t *type)
 {
     *buffer = (mca_coll_gpu_buffer_t){.base = base,

@@ -13,7 +13,8 @@ typedef struct {
     char *base;
     ompi_datatype_t *type;
     int blocks;
-    const int *counts, *displacements; /* NULL if blocks of `count` lie end to end */
+    mca_coll_gpu_displacements_t displacements;
+    mca_coll_gpu_counts_t counts; /* 0 if blocks of `count` lie end to end */
     size_t count;
     int only;       /* the one block that is not empty, at `base`; or -1 */
     bool read_only; /* it holds the result already, and is not to be written */
@@ -28,7 +29,8 @@ typedef struct {
 void mca_coll_gpu_buffer_of(mca_coll_gpu_buffer_t *buffer, const void *base, size_t count,
                             ompi_datatype_t *type);
 void mca_coll_gpu_buffer_of_blocks(mca_coll_gpu_buffer_t *buffer, void *base, int blocks,
-                                   size_t count, const int *counts, const int *displacements,
+                                   size_t count, mca_coll_gpu_counts_t counts,
+                                   mca_coll_gpu_displacements_t displacements,
                                    ompi_datatype_t *type);
 
 /* One block of a buffer. */
@@ -56,8 +58,8 @@ static inline ptrdiff_t mca_coll_gpu_extent(const ompi_datatype_t *type)
 
 static inline size_t mca_coll_gpu_block_count(const mca_coll_gpu_buffer_t *buffer, int index)
 {
-    if (NULL != buffer->counts) {
-        return buffer->counts[index];
+    if (0 != buffer->counts) {
+        return MCA_COLL_GPU_COUNT_IN(buffer->counts, index);
     }
     return buffer->only < 0 || index == buffer->only ? buffer->count : 0;
 }
@@ -67,7 +69,8 @@ static inline ptrdiff_t mca_coll_gpu_block_offset(const mca_coll_gpu_buffer_t *b
 {
     const ptrdiff_t end_to_end = buffer->only < 0 ? index * (ptrdiff_t) buffer->count : 0;
 
-    return (NULL != buffer->counts ? buffer->displacements[index] : end_to_end)
+    return (0 != buffer->counts ? MCA_COLL_GPU_DISPLACEMENT_IN(buffer->displacements, index)
+                                : end_to_end)
            * mca_coll_gpu_extent(buffer->type);
 }
 

@@ -4,8 +4,9 @@
 
 #include <mpi.h>
 
+#include <mpi-ext.h>
+
 #if OMPI_MAJOR_VERSION < 5
-#    include <mpi-ext.h>
 #    define PERSISTENT_NAME(Name) MPIX_##Name##_init
 #else
 #    define PERSISTENT_NAME(Name) MPI_##Name##_init

@@ -40,6 +40,30 @@ need() {
     command -v "$1" >/dev/null || install_packages "${@:2}"
 }
 
+mpi_major() {
+    mpicc --showme:version 2>&1 | sed -n 's/.*Open MPI \([0-9]*\).*/\1/p'
+}
+
+# Prints the directory of Debian's source of Open MPI, and fetches it if need be. From release 5 on,
+# Debian's packages lack some of its headers.
+debian_source_of_open_mpi() {
+    local place=${COLL_GPU_SOURCES:-$root/build}/openmpi-source
+    if [[ ! -d $place/tree ]]; then
+        install_packages dpkg-dev
+        say "fetching Debian's source of Open MPI into $place"
+        mkdir -p "$place/lists/partial"
+        local apt=(apt-get -qq -o "Dir::Etc::SourceList=$place/sources.list" -o Dir::Etc::SourceParts=-
+            -o "Dir::State::Lists=$place/lists" -o Dir::Cache::pkgcache= -o Dir::Cache::srcpkgcache=
+            -o APT::Sandbox::User=root)
+        # shellcheck disable=SC2016 # apt expands them
+        apt-get indextargets --format 'deb-src $(REPO_URI) $(RELEASE) main' 'Origin: Debian' |
+            sort -u >"$place/sources.list"
+        (cd "$place" && "${apt[@]}" update && "${apt[@]}" source openmpi && mv openmpi-*/ tree) >/dev/null ||
+            die "could not fetch it. Give configure --with-ompi-source=DIR, in COLL_GPU_CONFIGURE."
+    fi
+    echo "$place/tree"
+}
+
 have_nvcc() {
     command -v nvcc >/dev/null || [[ -x ${CUDA_HOME:-/usr/local/cuda}/bin/nvcc ]]
 }

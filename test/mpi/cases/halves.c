@@ -66,7 +66,9 @@ static void never_called(void *left, void *right, int *count, MPI_Datatype *type
     check(false, "the host reduced");
 }
 
-static void check_halves(const format_t *format, operation_t operation, int count, size_t skew)
+/* By a named type, unless Open MPI has a native one. */
+static void check_halves(const format_t *format, operation_t operation, int count, size_t skew,
+                         MPI_Datatype native)
 {
     char name[MPI_MAX_OBJECT_NAME];
     MPI_Datatype type;
@@ -89,7 +91,9 @@ static void check_halves(const format_t *format, operation_t operation, int coun
             memcpy(receive.model + 2 * i, &result, 2);
         }
         buffer_upload(&send);
-        check(MPI_SUCCESS == MPI_Allreduce(send.data, receive.data, count, type, op, job.comm),
+        check(MPI_SUCCESS
+                  == MPI_Allreduce(send.data, receive.data, count, NULL != native ? native : type,
+                                   NULL != native ? operation_handle(operation) : op, job.comm),
               "%s failed", name);
         note_kernel_call("allreduce", send.bytes);
         buffer_check(&receive, "receive", name);
@@ -104,8 +108,19 @@ CASE(halves, named_halves_are_accumulated_in_float_and_rounded_once)
 {
     for (int f = 0; f < LENGTH(formats); f++) {
         for (operation_t operation = SUM; operation <= MIN; operation++) {
-            check_halves(&formats[f], operation, 203, 2 * (size_t) job.rank);
+            check_halves(&formats[f], operation, 203, 2 * (size_t) job.rank, NULL);
         }
     }
-    check_halves(&formats[job.seed % 2], SUM, 17001, 0);
+    check_halves(&formats[job.seed % 2], SUM, 17001, 0, NULL);
+}
+
+CASE(halves, open_mpis_own_half_type_is_reduced_in_the_same_way)
+{
+#ifdef MPIX_C_FLOAT16
+    for (operation_t operation = SUM; operation <= MIN; operation++) {
+        check_halves(&formats[0], operation, 203, 0, MPIX_C_FLOAT16);
+    }
+#else
+    skip_unless(false, "this Open MPI has none");
+#endif
 }

@@ -78,6 +78,8 @@ sources = \
 	node/rings.h \
 	node/segment.c \
 	node/segment.h \
+	node/show.c \
+	node/show.h \
 	node/team.c \
 	node/team.h \
 	node/topology.c \
@@ -124,7 +126,11 @@ sources = \
 	base/numbers.h \
 	base/params.c \
 	base/params.h \
-	base/resume.h
+	base/profile.c \
+	base/profile.h \
+	base/resume.h \
+	base/rules.c \
+	base/rules.h
 
 kernels = \
 	kernels/direct.cu \

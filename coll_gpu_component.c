@@ -1,6 +1,7 @@
 /* The component's life: parameters, start-up and shut-down. */
 #include "coll_gpu.h"
 
+#include "base/profile.h"
 #include "call/reduction.h"
 #include "call/report.h"
 #include "call/request.h"
@@ -47,6 +48,7 @@ static int gpu_register(void)
         return OMPI_ERR_NOT_AVAILABLE;
     }
     mca_coll_gpu_params_register(&mca_coll_gpu_component.collm_version);
+    mca_coll_gpu_report_register(&mca_coll_gpu_component.collm_version);
     return OMPI_SUCCESS;
 }
 
@@ -66,6 +68,9 @@ static int gpu_close(void)
     opened = false;
     if (in_job && mca_coll_gpu_params.report && 0 == OMPI_PROC_MY_NAME->vpid) {
         mca_coll_gpu_report_print();
+    }
+    if (in_job && mca_coll_gpu_params.profile && 0 == OMPI_PROC_MY_NAME->vpid) {
+        mca_coll_gpu_profile_print();
     }
     mca_coll_gpu_requests_close();
     mca_coll_gpu_pool_close();

@@ -18,7 +18,7 @@ static mca_coll_gpu_route_t *route_of(mca_coll_base_module_t *module)
 
 static void construct(mca_coll_gpu_module_t *module)
 {
-    memset(&module->route, 0, sizeof(module->route));
+    memset(&module->route, 0, offsetof(mca_coll_gpu_route_t, below.table));
 }
 
 /* Not in the disable hook, which runs once for each entry point that a module owns, or never. */
@@ -94,7 +94,7 @@ static int reduce_local(REDUCES(mca_coll_gpu_count_t count), mca_coll_base_modul
 
 static int enable(mca_coll_base_module_t *module, ompi_communicator_t *comm)
 {
-    route_of(module)->below.table = *comm->c_coll;
+    mca_coll_gpu_route_open(route_of(module), comm);
     MCA_COLL_GPU_EACH_COLLECTIVE(INSTALL_ALL)
     INSTALL(reduce_local)
     return OMPI_SUCCESS;

@@ -20,6 +20,7 @@ typedef struct {
     bool waits;     /* kernels may wait for each other */
     bool mapped;    /* every member can reach every buffer */
     mca_coll_gpu_algorithm_t forced;
+    mca_coll_gpu_algorithm_t tuned; /* what a rule says, or AUTO */
 } mca_coll_gpu_facts_t;
 
 /* What a row asks of the busiest member. */

@@ -1,9 +1,13 @@
 #include "algorithms/run.h"
 
+#include "base/profile.h"
 #include "base/resume.h"
 #include "node/exports.h"
 #include "node/pool.h"
 
+#ifndef XPRE
+#    define XPRE 0
+#endif
 enum {
     POLLS_BETWEEN_CHECKS = 256
 };
@@ -108,10 +112,17 @@ static bool launch_and_wait(mca_coll_gpu_run_state_t *run)
     RESUMABLE (run->launch_at) {
         while (OMPI_SUCCESS == run->rc && !run->given_up) {
             run->progress_seen = is_stepwise(run) ? others_progress(board) : 0;
+            mca_coll_gpu_lap(MCA_COLL_GPU_PLANNING);
             run->rc = mca_coll_gpu_launch(launcher, program.kernel, &program.args, program.blocks,
                                           program.threads);
+            mca_coll_gpu_lap(MCA_COLL_GPU_LAUNCHING);
+            if (XPRE && run->ordered) {
+                int rc_;
+                mca_coll_gpu_is_idle(mca_coll_gpu_pool.context, &rc_);
+            }
             mca_coll_gpu_exports_audit(false); /* while there is time to spare */
             AWAIT(0 == launcher->blocks || kernel_ended(run));
+            mca_coll_gpu_lap(MCA_COLL_GPU_IN_KERNEL);
             if (!is_stepwise(run)) {
                 if (launcher->stopped && !run->given_up && OMPI_SUCCESS == run->rc) {
                     run->rc = mca_coll_gpu_fail("a kernel stopped before its end");
@@ -148,6 +159,7 @@ bool mca_coll_gpu_run(mca_coll_gpu_run_state_t *run)
         }
         mca_coll_gpu_node_note(run->node, run->rc);
         AWAIT(mca_coll_gpu_vote_on(board, run->rc));
+        mca_coll_gpu_lap(MCA_COLL_GPU_VOTING);
         run->failed = board->tally;
         if (0 != run->failed) {
             run->rc = mca_coll_gpu_pool_scrub();

@@ -64,6 +64,12 @@ typedef struct {
           mca_coll_gpu_algorithm_names,                                                            \
           "Algorithm for " call                                                                    \
           " on device memory, in all its forms. One that cannot serve a call falls back"
+#define RULES(name, COLLECTIVE, LAST)                                                              \
+#    name "_rules",                                                                                \
+        &mca_coll_gpu_params.rule_texts                                                            \
+         [MCA_COLL_GPU_##COLLECTIVE], MCA_BASE_VAR_TYPE_STRING, 5, true, 0, MCA_COLL_GPU_##LAST,   \
+          NULL,                                                                                    \
+          "What auto chooses on one node, as coll_gpu_tune writes it: a list of RANKS:BYTES:ALGORITHM, each from that size up"
 
 static const param_t table[] = {
     {OWN(priority, INT), 2, false, -1, 1000, NULL,
@@ -75,6 +81,10 @@ static const param_t table[] = {
     {OWN(report, BOOL), 1, false, 0, 1, NULL,
      "At MPI_Finalize, rank 0 prints the calls and bytes of each algorithm, and the reason for "
      "each fallback"},
+    {OWN(show_node, BOOL), 2, false, 0, 1, NULL,
+     "The first rank of each node prints its ranks, GPUs and links, once it has used them"},
+    {OWN(profile, BOOL), 9, false, 0, 1, NULL,
+     "At MPI_Finalize, rank 0 prints the median time of each phase of its latest blocking calls"},
     {OWN(wait_notice, DOUBLE), 2, false, 0, 1e6, NULL,
      "Seconds after which a collective names the ranks that it is still waiting for. 0 is never"},
     {OWN(eager, BOOL), 4, true, 0, 1, NULL,
@@ -86,6 +96,8 @@ static const param_t table[] = {
     {ALGORITHM(reduce, REDUCE_TO_ROOT, HOST, "MPI_Reduce")},
     {ALGORITHM(reduce_scatter, REDUCE_SCATTER, HOST, "MPI_Reduce_scatter")},
     {ALGORITHM(reduce_scatter_block, REDUCE_SCATTER_BLOCK, HOST, "MPI_Reduce_scatter_block")},
+    {RULES(allreduce, ALLREDUCE, RING)},
+    {RULES(allgatherv, ALLGATHERV, BCAST)},
     {OWN(share_device, BOOL), 4, true, 0, 1, NULL,
      "One rank launches for all ranks of a GPU. With 0 every rank launches its own kernels, which "
      "on a shared GPU is fast only under MPS"},
@@ -185,9 +197,11 @@ void mca_coll_gpu_params_register(const mca_base_component_t *component)
 {
     /* Open MPI freed the last copy if the component has been registered before. */
     mca_coll_gpu_params.sysfs_root = "/sys";
+    memset(mca_coll_gpu_params.rule_texts, 0, sizeof(mca_coll_gpu_params.rule_texts));
     for (int i = 0; i < PARAMS; ++i) {
         const param_t *param = &table[i];
-        const bool settable = mca_coll_gpu_algorithm_names == param->names;
+        const bool settable =
+            mca_coll_gpu_algorithm_names == param->names || completions == param->names;
         mca_base_var_enum_t *enumerator = enumerator_of(param);
 
         const int index = mca_base_component_var_register(
@@ -199,6 +213,28 @@ void mca_coll_gpu_params_register(const mca_base_component_t *component)
             OBJ_RELEASE(enumerator);
         }
     }
+}
+
+/* NULL for a parameter that holds none. */
+static mca_coll_gpu_rules_t *rules_of(const param_t *param)
+{
+    for (int i = 0; i < MCA_COLL_GPU_TUNED; ++i) {
+        if (&mca_coll_gpu_params.rule_texts[i] == param->value) {
+            return &mca_coll_gpu_params.rules[i];
+        }
+    }
+    return NULL;
+}
+
+static double hash_of(const mca_coll_gpu_rules_t *rules)
+{
+    uint64_t hash = 0;
+
+    for (int i = 0; NULL != rules && i < rules->count; ++i) {
+        hash = hash_in(hash_in(hash_in(hash, rules->rule[i].ranks), rules->rule[i].bytes),
+                       rules->rule[i].algorithm);
+    }
+    return (double) (uint32_t) (hash ^ hash >> 32);
 }
 
 static double value_of(const param_t *param)
@@ -213,7 +249,7 @@ static double value_of(const param_t *param)
     case MCA_BASE_VAR_TYPE_DOUBLE:
         return *(const double *) param->value;
     default:
-        return 0;
+        return hash_of(rules_of(param));
     }
 }
 
@@ -232,13 +268,27 @@ static void list_valid(const param_t *param, char *text, size_t size)
     }
 }
 
+static void check_rules(const param_t *param)
+{
+    const char *bad =
+        mca_coll_gpu_rules_parse(rules_of(param), *(char **) param->value, (int) param->most);
+
+    if (NULL != bad) {
+        mca_coll_gpu_refuse("bad rule", param->name, (int) MIN(strcspn(bad, ","), 80), bad,
+                            MCA_COLL_GPU_MAX_RULES,
+                            MCA_COLL_GPU_BCAST == param->most ? ", bcast" : "");
+    }
+}
+
 void mca_coll_gpu_params_check(void)
 {
     for (int i = 0; i < PARAMS; ++i) {
         const double value = value_of(&table[i]);
         char valid[128];
 
-        if (rejected[i] || !(value >= table[i].least && value <= table[i].most)) {
+        if (NULL != rules_of(&table[i])) {
+            check_rules(&table[i]);
+        } else if (rejected[i] || !(value >= table[i].least && value <= table[i].most)) {
             list_valid(&table[i], valid, sizeof(valid));
             mca_coll_gpu_refuse("bad parameter", table[i].name, valid);
         }

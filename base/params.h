@@ -1,9 +1,11 @@
-/* The MCA parameters. Only the algorithms can change after start-up, through MPI_T. */
+/* The MCA parameters. Only the algorithms and `completion` can change after start-up, through
+ * MPI_T. */
 #ifndef MCA_COLL_GPU_PARAMS_H
 #define MCA_COLL_GPU_PARAMS_H
 
 #include "base/collectives.h"
 #include "base/compat.h"
+#include "base/rules.h"
 
 /* Users may give an algorithm by its number, so these keep their values. */
 typedef enum {
@@ -27,13 +29,19 @@ enum {
     MCA_COLL_GPU_DETECT = 2 /* beside 0 and 1 */
 };
 
+enum {
+    MCA_COLL_GPU_TUNED = MCA_COLL_GPU_ALLGATHERV + 1 /* the collectives that have rules */
+};
+
 typedef struct {
     int priority;
     int verbose;
-    bool report;
+    bool report, profile, show_node;
     bool eager;
     double wait_notice; /* seconds */
     int algorithm[MCA_COLL_GPU_COLLECTIVES];
+    char *rule_texts[MCA_COLL_GPU_TUNED];
+    mca_coll_gpu_rules_t rules[MCA_COLL_GPU_TUNED];
     bool share_device;
     size_t ipc_min_zcopy;
     size_t ipc_cache_size;
@@ -60,7 +68,7 @@ void mca_coll_gpu_params_check(void);
 
 /* The values that all ranks must share, in a form that can be sent. */
 typedef struct {
-    double value[32];
+    double value[40];
 } mca_coll_gpu_terms_t;
 
 void mca_coll_gpu_params_terms(mca_coll_gpu_terms_t *terms);

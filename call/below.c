@@ -55,21 +55,20 @@ int mca_coll_gpu_hand_down(mca_coll_gpu_below_t *below, const mca_coll_gpu_args_
     return rc;
 }
 
-int mca_coll_gpu_below_serve(mca_coll_gpu_below_t *below, const mca_coll_gpu_call_t *call)
+void mca_coll_gpu_below_serve(mca_coll_gpu_below_t *below, mca_coll_gpu_call_t *call)
 {
     mca_coll_gpu_shadow_t shadow;
 
     if (0 == mca_coll_gpu_call_context(call)) {
-        return mca_coll_gpu_hand_down(below, &call->args, NULL);
+        call->outcome.rc = mca_coll_gpu_hand_down(below, &call->args, NULL);
+        return;
     }
     mca_coll_gpu_shadow_cast(&shadow, call);
-    mca_coll_gpu_shadow_fill(&shadow, call);
-    int rc = mca_coll_gpu_hand_down(below, &shadow.args, NULL);
-    if (OMPI_SUCCESS == rc) {
-        rc = mca_coll_gpu_shadow_deliver(&shadow, call);
-    }
+    MCA_COLL_GPU_COMPLETE(mca_coll_gpu_shadow_fill(&shadow, call));
+    call->outcome.rc = mca_coll_gpu_hand_down(below, &shadow.args, NULL);
+    MCA_COLL_GPU_COMPLETE(OMPI_SUCCESS != call->outcome.rc
+                          || mca_coll_gpu_shadow_deliver(&shadow, call));
     mca_coll_gpu_shadow_drop(&shadow);
-    return rc;
 }
 
 int mca_coll_gpu_below_ask(mca_coll_gpu_below_t *below, ompi_communicator_t *comm, bool *any)

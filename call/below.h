@@ -8,16 +8,16 @@
 #include "call/call.h"
 
 typedef struct {
-    mca_coll_base_comm_coll_t table; /* the communicator keeps its modules alive */
     bool busy; /* in a blocking call, so one that reaches us now comes from them */
+    mca_coll_base_comm_coll_t table; /* the communicator keeps its modules alive */
 } mca_coll_gpu_below_t;
 
 /* For host buffers. A blocking call has no request. */
 int mca_coll_gpu_hand_down(mca_coll_gpu_below_t *below, const mca_coll_gpu_args_t *args,
                            ompi_request_t **request);
 
-/* A blocking call, in any memory. */
-int mca_coll_gpu_below_serve(mca_coll_gpu_below_t *below, const mca_coll_gpu_call_t *call);
+/* A blocking call, in any memory. The result is in its outcome. */
+void mca_coll_gpu_below_serve(mca_coll_gpu_below_t *below, mca_coll_gpu_call_t *call);
 
 /* Sets *any if it is set on any rank. */
 int mca_coll_gpu_below_ask(mca_coll_gpu_below_t *below, ompi_communicator_t *comm, bool *any);

@@ -59,8 +59,8 @@ typedef struct {
 
 void mca_coll_gpu_describe(mca_coll_gpu_call_t *call, const mca_coll_gpu_args_t *args);
 
-/* Much faster than describing. False says nothing. */
-bool mca_coll_gpu_surely_on_host(const mca_coll_gpu_args_t *args);
+/* Whether a call needs no describing, because it is surely on the host and goes into no report. */
+bool mca_coll_gpu_is_plain(const mca_coll_gpu_args_t *args);
 
 /* The part of the vector that a rank gets from a reduction other than an Allreduce. */
 mca_coll_gpu_range_t mca_coll_gpu_wanted_by(const mca_coll_gpu_call_t *call, int rank);
@@ -89,10 +89,13 @@ static inline void mca_coll_gpu_tell_failure(const mca_coll_gpu_call_t *call, co
                       ompi_process_info.nodename, cause);
 }
 
+#ifndef XPOLL
+#    define XPOLL 8
+#endif
 /* Polls a resumable step to its end. Progress costs more than a poll, so it gets every few. */
 #define MCA_COLL_GPU_COMPLETE(step)                                                                \
     for (unsigned polls_ = 1; !(step); ++polls_) {                                                 \
-        if (0 == polls_ % 8 || opal_progress_yield_when_idle) {                                    \
+        if (0 == polls_ % XPOLL || opal_progress_yield_when_idle) {                                \
             opal_progress();                                                                       \
         }                                                                                          \
     }

@@ -99,12 +99,14 @@ static bool begins_on_host(const void *base, const ompi_datatype_t *type)
     return mca_coll_gpu_is_plain_host(mca_coll_gpu_address(base, type->super.true_lb));
 }
 
-bool mca_coll_gpu_surely_on_host(const mca_coll_gpu_args_t *args)
+bool mca_coll_gpu_is_plain(const mca_coll_gpu_args_t *args)
 {
     const bool sends = MPI_IN_PLACE != args->send;
     const bool receives = MCA_COLL_GPU_REDUCE_TO_ROOT != args->collective || is_root(args);
 
-    return ((!sends || begins_on_host(args->send, NULL != args->op ? args->type : args->send_type))
-            && (!receives || begins_on_host(args->receive, args->type)))
-           || !mca_coll_gpu_runtime_started();
+    const bool on_host =
+        (!sends || begins_on_host(args->send, NULL != args->op ? args->type : args->send_type))
+        && (!receives || begins_on_host(args->receive, args->type));
+
+    return !mca_coll_gpu_params.report && (on_host || !mca_coll_gpu_runtime_started());
 }

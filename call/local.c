@@ -1,15 +1,11 @@
 #include "call/local.h"
 
+#include "base/profile.h"
 #include "base/resume.h"
 #include "node/exports.h"
 #include "node/pool.h"
 
 #include <stdlib.h>
-
-/* Microseconds, at most, before ranks try again for a pool that one of them found busy. */
-enum {
-    BACK_OFF = 32
-};
 
 mca_coll_gpu_local_t *mca_coll_gpu_local_new(ompi_communicator_t *comm)
 {
@@ -141,21 +137,34 @@ static bool meet(mca_coll_gpu_local_t *local)
                                             && MCA_COLL_GPU_GATHER == local->stage.task.pattern
                                         ? local->stage.places
                                         : NULL);
+            mca_coll_gpu_lap(MCA_COLL_GPU_DESCRIBING);
             local->notice = (mca_coll_gpu_notice_t){0};
             AWAIT(all_have_come(local));
+            mca_coll_gpu_lap(MCA_COLL_GPU_MEETING);
             local->minutes = mca_coll_gpu_minutes(board, blocks && local->stage.is_whole);
         } while (wants_kernels(local, local->minutes.obstacle) && form_teams(local));
     }
     return DONE;
 }
 
-/* All ranks have arrived, so nobody holds a pool for long without using it. */
+/* Polls to let pass before the ranks try again. It is the same on all of them, and differs from
+ * that of the calls that they contend with. Time would not do: a request may be polled once a
+ * millisecond. */
+static unsigned back_off(const mca_coll_gpu_local_t *local)
+{
+    const uint64_t draw = hash_in(hash_in(local->node.identity, local->node.board.vote), 1) >> 32;
+
+    return draw % (4U << MIN(local->attempts, 6));
+}
+
+/* All ranks have arrived. So a pool is held unused only while one of a request's ranks is outside
+ * MPI. */
 static bool claim(mca_coll_gpu_local_t *local)
 {
     mca_coll_gpu_board_t *board = &local->node.board;
 
     RESUMABLE (local->step_at) {
-        for (;;) {
+        for (local->attempts = 0;; ++local->attempts) {
             local->claimed = mca_coll_gpu_pool_try_claim();
             AWAIT(local->minutes.alone || mca_coll_gpu_vote(board, !local->claimed));
             if (local->minutes.alone || 0 == board->tally) {
@@ -164,10 +173,8 @@ static bool claim(mca_coll_gpu_local_t *local)
             if (local->claimed) {
                 mca_coll_gpu_pool_release();
             }
-            local->retry_at =
-                microseconds()
-                + (double) (hash_in(hash_in(board->vote, (uintptr_t) local), 1) % BACK_OFF);
-            AWAIT(microseconds() >= local->retry_at);
+            local->pause = back_off(local);
+            AWAIT(0 == local->pause--);
         }
     }
     return DONE;

@@ -29,8 +29,8 @@ typedef struct {
     int row; /* of the algorithm table, or -1 */
     mca_coll_gpu_reach_t reach;
     bool on_pool, claimed;
-    bool ordered; /* the default stream has been waited for */
-    double retry_at;
+    bool ordered;             /* the default stream has been waited for */
+    unsigned attempts, pause; /* at the claim */
     mca_coll_gpu_notice_t notice;
     int rc, at, run_at, step_at;
     mca_coll_gpu_proof_t proof;

@@ -36,6 +36,7 @@ static void choose_row(mca_coll_gpu_local_t *local)
     const mca_coll_gpu_team_t *team = local->team;
     const mca_coll_gpu_task_t *task = &local->stage.task;
     const mca_coll_gpu_reach_t widest = widest_reach(local);
+    const mca_coll_gpu_collective_t collective = local->stage.call->args.collective;
     mca_coll_gpu_facts_t *facts = &local->facts;
 
     local->manner.waits = !team->crowded && mca_coll_gpu_blocks(local->stage.call);
@@ -55,6 +56,10 @@ static void choose_row(mca_coll_gpu_local_t *local)
                       ? MCA_COLL_GPU_AUTO
                       : local->stage.post.forced,
     };
+    if (local->stage.is_whole && (int) collective < MCA_COLL_GPU_TUNED) {
+        facts->tuned = mca_coll_gpu_rules_choose(&mca_coll_gpu_params.rules[collective],
+                                                 team->ranks, task->bytes);
+    }
     for (int rank = 0; rank < team->ranks; ++rank) {
         facts->longest = MAX(facts->longest, mca_coll_gpu_given(task, rank).bytes);
     }
@@ -105,9 +110,10 @@ static void trace(mca_coll_gpu_local_t *local)
 
     if (0 == ompi_comm_rank(local->stage.call->args.comm) && is_new(local, choice)) {
         mca_coll_gpu_explain(&local->facts, text, sizeof(text));
-        MCA_COLL_GPU_TRACE(1, "%s of %zu bytes: %s (%s), the cheapest of%s",
-                           mca_coll_gpu_call_name(local->stage.call), local->stage.task.bytes,
-                           mca_coll_gpu_algorithm_names[row->algorithm], row->form, text);
+        MCA_COLL_GPU_TRACE(
+            1, "%s of %zu bytes: %s (%s), %s of%s", mca_coll_gpu_call_name(local->stage.call),
+            local->stage.task.bytes, mca_coll_gpu_algorithm_names[row->algorithm], row->form,
+            MCA_COLL_GPU_AUTO != local->facts.tuned ? "by a rule, out" : "the cheapest", text);
     }
 }
 

@@ -35,7 +35,7 @@ int mca_coll_gpu_reduce_local(mca_coll_gpu_below_t *below, const mca_coll_gpu_ar
 {
     mca_coll_gpu_call_t call;
 
-    if (!mca_coll_gpu_params.report && mca_coll_gpu_surely_on_host(args)) {
+    if (mca_coll_gpu_is_plain(args)) {
         return mca_coll_gpu_hand_down(below, args, NULL);
     }
     mca_coll_gpu_describe(&call, args);
@@ -54,9 +54,11 @@ int mca_coll_gpu_reduce_local(mca_coll_gpu_below_t *below, const mca_coll_gpu_ar
     } else {
         call.outcome.algorithm = MCA_COLL_GPU_DIRECT;
     }
-    call.outcome.rc = MCA_COLL_GPU_DIRECT == call.outcome.algorithm
-                          ? run_kernel(&call, reduction)
-                          : mca_coll_gpu_below_serve(below, &call);
+    if (MCA_COLL_GPU_DIRECT == call.outcome.algorithm) {
+        call.outcome.rc = run_kernel(&call, reduction);
+    } else {
+        mca_coll_gpu_below_serve(below, &call);
+    }
     mca_coll_gpu_report_count(&call);
     return call.outcome.rc;
 }

@@ -1,5 +1,7 @@
 #include "call/report.h"
 
+#include "opal/mca/base/mca_base_pvar.h"
+
 #include <stdatomic.h>
 #include <stdio.h>
 
@@ -28,6 +30,8 @@ static struct {
     atomic_ullong calls, bytes;
 } tally[MCA_COLL_GPU_COLLECTIVES * MCA_COLL_GPU_FORMS][MCA_COLL_GPU_ALGORITHMS][MCA_COLL_GPU_FAULT];
 
+static atomic_ullong calls_of[MCA_COLL_GPU_ALGORITHMS];
+
 void mca_coll_gpu_report_count(const mca_coll_gpu_call_t *call)
 {
     const mca_coll_gpu_outcome_t *outcome = &call->outcome;
@@ -41,8 +45,24 @@ void mca_coll_gpu_report_count(const mca_coll_gpu_call_t *call)
         &tally[call->args.collective * MCA_COLL_GPU_FORMS + call->args.form][outcome->algorithm]
               [on_host ? MCA_COLL_GPU_HOST_BUFFERS : outcome->reason];
 
+    atomic_fetch_add_explicit(&calls_of[outcome->algorithm], 1, memory_order_relaxed);
     atomic_fetch_add_explicit(&row->calls, 1, memory_order_relaxed);
     atomic_fetch_add_explicit(&row->bytes, call->bytes, memory_order_relaxed);
+}
+
+void mca_coll_gpu_report_register(const mca_base_component_t *component)
+{
+    for (int algorithm = MCA_COLL_GPU_ONESHOT; algorithm < MCA_COLL_GPU_ALGORITHMS; ++algorithm) {
+        char name[32];
+
+        snprintf(name, sizeof(name), "calls_%s", mca_coll_gpu_algorithm_names[algorithm]);
+        mca_base_component_pvar_register(
+            component, name, "Calls that this algorithm has served, if coll_gpu_report is set",
+            OPAL_INFO_LVL_4, MCA_BASE_PVAR_CLASS_COUNTER, MCA_BASE_VAR_TYPE_UNSIGNED_LONG_LONG,
+            NULL, MCA_BASE_VAR_BIND_NO_OBJECT,
+            MCA_BASE_PVAR_FLAG_READONLY | MCA_BASE_PVAR_FLAG_CONTINUOUS, NULL, NULL, NULL,
+            (void *) &calls_of[algorithm]);
+    }
 }
 
 void mca_coll_gpu_report_print(void)

@@ -10,6 +10,11 @@
 static opal_list_t spare;
 static opal_mutex_t spare_lock = OPAL_MUTEX_STATIC_INIT;
 
+static bool started_below(const mca_coll_gpu_request_t *request)
+{
+    return NULL != request->below && !request->deferred;
+}
+
 static void start(mca_coll_gpu_request_t *request)
 {
     ompi_request_t *handle = &request->super.super;
@@ -19,7 +24,7 @@ static void start(mca_coll_gpu_request_t *request)
     handle->req_status.MPI_ERROR = OMPI_SUCCESS;
     request->call.outcome.rc = OMPI_SUCCESS;
     request->call.astray = false;
-    if (MCA_COLL_GPU_BELOW_AT_ONCE != request->passage.way) {
+    if (!started_below(request)) {
         request->mark = mca_coll_gpu_mark(mca_coll_gpu_call_context(&request->call));
     }
     if (NULL != request->passage.channel) {
@@ -149,8 +154,12 @@ static int book_below(mca_coll_gpu_request_t *request, mca_coll_gpu_below_t *bel
     mca_coll_gpu_shadow_t *shadow = &request->shadow;
 
     mca_coll_gpu_shadow_cast(shadow, &request->call);
-    if (MCA_COLL_GPU_BELOW_AT_ONCE == request->passage.way) {
-        mca_coll_gpu_shadow_fill(shadow, &request->call);
+    request->deferred =
+        MCA_COLL_GPU_EITHER == request->passage.way
+        || (0 != mca_coll_gpu_call_context(&request->call) && mca_coll_gpu_below_can_defer(below));
+    if (!request->deferred) {
+        while (!mca_coll_gpu_shadow_fill(shadow, &request->call)) {
+        }
     } else if (MCA_COLL_GPU_PERSISTENT != shadow->args.form) {
         shadow->args.form = MCA_COLL_GPU_PERSISTENT;
         shadow->args.info = MPI_INFO_NULL;
@@ -230,36 +239,21 @@ static bool buffers_ready(mca_coll_gpu_request_t *request)
     return passed;
 }
 
-static bool started_below(const mca_coll_gpu_request_t *request)
-{
-    return MCA_COLL_GPU_BELOW_AT_ONCE == request->passage.way;
-}
-
 static void choose(mca_coll_gpu_request_t *request)
 {
     mca_coll_gpu_outcome_t *outcome = &request->call.outcome;
 
-    if (NULL != request->passage.channel) {
+    if (MCA_COLL_GPU_GOES_BELOW != request->passage.way && NULL != request->passage.channel) {
         outcome->reason = mca_coll_gpu_channel_obstacle(request->passage.channel);
     }
     request->by_channel = MCA_COLL_GPU_NO_REASON == outcome->reason;
-    if (!request->by_channel) {
-        mca_coll_gpu_shadow_fill(&request->shadow, &request->call);
-        outcome->rc =
-            mca_coll_gpu_below_start(&request->below, !request->super.super.req_persistent);
-    }
 }
 
-static void finish_below(mca_coll_gpu_request_t *request)
+static int status_below(const mca_coll_gpu_request_t *request)
 {
-    int *rc = &request->call.outcome.rc;
-
     opal_atomic_rmb(); /* pairs with the completion, which another thread may have made */
-    *rc = OMPI_SUCCESS != request->poll.exchange.rc ? request->poll.exchange.rc
-                                                    : request->below->req_status.MPI_ERROR;
-    if (OMPI_SUCCESS == *rc) {
-        *rc = mca_coll_gpu_shadow_deliver(&request->shadow, &request->call);
-    }
+    return OMPI_SUCCESS != request->poll.exchange.rc ? request->poll.exchange.rc
+                                                     : request->below->req_status.MPI_ERROR;
 }
 
 /* A persistent request goes by the answer to its own question. A nonblocking one cannot, since
@@ -267,24 +261,28 @@ static void finish_below(mca_coll_gpu_request_t *request)
 bool mca_coll_gpu_request_step(mca_coll_gpu_request_t *request)
 {
     mca_coll_gpu_channel_t *channel = request->passage.channel;
+    mca_coll_gpu_call_t *call = &request->call;
+    const bool persistent = request->super.super.req_persistent;
 
     RESUMABLE (request->at) {
-        request->by_channel = false;
         AWAIT(NULL == channel || request->turn == channel->served);
-        AWAIT(!request->super.super.req_persistent || ask(request));
-        if (!started_below(request)) {
-            AWAIT(buffers_ready(request));
-            choose(request);
+        AWAIT(!persistent || ask(request));
+        AWAIT(started_below(request) || buffers_ready(request));
+        choose(request);
+        if (!request->by_channel && request->deferred) {
+            AWAIT(mca_coll_gpu_shadow_fill(&request->shadow, call));
+            call->outcome.rc = mca_coll_gpu_below_start(&request->below, !persistent);
         }
-        AWAIT(request->by_channel
-                  ? mca_coll_gpu_channel_serve(channel, &request->call, request->tag)
-                  : ask(request));
+        AWAIT(request->by_channel ? mca_coll_gpu_channel_serve(channel, call, request->tag)
+                                  : ask(request));
         if (NULL != channel) {
             ++channel->served;
         }
-        if (!request->by_channel && OMPI_SUCCESS == request->call.outcome.rc) {
+        if (!request->by_channel && OMPI_SUCCESS == call->outcome.rc) {
             AWAIT(REQUEST_COMPLETE(request->below));
-            finish_below(request);
+            call->outcome.rc = status_below(request);
+            AWAIT(OMPI_SUCCESS != call->outcome.rc
+                  || mca_coll_gpu_shadow_deliver(&request->shadow, call));
         }
     }
     return DONE;

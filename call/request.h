@@ -1,5 +1,6 @@
 /* The request of a nonblocking or persistent call: the steps of a blocking one, taken by progress.
- */
+ * Neither a start nor a step drives progress: Open MPI might then start a collective of its own, on
+ * some ranks before ours and on others after it. */
 #ifndef MCA_COLL_GPU_REQUEST_H
 #define MCA_COLL_GPU_REQUEST_H
 
@@ -10,7 +11,7 @@
 /* How a request is to be served. */
 typedef struct {
     enum {
-        MCA_COLL_GPU_BELOW_AT_ONCE,
+        MCA_COLL_GPU_GOES_BELOW,
         MCA_COLL_GPU_BY_CHANNEL,
         MCA_COLL_GPU_EITHER, /* by the channel if that is hot when its turn comes */
     } way;
@@ -27,6 +28,7 @@ typedef struct mca_coll_gpu_request_t {
     mca_coll_gpu_channel_t own_channel;
     int tag;
     ompi_request_t *below; /* NULL if the channel is sure to serve */
+    bool deferred;         /* `below` is persistent, and is started in a step */
     mca_coll_gpu_shadow_t shadow;
     mca_coll_gpu_count_t *counts; /* these are copies of the caller's */
     mca_coll_gpu_displacement_t *displacements;

@@ -1,5 +1,6 @@
 #include "call/route.h"
 
+#include "base/profile.h"
 #include "call/progress.h"
 #include "call/report.h"
 
@@ -8,6 +9,12 @@ enum {
     BLOCKING_TAG = MCA_COLL_BASE_TAG_ALLGATHER,
     LONG_CALL = 256 * 1024,
 };
+
+void mca_coll_gpu_route_open(mca_coll_gpu_route_t *route, ompi_communicator_t *comm)
+{
+    route->below.table = *comm->c_coll;
+    route->tag = ompi_coll_base_nbc_reserve_tags(comm, MCA_COLL_GPU_TAGS);
+}
 
 /* Asking would make the root of a short broadcast wait, and the other ranks of a short Reduce. */
 static bool counts(const mca_coll_gpu_args_t *args, size_t bytes)
@@ -38,8 +45,7 @@ static bool count(mca_coll_gpu_route_t *route, const mca_coll_gpu_call_t *call)
 static bool bypasses(mca_coll_gpu_route_t *route, const mca_coll_gpu_args_t *args, size_t bytes)
 {
     if (!mca_coll_gpu_channel_is_clear(&route->channel) || route->channel.hot
-        || (counts(args, bytes) && asks_next(route, bytes)) || mca_coll_gpu_params.report
-        || !mca_coll_gpu_surely_on_host(args)) {
+        || (counts(args, bytes) && asks_next(route, bytes)) || !mca_coll_gpu_is_plain(args)) {
         return false;
     }
     route->calls += counts(args, bytes);
@@ -84,6 +90,7 @@ int mca_coll_gpu_route_blocking(mca_coll_gpu_route_t *route, const mca_coll_gpu_
     if (route->below.busy || bypasses(route, args, mca_coll_gpu_whole_bytes(args))) {
         return mca_coll_gpu_hand_down(&route->below, args, NULL);
     }
+    mca_coll_gpu_lap(MCA_COLL_GPU_OUTSIDE);
     mca_coll_gpu_describe(&call, args);
     if (OMPI_COMM_IS_INTER(args->comm)) {
         call.outcome.reason = MCA_COLL_GPU_INTERCOMMUNICATOR;
@@ -91,7 +98,7 @@ int mca_coll_gpu_route_blocking(mca_coll_gpu_route_t *route, const mca_coll_gpu_
         offer_to_channel(route, &call);
     }
     if (OMPI_SUCCESS == call.outcome.rc && MCA_COLL_GPU_BELOW == call.outcome.algorithm) {
-        call.outcome.rc = mca_coll_gpu_below_serve(&route->below, &call);
+        mca_coll_gpu_below_serve(&route->below, &call);
     }
     mca_coll_gpu_report_count(&call);
     return call.outcome.rc;
@@ -118,7 +125,7 @@ static mca_coll_gpu_reason_t kept_from_channels(const mca_coll_gpu_args_t *args,
 }
 
 /* Ranks learn the answer to a nonblocking call's question at different times. Whichever way a later
- * call goes on a rank, it takes the same tags: ours, and then one for libnbc. */
+ * call goes on a rank, it takes one tag, as libnbc does. */
 static mca_coll_gpu_passage_t choose_passage(mca_coll_gpu_route_t *route, mca_coll_gpu_call_t *call)
 {
     mca_coll_gpu_channel_t *channel = &route->channel;
@@ -127,7 +134,7 @@ static mca_coll_gpu_passage_t choose_passage(mca_coll_gpu_route_t *route, mca_co
     if (channel->hot) {
         call->outcome.reason = mca_coll_gpu_channel_obstacle(channel);
         if (MCA_COLL_GPU_NO_REASON != call->outcome.reason) {
-            return (mca_coll_gpu_passage_t){.way = MCA_COLL_GPU_BELOW_AT_ONCE};
+            return (mca_coll_gpu_passage_t){.way = MCA_COLL_GPU_GOES_BELOW};
         }
         ompi_coll_base_nbc_reserve_tags(call->args.comm, 1);
         return (mca_coll_gpu_passage_t){.way = MCA_COLL_GPU_BY_CHANNEL, channel};
@@ -135,7 +142,7 @@ static mca_coll_gpu_passage_t choose_passage(mca_coll_gpu_route_t *route, mca_co
     const bool asks = count(route, call) && mca_coll_gpu_below_can_defer(&route->below);
 
     call->outcome.reason = MCA_COLL_GPU_COLD;
-    return (mca_coll_gpu_passage_t){settled ? MCA_COLL_GPU_BELOW_AT_ONCE : MCA_COLL_GPU_EITHER,
+    return (mca_coll_gpu_passage_t){settled ? MCA_COLL_GPU_GOES_BELOW : MCA_COLL_GPU_EITHER,
                                     asks || !settled ? channel : NULL, asks, route->seen_device};
 }
 
@@ -145,19 +152,19 @@ int mca_coll_gpu_route_request(mca_coll_gpu_route_t *route, const mca_coll_gpu_a
     const size_t bytes = mca_coll_gpu_whole_bytes(args);
     const mca_coll_gpu_reason_t reason = kept_from_channels(args, bytes);
     const bool persistent = MCA_COLL_GPU_PERSISTENT == args->form;
-    const int tag = MCA_COLL_GPU_NO_REASON == reason
-                        ? ompi_coll_base_nbc_reserve_tags(args->comm, MCA_COLL_GPU_TAGS)
-                        : 0;
+    int tag = route->tag;
     mca_coll_gpu_passage_t passage = {.way = persistent ? MCA_COLL_GPU_EITHER
-                                                        : MCA_COLL_GPU_BELOW_AT_ONCE};
+                                                        : MCA_COLL_GPU_GOES_BELOW};
     mca_coll_gpu_call_t call;
 
-    if (MCA_COLL_GPU_NO_REASON == reason && !persistent && bypasses(route, args, bytes)) {
+    if (MCA_COLL_GPU_NO_REASON == reason ? !persistent && bypasses(route, args, bytes)
+                                         : mca_coll_gpu_is_plain(args)) {
         return mca_coll_gpu_hand_down(&route->below, args, request);
     }
     mca_coll_gpu_describe(&call, args);
     call.outcome.reason = reason;
     if (MCA_COLL_GPU_NO_REASON == reason && persistent) {
+        tag = ompi_coll_base_nbc_reserve_tags(args->comm, MCA_COLL_GPU_TAGS);
         passage.asks = true;
         passage.seen_device = 0 != mca_coll_gpu_call_context(&call);
     } else if (MCA_COLL_GPU_NO_REASON == reason) {

@@ -16,8 +16,12 @@ typedef struct {
     mca_coll_gpu_channel_t channel;
     unsigned calls; /* that have counted, while cold */
     bool seen_device;
+    int tag; /* of its nonblocking calls, which take turns */
     mca_coll_gpu_below_t below;
 } mca_coll_gpu_route_t;
+
+/* Takes over what the communicator has so far. The route must be zero up to that table. */
+void mca_coll_gpu_route_open(mca_coll_gpu_route_t *route, ompi_communicator_t *comm);
 
 int mca_coll_gpu_route_blocking(mca_coll_gpu_route_t *route, const mca_coll_gpu_args_t *args);
 

@@ -73,12 +73,27 @@ static int cheapest(const mca_coll_gpu_facts_t *facts, bool may_reorder)
     return best;
 }
 
+/* A rule was measured on blocking calls in mapped buffers. Elsewhere it settles only the order. */
+static int follow_rule(const mca_coll_gpu_facts_t *facts)
+{
+    mca_coll_gpu_facts_t ruled = *facts;
+    const bool as_measured = facts->waits && (facts->mapped || MCA_COLL_GPU_DIRECT != facts->tuned);
+
+    if (MCA_COLL_GPU_RING == facts->tuned ? !facts->narrow : as_measured) {
+        ruled.forced = facts->tuned;
+    }
+    return cheapest(&ruled, MCA_COLL_GPU_RING == ruled.forced);
+}
+
 /* The order of addition must not depend on what is mapped, or on whether the call blocks. So it is
  * settled as if the best case held. */
 int mca_coll_gpu_select(const mca_coll_gpu_facts_t *facts)
 {
     mca_coll_gpu_facts_t best_case = *facts;
 
+    if (MCA_COLL_GPU_AUTO == facts->forced && MCA_COLL_GPU_AUTO != facts->tuned) {
+        return follow_rule(facts);
+    }
     best_case.mapped = true;
     best_case.waits = !facts->crowded;
     const int ideal = cheapest(&best_case, true);

@@ -1,9 +1,11 @@
 #include "call/shadow.h"
 
+#include "base/resume.h"
 #include "device/transfer.h"
 #include "ompi/runtime/mpiruntime.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 
 enum {
@@ -56,7 +58,9 @@ void mca_coll_gpu_shadow_cast(mca_coll_gpu_shadow_t *shadow, const mca_coll_gpu_
 {
     ptrdiff_t distance[MCA_COLL_GPU_SIDES];
 
-    *shadow = (mca_coll_gpu_shadow_t){.args = call->args};
+    shadow->args = call->args;
+    shadow->at = shadow->side_at = 0;
+    memset(shadow->owned, 0, sizeof(shadow->owned));
     if (call->in_place) {
         distance[0] = distance[1] =
             cast(shadow, call, NULL != call->args.op ? MCA_COLL_GPU_INPUT : MCA_COLL_GPU_OUTPUT);
@@ -76,66 +80,75 @@ void mca_coll_gpu_shadow_cast(mca_coll_gpu_shadow_t *shadow, const mca_coll_gpu_
     shadow->args.receive = shadow->buffers[MCA_COLL_GPU_OUTPUT].base;
 }
 
-static int step(mca_coll_gpu_cursor_t *cursor, char *packed, size_t bytes,
-                mca_coll_gpu_direction_t direction)
+static void move_piece(mca_coll_gpu_shadow_t *shadow, mca_coll_gpu_cursor_t *cursor,
+                       mca_coll_gpu_direction_t direction)
 {
-    int rc = mca_coll_gpu_transfer(cursor, packed, bytes, direction);
-
-    MCA_COLL_GPU_COMPLETE(mca_coll_gpu_is_idle(cursor->buffer->memory.context, &rc));
-    return rc;
+    if (OMPI_SUCCESS == shadow->rc) {
+        shadow->rc = mca_coll_gpu_transfer(
+            cursor, shadow->piece, MIN(cursor->buffer->bytes - shadow->done, PIECE), direction);
+    }
 }
 
 /* Copies the data between a device buffer and its shadow, either way. */
-static int mirror(const mca_coll_gpu_buffer_t *to, const mca_coll_gpu_buffer_t *from)
+static bool mirror(mca_coll_gpu_shadow_t *shadow, const mca_coll_gpu_buffer_t *to,
+                   const mca_coll_gpu_buffer_t *from)
 {
-    mca_coll_gpu_cursor_t reader, writer;
-    int rc = OMPI_SUCCESS;
+    const mca_coll_gpu_context_t context = to->memory.context | from->memory.context;
 
-    if (to->read_only || (!mca_coll_gpu_on_device(to) && !mca_coll_gpu_on_device(from))) {
-        return rc;
+    if (to->read_only || 0 == context) {
+        return true;
     }
-    char *packed = malloc(MIN(from->bytes, PIECE));
-    if (NULL == packed) {
-        return mca_coll_gpu_fail("out of host memory");
+    RESUMABLE (shadow->at) {
+        if (NULL == (shadow->piece = malloc(MIN(from->bytes, PIECE)))) {
+            shadow->rc = mca_coll_gpu_fail("out of host memory");
+        }
+        AWAIT(mca_coll_gpu_is_idle(context, &shadow->rc));
+        mca_coll_gpu_cursor_open(&shadow->reader, from);
+        mca_coll_gpu_cursor_open(&shadow->writer, to);
+        for (shadow->done = 0; shadow->done < from->bytes && OMPI_SUCCESS == shadow->rc;
+             shadow->done += PIECE) {
+            move_piece(shadow, &shadow->reader, MCA_COLL_GPU_PACK_OUT);
+            AWAIT(mca_coll_gpu_is_idle(from->memory.context, &shadow->rc));
+            move_piece(shadow, &shadow->writer, MCA_COLL_GPU_UNPACK_IN);
+            AWAIT(mca_coll_gpu_is_idle(to->memory.context, &shadow->rc));
+        }
+        mca_coll_gpu_cursor_close(&shadow->reader);
+        mca_coll_gpu_cursor_close(&shadow->writer);
+        free(shadow->piece);
     }
-    MCA_COLL_GPU_COMPLETE(mca_coll_gpu_is_idle(to->memory.context | from->memory.context, &rc));
-    mca_coll_gpu_cursor_open(&reader, from);
-    mca_coll_gpu_cursor_open(&writer, to);
-    for (size_t at = 0; at < from->bytes && OMPI_SUCCESS == rc; at += PIECE) {
-        const size_t bytes = MIN(from->bytes - at, PIECE);
+    return DONE;
+}
 
-        if (OMPI_SUCCESS == (rc = step(&reader, packed, bytes, MCA_COLL_GPU_PACK_OUT))) {
-            rc = step(&writer, packed, bytes, MCA_COLL_GPU_UNPACK_IN);
+static bool fill_side(mca_coll_gpu_shadow_t *shadow, const mca_coll_gpu_call_t *call, int side)
+{
+    return mirror(shadow, &shadow->buffers[side], &call->buffers[side]);
+}
+
+bool mca_coll_gpu_shadow_fill(mca_coll_gpu_shadow_t *shadow, const mca_coll_gpu_call_t *call)
+{
+    RESUMABLE (shadow->side_at) {
+        shadow->rc = OMPI_SUCCESS;
+        AWAIT(fill_side(shadow, call, MCA_COLL_GPU_INPUT));
+        AWAIT(MCA_COLL_GPU_REDUCE_LOCAL != call->args.collective
+              || fill_side(shadow, call, MCA_COLL_GPU_OUTPUT));
+        if (OMPI_SUCCESS != shadow->rc) {
+            give_up(call);
         }
     }
-    mca_coll_gpu_cursor_close(&reader);
-    mca_coll_gpu_cursor_close(&writer);
-    free(packed);
-    return rc;
+    return DONE;
 }
 
-void mca_coll_gpu_shadow_fill(const mca_coll_gpu_shadow_t *shadow, const mca_coll_gpu_call_t *call)
+bool mca_coll_gpu_shadow_deliver(mca_coll_gpu_shadow_t *shadow, mca_coll_gpu_call_t *call)
 {
-    const mca_coll_gpu_buffer_t *output = &call->buffers[MCA_COLL_GPU_OUTPUT];
-    const bool reads_output = MCA_COLL_GPU_REDUCE_LOCAL == call->args.collective;
-
-    if (OMPI_SUCCESS
-            != mirror(&shadow->buffers[MCA_COLL_GPU_INPUT], &call->buffers[MCA_COLL_GPU_INPUT])
-        || (reads_output
-            && OMPI_SUCCESS != mirror(&shadow->buffers[MCA_COLL_GPU_OUTPUT], output))) {
-        give_up(call);
+    if (!mirror(shadow, &call->buffers[MCA_COLL_GPU_OUTPUT],
+                &shadow->buffers[MCA_COLL_GPU_OUTPUT])) {
+        return false;
     }
-}
-
-int mca_coll_gpu_shadow_deliver(const mca_coll_gpu_shadow_t *shadow,
-                                const mca_coll_gpu_call_t *call)
-{
-    if (OMPI_SUCCESS
-        != mirror(&call->buffers[MCA_COLL_GPU_OUTPUT], &shadow->buffers[MCA_COLL_GPU_OUTPUT])) {
+    if (OMPI_SUCCESS != shadow->rc) {
         mca_coll_gpu_tell_failure(call, mca_coll_gpu_cause());
-        return MPI_ERR_OTHER;
+        call->outcome.rc = MPI_ERR_OTHER;
     }
-    return OMPI_SUCCESS;
+    return true;
 }
 
 void mca_coll_gpu_shadow_drop(mca_coll_gpu_shadow_t *shadow)

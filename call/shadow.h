@@ -11,6 +11,12 @@ typedef struct {
         char *memory;
         size_t bytes;
     } owned[MCA_COLL_GPU_SIDES];
+
+    /* The copy under way. */
+    mca_coll_gpu_cursor_t reader, writer;
+    char *piece;
+    size_t done;
+    int at, side_at, rc;
 } mca_coll_gpu_shadow_t;
 
 /*
@@ -18,11 +24,10 @@ typedef struct {
  * this one returned they would hang, and if it joined them they would get a wrong result.
  */
 void mca_coll_gpu_shadow_cast(mca_coll_gpu_shadow_t *shadow, const mca_coll_gpu_call_t *call);
-void mca_coll_gpu_shadow_fill(const mca_coll_gpu_shadow_t *shadow, const mca_coll_gpu_call_t *call);
+bool mca_coll_gpu_shadow_fill(mca_coll_gpu_shadow_t *shadow, const mca_coll_gpu_call_t *call);
 
-/* Copies the result to the call's output. Returns an MPI error. */
-int mca_coll_gpu_shadow_deliver(const mca_coll_gpu_shadow_t *shadow,
-                                const mca_coll_gpu_call_t *call);
+/* Resumable, like filling: copies the result to the call's output. A failure sets its outcome. */
+bool mca_coll_gpu_shadow_deliver(mca_coll_gpu_shadow_t *shadow, mca_coll_gpu_call_t *call);
 
 void mca_coll_gpu_shadow_drop(mca_coll_gpu_shadow_t *shadow);
 

@@ -75,11 +75,16 @@ static bool open_mpi_takes_device_memory(void)
            && *value;
 }
 
+const char *mca_coll_gpu_pml_name(void)
+{
+    return mca_pml_base_selected_component.pmlm_version.mca_component_name;
+}
+
 static bool answer;
 
 static void detect(void)
 {
-    const char *pml = mca_pml_base_selected_component.pmlm_version.mca_component_name;
+    const char *pml = mca_coll_gpu_pml_name();
 
     if (MCA_COLL_GPU_DETECT != mca_coll_gpu_params.net_device_buffers) {
         answer = 0 != mca_coll_gpu_params.net_device_buffers;

@@ -7,4 +7,6 @@
 /* Whether it sends and receives device memory. Other processes may answer differently. */
 bool mca_coll_gpu_pml_takes_device_memory(void);
 
+const char *mca_coll_gpu_pml_name(void);
+
 #endif

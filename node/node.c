@@ -111,6 +111,9 @@ static bool attach(mca_coll_gpu_node_t *node)
         attached = NULL != node->peers[rank];
     }
     node->board.seats = node->segment.base;
+    for (size_t i = 0; i < sizeof(first->board); ++i) {
+        node->identity = hash_in(node->identity, ((const unsigned char *) &first->board)[i]);
+    }
 
     bool *record = mca_coll_gpu_census_begin(&node->census, sizeof(*record));
     if (NULL != record) {

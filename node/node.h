@@ -18,7 +18,8 @@ typedef struct {
     mca_coll_gpu_node_state_t state;
     mca_coll_gpu_board_t board;
     mca_coll_gpu_map_t map;
-    const int *ranks; /* of this node, in the communicator */
+    uint64_t identity; /* of the board, among all of the node */
+    const int *ranks;  /* of this node, in the communicator */
     mca_coll_gpu_peer_t *peers[MCA_COLL_GPU_MAX_RANKS];
 
     mca_coll_gpu_segment_t segment;

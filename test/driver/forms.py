@@ -33,6 +33,7 @@ def emulated_jobs() -> Iterator[Job]:
         yield Job(f"requests-{name}", ranks, "requests relatives property", {"ipc_min_zcopy": 4096},
                   [NO_WARNING], ALL, layout=layout)
     yield Job("only-requests", 3, "only_requests", expect=[WARMS_UP])
+    yield Job("contending-requests", 6, "contention")
     yield Job("requests-one-rank", 1, "every_form requests", options=ALL)
     for form in "", "--nonblocking", "--persistent":
         yield Job(f"all-collectives{form[1:]}", 3, f"host_only {KINDS} threads footprint",

@@ -248,3 +248,52 @@ CASE(requests, a_communicator_may_be_copied_while_it_carries_device_calls)
         MPI_Comm_free(&copy);
     }
 }
+
+/* The copy's own call must come after ours on every rank, however long a start takes. */
+CASE(requests, a_start_behind_a_busy_default_stream_keeps_its_place_among_other_calls)
+{
+    if (skip_unless(own_gpu() >= 0, "it needs a GPU")) {
+        return;
+    }
+    char *ballast = memory_allocate(DEVICE, 16 * MIB);
+    for (int count = 1; count <= 64; count *= 64) {
+        allreduce_t call = {.form = NONBLOCKING, .count = count};
+        MPI_Request request;
+        MPI_Comm copy;
+
+        allreduce_open(&call);
+        allreduce_prepare(&call);
+        for (int pass = 0; 0 == job.rank && pass < 8; pass++) {
+            GPU(hipMemsetAsync(ballast, pass, 16 * MIB, NULL));
+        }
+        MPI_Comm_idup(job.comm, &copy, &request);
+        check(MPI_SUCCESS == allreduce_start(&call), "a call did not start");
+        end(&call);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+        MPI_Comm_free(&copy);
+    }
+    memory_free(DEVICE, ballast, 16 * MIB);
+}
+
+CASE(contention, requests_that_are_seldom_polled_do_not_take_the_pool_from_each_other_for_ever)
+{
+    allreduce_t calls[OUTSTANDING];
+    MPI_Request requests[OUTSTANDING];
+    int polls = 0;
+
+    for (int i = 0; i < OUTSTANDING; i++) {
+        calls[i] = (allreduce_t){.form = PERSISTENT, .count = 25};
+        begin(&calls[i]);
+        complete(&calls[i]);
+        requests[job.rank % 2 ? i : OUTSTANDING - 1 - i] = calls[i].request;
+    }
+    MPI_Startall(OUTSTANDING, requests);
+    for (int done = 0; !done && polls < 5000; polls++) {
+        usleep(1000);
+        MPI_Testall(OUTSTANDING, requests, &done, MPI_STATUSES_IGNORE);
+    }
+    check(polls < 5000, "they were not done after %d polls", polls);
+    for (int i = 0; i < OUTSTANDING; i++) {
+        end(&calls[i]);
+    }
+}

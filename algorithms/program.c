@@ -6,8 +6,9 @@
 
 #include <string.h>
 
+static const uint32_t NONE = UINT32_MAX;
+
 enum {
-    NONE = UINT32_MAX,
     /* A short kernel gains from many small blocks, a long one from few flags. */
     SMALL_BLOCK = 128,
     MOST_SMALL_BLOCKS = 64,

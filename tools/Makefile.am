@@ -1,22 +1,26 @@
-bin_PROGRAMS += tools/coll_gpu_bench
-tools_coll_gpu_bench_SOURCES = \
+# What the tools share: jobs, problems, and the checking and timing of calls.
+noinst_LTLIBRARIES += tools/libbench.la
+tools_libbench_la_SOURCES = \
 	device/vendor.h \
 	tools/bench/backends.c \
-	tools/bench/bar.c \
 	tools/bench/coll_gpu_bench.h \
 	tools/bench/collectives.c \
 	tools/bench/job.c \
-	tools/bench/main.c \
 	tools/bench/memory.c \
 	tools/bench/nccl.c \
 	tools/bench/options.c \
-	tools/bench/output.c \
 	tools/bench/point.c \
-	tools/bench/probes.c \
 	tools/bench/timing.c \
 	tools/forms.h
-tools_coll_gpu_bench_LDADD = tools/libbench_kernels.la tools/libstreaming.la \
-	$(runtime_libs) $(MPI_LIBS)
+tool_libs = tools/libbench.la $(runtime_libs) $(MPI_LIBS)
+
+bin_PROGRAMS += tools/coll_gpu_bench
+tools_coll_gpu_bench_SOURCES = \
+	tools/bench/bar.c \
+	tools/bench/main.c \
+	tools/bench/output.c \
+	tools/bench/probes.c
+tools_coll_gpu_bench_LDADD = tools/libbench_kernels.la tools/libstreaming.la $(tool_libs)
 
 # The benchmark also runs on other releases of Open MPI. Where mpicc asks for a run path, this
 # makes it one that LD_LIBRARY_PATH overrides.
@@ -35,3 +39,16 @@ EXTRA_DIST += test/test_compare.py
 bin_PROGRAMS += tools/coll_gpu_overhead
 tools_coll_gpu_overhead_SOURCES = tools/overhead.c
 tools_coll_gpu_overhead_LDADD = $(runtime_libs) $(MPI_LIBS)
+
+site_sources = tools/knobs.c tools/knobs.h tools/trial.c tools/trial.h
+bin_PROGRAMS += tools/coll_gpu_check tools/coll_gpu_tune
+tools_coll_gpu_check_SOURCES = tools/check.c $(site_sources)
+tools_coll_gpu_check_LDADD = $(tool_libs)
+tools_coll_gpu_tune_SOURCES = tools/tune.c $(site_sources)
+tools_coll_gpu_tune_LDADD = $(tool_libs)
+
+dist_man1_MANS = \
+	tools/man/coll_gpu_bench.1 \
+	tools/man/coll_gpu_check.1 \
+	tools/man/coll_gpu_overhead.1 \
+	tools/man/coll_gpu_tune.1

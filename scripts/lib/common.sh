@@ -40,6 +40,22 @@ need() {
     command -v "$1" >/dev/null || install_packages "${@:2}"
 }
 
+# logged COMMAND...: appends its output to the file $log, and ends the script if it fails.
+logged() {
+    "$@" >>"${log:?}" 2>&1 || {
+        tail -n 60 "$log" >&2
+        die "'$*' failed. The whole log is $log"
+    }
+}
+
+# copy_checkout DIRECTORY: the files that Git knows or would add, with their times.
+copy_checkout() {
+    local files=(git ls-files -z --cached --others --exclude-standard)
+    [[ -e $root/.git ]] || files=(find . -path ./build -prune -o -type f -print0)
+    (cd "$root" && "${files[@]}" | tar --null --ignore-failed-read -T - -cf - 2>/dev/null) |
+        tar -C "$1" -xf -
+}
+
 mpi_major() {
     mpicc --showme:version 2>&1 | sed -n 's/.*Open MPI \([0-9]*\).*/\1/p'
 }
@@ -47,7 +63,7 @@ mpi_major() {
 # Prints the directory of Debian's source of Open MPI, and fetches it if need be. From release 5 on,
 # Debian's packages lack some of its headers.
 debian_source_of_open_mpi() {
-    local place=${COLL_GPU_SOURCES:-$root/build}/openmpi-source
+    local place=$root/build/openmpi-source
     if [[ ! -d $place/tree ]]; then
         install_packages dpkg-dev
         say "fetching Debian's source of Open MPI into $place"
@@ -62,6 +78,12 @@ debian_source_of_open_mpi() {
             die "could not fetch it. Give configure --with-ompi-source=DIR, in COLL_GPU_CONFIGURE."
     fi
     echo "$place/tree"
+}
+
+# Later releases of Debian's hipcc depend on the device libraries, under other names.
+need_hipcc() {
+    need hipcc hipcc libamdhip64-dev
+    ! grep -qs '^12\.' /etc/debian_version || install_packages rocm-device-libs
 }
 
 have_nvcc() {

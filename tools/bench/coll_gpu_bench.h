@@ -79,6 +79,11 @@ extern job_t job;
 #define GPU(call) job_require(call, #call)
 
 int job_local_rank(void);
+bool job_has_gpu(void);
+
+/* Prints the usage once on each node. Returns the exit status, which is 0 if that was asked for. */
+int job_usage(const char *usage, const char *argument);
+
 void job_start(bool use_gpu);
 void job_finish(void);
 _Noreturn void job_abort(const char *format, ...) __attribute__((format(printf, 1, 2)));
@@ -172,6 +177,9 @@ timing_t timing_measure(MPI_Comm comm, batch_fn *batch, void *context);
 
 void point_open(size_t largest);
 void point_close(void);
+
+/* Whether that many calls were right on every rank, each on new data. */
+bool point_check(problem_t *problem, int calls);
 
 /* Returns false on every rank, with nothing timed, if any rank's result was wrong. */
 bool point_measure(problem_t *problem, timing_t *timing);

@@ -1,5 +1,6 @@
 #include "coll_gpu_bench.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -15,13 +16,26 @@ int job_local_rank(void)
     return NULL != text ? (int) strtol(text, NULL, 10) : 0;
 }
 
+bool job_has_gpu(void)
+{
+    int count = 0;
+    return hipSuccess == hipGetDeviceCount(&count) && count > 0;
+}
+
+int job_usage(const char *usage, const char *argument)
+{
+    const bool asked = 0 == strcmp(argument, "--help") || 0 == strcmp(argument, "-h");
+    fputs(0 == job_local_rank() ? usage : "", asked ? stdout : stderr);
+    return asked ? 0 : 2;
+}
+
 static int take_gpu(void)
 {
     int count = 0;
     hipError_t status = hipGetDeviceCount(&count);
     if (hipSuccess != status || 0 == count) {
         job_abort("no " MCA_COLL_GPU_RUNTIME_NAME
-                  " device (%s). Only --memory host runs without one",
+                  " device (%s). Only coll_gpu_bench --memory host runs without one",
                   hipGetErrorString(status));
     }
     int device = job_local_rank() % count;
@@ -38,7 +52,9 @@ static int count_sharers(int device)
     int length, same, sharers;
 
     MPI_Get_processor_name(mine.node, &length);
-    GPU(hipDeviceGetPCIBusId(mine.bus, sizeof(mine.bus), device));
+    if (device >= 0) {
+        GPU(hipDeviceGetPCIBusId(mine.bus, sizeof(mine.bus), device));
+    }
     first = mine;
     MPI_Bcast(&first, sizeof(first), MPI_BYTE, 0, job.control);
     same = 0 == strcmp(mine.node, first.node) && 0 == strcmp(mine.bus, first.bus);
@@ -49,13 +65,13 @@ static int count_sharers(int device)
 void job_start(bool use_gpu)
 {
     /* UCX and UCC set up their GPU transports for the context that is current in MPI_Init. */
-    int device = use_gpu ? take_gpu() : 0;
+    int device = use_gpu ? take_gpu() : -1;
 
     MPI_Init(NULL, NULL);
     MPI_Comm_rank(MPI_COMM_WORLD, &job.rank);
     MPI_Comm_size(MPI_COMM_WORLD, &job.ranks);
     MPI_Comm_dup(MPI_COMM_WORLD, &job.control);
-    job.sharers = use_gpu ? count_sharers(device) : 0;
+    job.sharers = count_sharers(device);
 }
 
 void job_finish(void)
@@ -76,9 +92,9 @@ void job_abort(const char *format, ...)
     vsnprintf(message, sizeof(message), format, arguments);
     va_end(arguments);
     if (0 == job.ranks) {
-        fprintf(stderr, "coll_gpu_bench: %s\n", message);
+        fprintf(stderr, "%s: %s\n", program_invocation_short_name, message);
     } else {
-        fprintf(stderr, "coll_gpu_bench: rank %d: %s\n", job.rank, message);
+        fprintf(stderr, "%s: rank %d: %s\n", program_invocation_short_name, job.rank, message);
         MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
     }
     exit(EXIT_FAILURE);

@@ -184,8 +184,7 @@ int main(int argc, char **argv)
     int status = STATUS_USAGE;
 
     if (options.help) {
-        fputs(0 == job_local_rank() ? options_usage : "", stdout);
-        return STATUS_RIGHT;
+        return job_usage(options_usage, "--help");
     }
     job_start(NULL == error && MEMORY_HOST != options.memory);
     if (may_run(error)) {

@@ -122,8 +122,8 @@ static bool matches(const float *buffer, int first, int length, int count)
     while (at < length - 1 && found[at] == expected[at]) {
         ++at;
     }
-    fprintf(stderr, "coll_gpu_bench: rank %d: element %ld of a result of %d is %g, not %g\n",
-            job.rank, (long) first + at, count, found[at], expected[at]);
+    fprintf(stderr, "rank %d: element %ld of a result of %d is %g, not %g\n", job.rank,
+            (long) first + at, count, found[at], expected[at]);
     return false;
 }
 

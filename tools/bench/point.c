@@ -124,6 +124,17 @@ static bool warm_up(problem_t *problem)
     return true;
 }
 
+bool point_check(problem_t *problem, int calls)
+{
+    bool wrong = false;
+
+    for (int i = 0; i < calls; ++i) {
+        lone_call(problem, &wrong);
+    }
+    MPI_Allreduce(MPI_IN_PLACE, &wrong, 1, MPI_C_BOOL, MPI_LOR, job.control);
+    return !wrong;
+}
+
 static double fresh_batch(void *problem, int calls)
 {
     double seconds = 0;

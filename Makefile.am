@@ -176,7 +176,7 @@ bin_PROGRAMS =
 noinst_PROGRAMS =
 noinst_LTLIBRARIES =
 CLEANFILES = base/help.inc
-EXTRA_DIST = README.md configure.m4 docs help-coll-gpu.txt scripts
+EXTRA_DIST = README.md configure.m4 debian docs help-coll-gpu.txt scripts
 
 mcacomponentdir = $(ompilibdir)
 if MCA_BUILD_ompi_coll_gpu_DSO

@@ -51,6 +51,7 @@ EXTRA_DIST += \
 	test/driver/parameters.py \
 	test/driver/programs.py \
 	test/driver/setting.py \
+	test/driver/site_tools.py \
 	test/mpi/arrays.py \
 	test/mpi/in_place.f90
 

@@ -106,6 +106,10 @@ use_component() {
     local stock
     stock=$(ompi_info --path pkglibdir --parsable | cut -d: -f3)
     export OMPI_MCA_mca_base_component_path=$1/component:$stock
+    # Open MPI 5's mpirun would give PMIx the same path, and PMIx would complain of each file.
+    if (($(mpi_major) >= 5)); then
+        export PMIX_MCA_mca_base_component_path=${PMIX_MCA_mca_base_component_path:-$(pkg-config --variable=libdir pmix)/pmix}
+    fi
     if ((EUID == 0)); then
         export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
     fi

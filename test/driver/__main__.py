@@ -13,7 +13,7 @@ from pathlib import Path
 from lib.comparison.processes import Mps
 
 from . import (emulated, faults, forms, hardware, jobs, mutation, nodes, object_code, parameters,
-               programs)
+               programs, site_tools)
 from .outcomes import Result, Task, Verdict
 from .setting import Setting
 
@@ -49,6 +49,7 @@ def all_tasks(setting: Setting, mps: Mps, memcheck: bool) -> Iterator[Task]:
     yield from programs.tasks(setting)
     yield from object_code.tasks(setting)
     yield from parameters.tasks(setting)
+    yield from site_tools.tasks(setting)
     for job in emulated.jobs(setting.seed, setting.long):
         task = jobs.task(setting, job)
         yield task if setting.emulated else task.skipped("it needs the emulator")

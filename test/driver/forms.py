@@ -34,6 +34,8 @@ def emulated_jobs() -> Iterator[Job]:
                   [NO_WARNING], ALL, layout=layout)
     yield Job("only-requests", 3, "only_requests", expect=[WARMS_UP])
     yield Job("contending-requests", 6, "contention")
+    yield Job("tags", 2, "tags", {"report": 0},
+              variables={"OMPI_MCA_pml": "ucx", "UCX_TLS": "posix,self"})
     yield Job("requests-one-rank", 1, "every_form requests", options=ALL)
     for form in "", "--nonblocking", "--persistent":
         yield Job(f"all-collectives{form[1:]}", 3, f"host_only {KINDS} threads footprint",
@@ -69,6 +71,8 @@ def hardware_jobs() -> Iterator[Job]:
 def tasks(setting: Setting, mps: Mps) -> Iterator[Task]:
     for job in emulated_jobs():
         task = faults.confined(jobs.task(setting, job)) if job.wrapper else jobs.task(setting, job)
+        if job.name == "tags" and not setting.long:
+            task = task.skipped("it needs --long")
         yield task if setting.emulated else task.skipped("it needs the emulator")
     for job in hardware_jobs():
         task = hardware.placed(setting, mps, setting.flavour != "rocm", job)

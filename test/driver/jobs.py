@@ -1,6 +1,7 @@
 """An MPI job that runs groups of the cases in test/mpi, on the emulator or on real GPUs."""
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from lib.comparison import cluster
 
@@ -29,6 +30,7 @@ class Job:
     rank_1_variables: Mapping[str, str] = field(default_factory=dict)
     wrapper: Sequence[str] = ()  # a tool that runs each rank
     timeout: float | None = None
+    tune: Path | None = None  # a file of parameters
 
 
 def forcing(allreduce: str, allgatherv: str) -> dict[str, object]:
@@ -57,9 +59,10 @@ def launch(setting: Setting, job: Job, program: Sequence[str]) -> Finished:
                       "UCX_TLS": "tcp,self"}
     else:
         command = ["mpirun", "--oversubscribe", "--bind-to", "none"]
-        variables |= {"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self,vader", "OMPI_MCA_osc": "^ucx",
-                      "OMPI_MCA_oob_tcp_if_include": "lo", "UCX_NET_DEVICES": "lo"}
-    command += ["-n", str(job.ranks)]
+        variables |= {"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "^tcp,ofi,openib,uct",
+                      "OMPI_MCA_osc": "^ucx", "OMPI_MCA_oob_tcp_if_include": "lo",
+                      "UCX_NET_DEVICES": "lo"}
+    command += ["-n", str(job.ranks), *(["--tune", str(job.tune)] if job.tune else [])]
     if job.rank_1_variables:
         exports = " ".join(f"{name}={value}" for name, value in job.rank_1_variables.items())
         command += ["sh", "-c", f'[ $OMPI_COMM_WORLD_RANK != 1 ] || export {exports}; exec "$@"',

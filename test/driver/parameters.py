@@ -7,16 +7,13 @@ from . import jobs
 from .expectations import NO_REPORT, ON_KERNELS, Expectation, calls_by, prints, report
 from .jobs import Job, forcing
 from .outcomes import Finished, Result, Task, judged
-from .setting import Setting
+from .setting import ROOT, Setting
 
-NAMES = """priority verbose report allreduce_algorithm allgatherv_algorithm share_device
-    ipc_min_zcopy ipc_cache_size ipc_latency step_latency memory_bandwidth link_bandwidth
-    pcie_bandwidth oneshot_max chunk_size max_blocks completion eager sysfs_root net_short_max
-    wait_notice    net_chunk_size net_device_buffers bar_read_max""".split()
 SELECTION = "gpu,tuned,basic,libnbc,self"
 BAD_VALUES = {
     "allreduce_algorithm": ("bcast", "auto oneshot direct ring host"),
     "allgatherv_algorithm": ("fastest", "auto oneshot direct ring bcast host"),
+    "allreduce_rules": ("2:0:bcast", "oneshot direct ring"),
     "completion": ("never", "auto flag stream"),
     "chunk_size": ("15", "16"),
     "ipc_min_zcopy": ("-1", "bytes"),
@@ -35,9 +32,12 @@ def described(setting: Setting) -> Task:
             variables |= {"LD_PRELOAD": " ".join(re.findall(r"/\S*libasan\S*", libraries)),
                           "ASAN_OPTIONS": "detect_leaks=0"}
         finished = setting.run("ompi_info --param coll gpu --level 9 --parsable".split(), variables)
-        explained = prints("explains_every_parameter",
-                           *(rf"coll_gpu_{name}:help:\W*\w+\W+\w+" for name in NAMES))
-        return Result([judged(explained.name, explained.fault(finished))], finished)
+        explained = set(re.findall(r":param:coll_gpu_(\w+):help:\W*\w+\W+\w+", finished.output))
+        manual = (ROOT / "docs/parameters.md").read_text().partition("## The report")[0]
+        differing = explained ^ set(re.findall(r"^\| `(\w+)` \|", manual, re.MULTILINE))
+        return Result([judged("it_explains_the_parameters_that_the_manual_lists",
+                              f"they differ in {sorted(differing)}" if differing else None)],
+                      finished)
     return Task("ompi_info", run)
 
 

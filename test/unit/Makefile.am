@@ -21,6 +21,12 @@ test_unit_lanes_LDADD = $(unit_libs)
 test_unit_lanes_LDFLAGS = $(unit_flags)
 test_unit_lanes_DEPENDENCIES = mca_coll_gpu.la
 
+unit_tests += test/unit/rules
+test_unit_rules_SOURCES = test/unit/rules.c test/unit/unit.h
+test_unit_rules_LDADD = $(unit_libs)
+test_unit_rules_LDFLAGS = $(unit_flags)
+test_unit_rules_DEPENDENCIES = mca_coll_gpu.la
+
 unit_tests += test/unit/schedule
 test_unit_schedule_SOURCES = test/unit/schedule.c test/unit/unit.h
 test_unit_schedule_LDADD = $(unit_libs)

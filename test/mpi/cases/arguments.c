@@ -79,3 +79,52 @@ CASE(arguments, each_rank_has_its_own_displacements)
         check_allgatherv(call, 2);
     }
 }
+
+CASE(arguments, the_large_count_calls_take_arrays_of_wide_counts)
+{
+#if OMPI_MAJOR_VERSION >= 6
+    random_t random = {job.seed};
+    MPI_Count counts[MAX_RANKS];
+    MPI_Aint displacements[MAX_RANKS];
+    allgatherv_t gather = {0};
+    allreduce_t sum = {.kind = IN_PARTS, .count = 1001};
+
+    allgatherv_divide(&gather, SKEWED, 1000, &random);
+    allgatherv_scatter(&gather, &random);
+    allgatherv_open(&gather);
+    allreduce_open(&sum);
+    for (form_t form = BLOCKING; form < FORMS; form++) {
+        for (int rank = 0; rank < job.ranks; rank++) {
+            counts[rank] = gather.counts[rank];
+            displacements[rank] = gather.displacements[rank];
+        }
+        allgatherv_prepare(&gather);
+        allreduce_prepare(&sum);
+        if (PERSISTENT == form) {
+            MPI_Allgatherv_init_c(gather.send.data, counts[job.rank], MPI_INT,
+                                  gather.receive.data + gather.origin, counts, displacements,
+                                  MPI_INT, job.comm, MPI_INFO_NULL, &gather.request);
+            MPI_Start(&gather.request);
+        } else if (NONBLOCKING == form) {
+            MPI_Iallgatherv_c(gather.send.data, counts[job.rank], MPI_INT,
+                              gather.receive.data + gather.origin, counts, displacements, MPI_INT,
+                              job.comm, &gather.request);
+        } else {
+            MPI_Allgatherv_c(gather.send.data, counts[job.rank], MPI_INT,
+                             gather.receive.data + gather.origin, counts, displacements, MPI_INT,
+                             job.comm);
+        }
+        MPI_Wait(&gather.request, MPI_STATUS_IGNORE);
+        for (int rank = 0; rank < job.ranks; rank++) {
+            counts[rank] = sum.counts[rank];
+        }
+        MPI_Reduce_scatter_c(sum.send.data, sum.receive.data, counts, MPI_FLOAT, MPI_SUM, job.comm);
+        allgatherv_verify(&gather);
+        allreduce_verify(&sum);
+    }
+    allgatherv_close(&gather);
+    allreduce_close(&sum);
+#else
+    skip_unless(false, "they come with Open MPI 6");
+#endif
+}

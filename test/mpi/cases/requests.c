@@ -297,3 +297,25 @@ CASE(contention, requests_that_are_seldom_polled_do_not_take_the_pool_from_each_
         end(&calls[i]);
     }
 }
+
+/* pml/ucx has 24 bits for a tag, and beyond them Open MPI's own look like a program's. */
+CASE(tags, two_million_host_requests_do_not_use_up_the_tags_of_a_communicator)
+{
+    MPI_Request stray, request;
+    int pair[2] = {1, 1}, matched = 0;
+    char word[64];
+
+    MPI_Irecv(word, sizeof(word), MPI_BYTE, MPI_ANY_SOURCE, MPI_ANY_TAG, job.comm, &stray);
+    for (int i = 0; i < 2000000 && !matched; i++) {
+        MPI_Ibcast(pair, 2, MPI_INT, i % job.ranks, job.comm, &request);
+        for (int done = 0; !done && !matched;) {
+            MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+            MPI_Test(&stray, &matched, MPI_STATUS_IGNORE);
+        }
+    }
+    if (matched) {
+        bail_out("a receive of the program", "took a collective's message");
+    }
+    MPI_Cancel(&stray);
+    MPI_Wait(&stray, MPI_STATUS_IGNORE);
+}

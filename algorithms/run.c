@@ -5,9 +5,6 @@
 #include "node/exports.h"
 #include "node/pool.h"
 
-#ifndef XPRE
-#    define XPRE 0
-#endif
 enum {
     POLLS_BETWEEN_CHECKS = 256
 };
@@ -116,10 +113,6 @@ static bool launch_and_wait(mca_coll_gpu_run_state_t *run)
             run->rc = mca_coll_gpu_launch(launcher, program.kernel, &program.args, program.blocks,
                                           program.threads);
             mca_coll_gpu_lap(MCA_COLL_GPU_LAUNCHING);
-            if (XPRE && run->ordered) {
-                int rc_;
-                mca_coll_gpu_is_idle(mca_coll_gpu_pool.context, &rc_);
-            }
             mca_coll_gpu_exports_audit(false); /* while there is time to spare */
             AWAIT(0 == launcher->blocks || kernel_ended(run));
             mca_coll_gpu_lap(MCA_COLL_GPU_IN_KERNEL);

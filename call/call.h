@@ -89,13 +89,10 @@ static inline void mca_coll_gpu_tell_failure(const mca_coll_gpu_call_t *call, co
                       ompi_process_info.nodename, cause);
 }
 
-#ifndef XPOLL
-#    define XPOLL 8
-#endif
 /* Polls a resumable step to its end. Progress costs more than a poll, so it gets every few. */
 #define MCA_COLL_GPU_COMPLETE(step)                                                                \
     for (unsigned polls_ = 1; !(step); ++polls_) {                                                 \
-        if (0 == polls_ % XPOLL || opal_progress_yield_when_idle) {                                \
+        if (0 == polls_ % 8 || opal_progress_yield_when_idle) {                                    \
             opal_progress();                                                                       \
         }                                                                                          \
     }

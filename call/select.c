@@ -97,7 +97,9 @@ int mca_coll_gpu_select(const mca_coll_gpu_facts_t *facts)
     best_case.mapped = true;
     best_case.waits = !facts->crowded;
     const int ideal = cheapest(&best_case, true);
-    return mca_coll_gpu_rows[ideal]->reorders ? ideal : cheapest(facts, false);
+    const bool holds = facts->waits == best_case.waits && NULL == objection(ideal, facts);
+
+    return holds || mca_coll_gpu_rows[ideal]->reorders ? ideal : cheapest(facts, false);
 }
 
 void mca_coll_gpu_explain(const mca_coll_gpu_facts_t *facts, char *text, size_t size)

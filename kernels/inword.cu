@@ -96,7 +96,9 @@ MCA_COLL_GPU_DEVICE bool exchange(const args_t &args, uint32_t offset)
             return false;
         }
         unrolled<batch>(batch, [&](uint32_t i) MCA_COLL_GPU_LAMBDA {
-            value[i] = first + i == args.rank ? mine : value[i];
+            if (first + i == args.rank) {
+                value[i] = mine;
+            }
             if (0 != (peers >> (first + i) & 1)) {
                 put(inbox + i * row_cells, pack{}, 0);
             }

@@ -21,7 +21,7 @@ struct program {
 
     MCA_COLL_GPU_METHOD uint64_t operator[](uint32_t index) const
     {
-        return nullptr != far ? load(far + index) : near[index];
+        return load_constant(near, far, index);
     }
 };
 

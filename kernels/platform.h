@@ -36,20 +36,33 @@ __global__ void __launch_bounds__(Threads) kernel(const Args)
 #    endif
 }
 
+/* A flat access might be to shared memory, so a wait for either kind would wait for both. */
 template <typename T>
-MCA_COLL_GPU_DEVICE T *in_global(T *at)
+MCA_COLL_GPU_DEVICE auto in_global(T *at)
 {
-    return at;
+    return (__attribute__((address_space(1))) T *) at;
+}
+
+/* Word by word, the compiler would move a pack as twelve bytes and four. */
+using pack_vector = uint32_t __attribute__((ext_vector_type(4)));
+
+/* A word that no one changes while the kernel runs: of `far` if there is one, or else of `near`,
+ * in the arguments. As a constant it takes a scalar load, which does not wait for the data's. */
+MCA_COLL_GPU_DEVICE uint64_t load_constant(const uint64_t *near, const uint64_t *far,
+                                           uint32_t index)
+{
+    return (
+        (const __attribute__((address_space(4))) uint64_t *) (nullptr != far ? far : near))[index];
 }
 
 MCA_COLL_GPU_DEVICE uint32_t load_relaxed(const uint32_t *at)
 {
-    return __hip_atomic_load(at, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_SYSTEM);
+    return __hip_atomic_load(in_global(at), __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_SYSTEM);
 }
 
 MCA_COLL_GPU_DEVICE void store_relaxed(uint32_t *at, uint32_t value)
 {
-    __hip_atomic_store(at, value, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_SYSTEM);
+    __hip_atomic_store(in_global(at), value, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_SYSTEM);
 }
 
 /* Two 8-byte words, each of them atomic. */
@@ -57,25 +70,41 @@ MCA_COLL_GPU_DEVICE void load_relaxed_if(bool wanted, const uint64_t *at, pack &
 {
     if (wanted) {
         const uint64_t words[] = {
-            __hip_atomic_load(at, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_SYSTEM),
-            __hip_atomic_load(at + 1, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_SYSTEM)};
+            __hip_atomic_load(in_global(at), __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_SYSTEM),
+            __hip_atomic_load(in_global(at + 1), __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_SYSTEM)};
 
         __builtin_memcpy(&pair, words, sizeof(pair));
     }
 }
 
-template <typename T>
-MCA_COLL_GPU_DEVICE void load_if(bool wanted, const T *at, T &value)
+MCA_COLL_GPU_DEVICE void load_if(bool wanted, const pack *at, pack &value)
+{
+    /* Merged word by word after the branch, each load would be copied, and so awaited, at once. */
+    pack_vector words{value.word[0], value.word[1], value.word[2], value.word[3]};
+
+    if (wanted) {
+        words = *in_global(reinterpret_cast<const pack_vector *>(at));
+    }
+    value = {{words.x, words.y, words.z, words.w}};
+}
+
+MCA_COLL_GPU_DEVICE void load_if(bool wanted, const uint32_t *at, uint32_t &value)
 {
     if (wanted) {
-        value = *at;
+        value = *in_global(at);
     }
+}
+
+MCA_COLL_GPU_DEVICE void store(pack *at, const pack &value)
+{
+    *in_global(reinterpret_cast<pack_vector *>(at)) =
+        pack_vector{value.word[0], value.word[1], value.word[2], value.word[3]};
 }
 
 MCA_COLL_GPU_DEVICE void store_relaxed_pair(uint64_t *at, uint64_t first, uint64_t second)
 {
-    __hip_atomic_store(at, first, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_SYSTEM);
-    __hip_atomic_store(at + 1, second, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_SYSTEM);
+    __hip_atomic_store(in_global(at), first, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_SYSTEM);
+    __hip_atomic_store(in_global(at + 1), second, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_SYSTEM);
 }
 
 MCA_COLL_GPU_DEVICE void acquire()
@@ -83,9 +112,11 @@ MCA_COLL_GPU_DEVICE void acquire()
     __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "");
 }
 
+/* Clang 21 can drop the fence's own wait, and a flag could then overtake the write-back. */
 MCA_COLL_GPU_DEVICE void release()
 {
     __builtin_amdgcn_fence(__ATOMIC_RELEASE, "");
+    __builtin_amdgcn_s_waitcnt(0);
 }
 
 /* A barrier alone does not wait for a wavefront's stores to leave the compute unit, and another
@@ -99,6 +130,12 @@ MCA_COLL_GPU_DEVICE void drain()
 MCA_COLL_GPU_DEVICE void release_earlier_work()
 {
     release();
+}
+
+/* Tells the compiler that all threads have this value, so that what depends on it stays scalar. */
+MCA_COLL_GPU_DEVICE int uniform(int value)
+{
+    return __builtin_amdgcn_readfirstlane(value);
 }
 
 MCA_COLL_GPU_DEVICE void nap()
@@ -129,6 +166,12 @@ template <typename T>
 MCA_COLL_GPU_DEVICE T *in_global(T *at)
 {
     return static_cast<T *>(__cvta_global_to_generic(reinterpret_cast<size_t>(at)));
+}
+
+MCA_COLL_GPU_DEVICE uint64_t load_constant(const uint64_t *near, const uint64_t *far,
+                                           uint32_t index)
+{
+    return nullptr != far ? *in_global(far + index) : near[index];
 }
 
 MCA_COLL_GPU_DEVICE uint32_t load_relaxed(const uint32_t *at)
@@ -203,6 +246,11 @@ MCA_COLL_GPU_DEVICE void release_earlier_work()
 {
 }
 
+MCA_COLL_GPU_DEVICE int uniform(int value)
+{
+    return value;
+}
+
 MCA_COLL_GPU_DEVICE void nap()
 {
 }
@@ -258,7 +306,7 @@ MCA_COLL_GPU_DEVICE void barrier()
 /* A barrier that tells every thread whether any of them passed true. */
 MCA_COLL_GPU_DEVICE bool barrier_any(bool mine)
 {
-    return 0 != __syncthreads_or(mine ? 1 : 0);
+    return 0 != uniform(__syncthreads_or(mine ? 1 : 0));
 }
 
 /* The block's one instance of T, uninitialised at first. */

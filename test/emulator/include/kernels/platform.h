@@ -155,6 +155,12 @@ MCA_COLL_GPU_DEVICE T load(const T *at)
     return value;
 }
 
+MCA_COLL_GPU_DEVICE uint64_t load_constant(const uint64_t *near, const uint64_t *far,
+                                           uint32_t index)
+{
+    return nullptr != far ? load(far + index) : near[index];
+}
+
 template <typename T>
 MCA_COLL_GPU_DEVICE void load_if(bool wanted, const T *at, T &value)
 {

@@ -43,6 +43,7 @@ EXTRA_DIST += \
 	test/driver/faults.py \
 	test/driver/forms.py \
 	test/driver/hardware.py \
+	test/driver/isa.py \
 	test/driver/jobs.py \
 	test/driver/mutation.py \
 	test/driver/nodes.py \

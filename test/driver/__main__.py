@@ -12,8 +12,8 @@ from pathlib import Path
 
 from lib.comparison.processes import Mps
 
-from . import (emulated, faults, forms, hardware, jobs, mutation, nodes, object_code, parameters,
-               programs, site_tools)
+from . import (emulated, faults, forms, hardware, isa, jobs, mutation, nodes, object_code,
+               parameters, programs, site_tools)
 from .outcomes import Result, Task, Verdict
 from .setting import Setting
 
@@ -48,6 +48,7 @@ def parse() -> argparse.Namespace:
 def all_tasks(setting: Setting, mps: Mps, memcheck: bool) -> Iterator[Task]:
     yield from programs.tasks(setting)
     yield from object_code.tasks(setting)
+    yield from isa.tasks(setting)
     yield from parameters.tasks(setting)
     yield from site_tools.tasks(setting)
     for job in emulated.jobs(setting.seed, setting.long):

@@ -45,6 +45,24 @@ static int current_device(void)
                : -1;
 }
 
+/* HIP describes all memory that it did not allocate but can reach as one allocation of device 0,
+ * which has this size. That is HSA's memory, such as OpenMP's, and with XNACK before 5.7 any. */
+static const size_t foreign_size = SIZE_MAX;
+
+static bool is_system_memory(const void *address)
+{
+    hsa_amd_pointer_info_t info = {.size = sizeof(info)};
+
+    return HSA_STATUS_SUCCESS == hsa_amd_pointer_info((void *) address, &info, NULL, NULL, NULL)
+           && (HSA_EXT_POINTER_TYPE_UNKNOWN == info.type
+               || HSA_EXT_POINTER_TYPE_LOCKED == info.type);
+}
+
+static mca_coll_gpu_memory_t unknown_memory(void)
+{
+    return (mca_coll_gpu_memory_t){.context = current_device() + 1, .unknown = true};
+}
+
 void mca_coll_gpu_locate(const void *address, mca_coll_gpu_memory_t *memory)
 {
     hipPointerAttribute_t attributes;
@@ -64,8 +82,11 @@ void mca_coll_gpu_locate(const void *address, mca_coll_gpu_memory_t *memory)
             *memory = (mca_coll_gpu_memory_t){0};
         }
         memory->context = attributes.device + 1;
+        if (foreign_size == memory->size) {
+            *memory = is_system_memory(address) ? (mca_coll_gpu_memory_t){0} : unknown_memory();
+        }
     } else if (hipSuccess != error && hipErrorInvalidValue != error && hipErrorNoDevice != error) {
-        *memory = (mca_coll_gpu_memory_t){.context = current_device() + 1, .unknown = true};
+        *memory = unknown_memory();
     }
     if (hipSuccess != error) {
         mca_coll_gpu_forget(error);
@@ -134,24 +155,50 @@ void mca_coll_gpu_leave(mca_coll_gpu_visit_t visit)
     }
 }
 
+/* Foreign memory passed for pinned, and unregistering it would free HIP's record of all of it. */
 void mca_coll_gpu_unpin(void *host)
 {
-    mca_coll_gpu_forget(hipHostUnregister(host));
+    hipDeviceptr_t base;
+    size_t size = 0;
+
+    mca_coll_gpu_forget(hipMemGetAddressRange(&base, &size, host));
+    if (foreign_size != size) {
+        mca_coll_gpu_forget(hipHostUnregister(host));
+    }
+}
+
+/* From 6.3, a GPU that has no such memory gives ordinary memory in its place. */
+static hipError_t malloc_fine_grained(void **at, size_t bytes, unsigned flags)
+{
+    hsa_amd_pointer_info_t info = {.size = sizeof(info)};
+    const hipError_t error = hipExtMallocWithFlags(at, bytes, flags);
+
+    if (hipSuccess != error || NULL == *at) {
+        return hipSuccess != error ? error : hipErrorOutOfMemory;
+    }
+    if (HSA_STATUS_SUCCESS == hsa_amd_pointer_info(*at, &info, NULL, NULL, NULL)
+        && 0 != (info.global_flags & HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_COARSE_GRAINED)) {
+        mca_coll_gpu_forget(hipFree(*at));
+        return hipErrorNotSupported;
+    }
+    return hipSuccess;
 }
 
 /* Ordinary device memory is promised current only after a synchronising call. */
 hipError_t mca_coll_gpu_malloc_coherent(void **at, size_t bytes)
 {
 #    ifdef hipDeviceMallocUncached
-    const hipError_t error = hipExtMallocWithFlags(at, bytes, hipDeviceMallocUncached);
-#    else
-    const hipError_t error = hipExtMallocWithFlags(at, bytes, hipDeviceMallocFinegrained);
-#    endif
+    const hipError_t error = malloc_fine_grained(at, bytes, hipDeviceMallocUncached);
 
-    return hipSuccess == error && NULL == *at ? hipErrorOutOfMemory : error;
+    if (hipSuccess == error) {
+        return error;
+    }
+    mca_coll_gpu_forget(error);
+#    endif
+    return malloc_fine_grained(at, bytes, hipDeviceMallocFinegrained);
 }
 
-/* A UUID can be a placeholder here, and the bus id tells partitions apart. */
+/* A UUID can be a placeholder here, and from 6.2 the bus id tells partitions apart. */
 void mca_coll_gpu_read_uuid(int ordinal, mca_coll_gpu_name_t *name)
 {
     (void) ordinal;

@@ -90,7 +90,8 @@ int mca_coll_gpu_pin(void *host, size_t bytes, char **device)
 
 int mca_coll_gpu_export(const mca_coll_gpu_memory_t *memory, mca_coll_gpu_handle_t *handle)
 {
-    hipIpcMemHandle_t theirs;
+    /* ROCm 5.7 to 6.1 may fail without saying so, and the stack may hold an earlier handle. */
+    hipIpcMemHandle_t theirs = {0};
 
     MCA_COLL_GPU_TRY(hipIpcGetMemHandle(&theirs, memory->base), "exporting an IPC handle");
     memcpy(handle, &theirs, sizeof(*handle));

@@ -52,6 +52,7 @@ test_emulator_write_sysfs_LDADD = -lpthread
 noinst_PROGRAMS += test/emulator/selftest
 test_emulator_selftest_SOURCES = \
 	test/emulator/checks/bar.c \
+	test/emulator/checks/component.c \
 	test/emulator/checks/devices.c \
 	test/emulator/checks/errors.c \
 	test/emulator/checks/harness.c \
@@ -59,8 +60,10 @@ test_emulator_selftest_SOURCES = \
 	test/emulator/checks/ipc.c \
 	test/emulator/checks/memory.c \
 	test/emulator/checks/ordering.c
-test_emulator_selftest_LDADD = test/emulator/checks/libprobes.la $(runtime_libs)
-test_emulator_selftest_LDFLAGS = -no-install
+test_emulator_selftest_LDADD = test/emulator/checks/libprobes.la $(mca_coll_gpu_la_OBJECTS) \
+	$(runtime_libs) $(MPI_LIBS)
+test_emulator_selftest_LDFLAGS = -no-install -Wl,--copy-dt-needed-entries
+EXTRA_test_emulator_selftest_DEPENDENCIES = mca_coll_gpu.la
 
 noinst_LTLIBRARIES += test/emulator/checks/libprobes.la
 test_emulator_checks_libprobes_la_SOURCES = \

@@ -35,7 +35,8 @@ static struct emu_range *allocation(const void *base)
 {
     struct emu_range *range = emu_range_near(base);
     bool freeable = NULL != range && range->base == base && EMU_VIRTUAL != range->kind
-                    && EMU_IMPORTED != range->kind && EMU_REGISTERED != range->kind;
+                    && EMU_IMPORTED != range->kind && EMU_REGISTERED != range->kind
+                    && EMU_FOREIGN != range->kind;
     return freeable ? range : NULL;
 }
 
@@ -67,7 +68,19 @@ hipError_t hipExtMallocWithFlags(void **ptr, size_t sizeBytes, unsigned int flag
     known |= hipDeviceMallocUncached == flags;
 #endif
     EMU_REQUIRE(known, hipErrorInvalidValue);
+    if (hipDeviceMallocDefault != flags && !emu_config()->fine_grain) {
+        EMU_REQUIRE(emu_since(6, 3), hipErrorOutOfMemory);
+        flags = hipDeviceMallocDefault;
+    }
     return allocate(ptr, EMU_DEVICE, emu_current_gpu(), sizeBytes, flags);
+}
+
+void *emu_allocate_foreign(int gpu, size_t size)
+{
+    void *at = NULL;
+    return hipSuccess == hipInit(0) && hipSuccess == allocate(&at, EMU_FOREIGN, gpu, size, 0)
+               ? at
+               : NULL;
 }
 
 hipError_t hipMallocPitch(void **ptr, size_t *pitch, size_t width, size_t height)
@@ -224,6 +237,10 @@ hipError_t hipHostRegister(void *hostPtr, size_t sizeBytes, unsigned int flags)
 hipError_t hipHostUnregister(void *hostPtr)
 {
     EMU_ENTER();
+    if (emu_is_foreign(hostPtr)) {
+        EMU_ABORT("hipHostUnregister of %p would free ROCm's record of all foreign memory",
+                  hostPtr);
+    }
     size_t offset;
     struct emu_range *range = emu_find(hostPtr, &offset);
     EMU_REQUIRE(NULL != range && EMU_REGISTERED == range->kind && range->alias == hostPtr,

@@ -241,7 +241,7 @@ hipError_t hipDeviceTotalMem(size_t *bytes, hipDevice_t device)
 static int format_bus_id(char *text, int size, int device)
 {
     struct emu_pci pci = emu_pci_of(emu_physical_gpu(device));
-    return snprintf(text, size, "0000:%02x:00.%d", pci.bus, pci.function);
+    return snprintf(text, size, "0000:%02x:00.%d", pci.bus, emu_since(6, 2) ? pci.function : 0);
 }
 
 hipError_t hipDeviceGetPCIBusId(char *pciBusId, int len, int device)

@@ -1,6 +1,6 @@
 /*
  * What a test can ask the emulator, and tell it. Every figure is the calling process's own, and
- * none of these calls initialises the runtime. GPUs are physical ones, whatever is visible.
+ * only an allocation initialises the runtime. GPUs are physical ones, whatever is visible.
  */
 #ifndef EMU_EMULATOR_H
 #define EMU_EMULATOR_H
@@ -37,6 +37,9 @@ bool emu_initialised(void);
 
 /* A bit for each GPU on which the process allocated, made a stream or launched a kernel. */
 uint64_t emu_used_gpus(void);
+
+/* Memory of that GPU that HSA knows and HIP does not, such as OpenMP's. It is never freed. */
+void *emu_allocate_foreign(int gpu, size_t size);
 
 /* Replaces COLL_GPU_EMU_FAIL, and numbers calls from now. NULL clears it. */
 void emu_fail(const char *spec);

@@ -64,14 +64,16 @@ bool emu_initialised(void)
 
 hipError_t emu_error(hipError_t error)
 {
-    last_error = error;
+    if (hipErrorNotReady != error || !emu_since(7, 0)) {
+        last_error = error;
+    }
     return error;
 }
 
 hipError_t emu_enter(struct emu_function *function)
 {
     initialised = true;
-    if (HIP_VERSION_MAJOR < 7) {
+    if (!emu_since(7, 0)) {
         last_error = hipSuccess;
     }
     if (emu_count(function)) {

@@ -26,9 +26,12 @@ hipError_t hipIpcGetMemHandle(hipIpcMemHandle_t *handle, void *devPtr)
     size_t offset;
     struct stat file;
     const struct emu_range *range = emu_find(devPtr, &offset);
-    EMU_REQUIRE(NULL != handle && NULL != range && EMU_DEVICE == range->kind
-                    && 0 == fstat(range->file, &file),
+    EMU_REQUIRE(NULL != handle && NULL != range && EMU_FOREIGN != range->kind,
                 hipErrorInvalidValue);
+    if (EMU_DEVICE != range->kind && emu_since(5, 7) && !emu_since(6, 2)) {
+        return hipSuccess; /* these releases drop HSA's refusal, and leave its handle unwritten */
+    }
+    EMU_REQUIRE(EMU_DEVICE == range->kind && 0 == fstat(range->file, &file), hipErrorInvalidValue);
     struct ticket ticket = {
         .node = emu_config()->node,
         .size = range->size,
@@ -76,8 +79,7 @@ hipError_t hipIpcOpenMemHandle(void **devPtr, hipIpcMemHandle_t handle, unsigned
                     && emu_config()->node == ticket.node && ticket.gpu >= 0
                     && ticket.gpu < emu_config()->gpus,
                 hipErrorInvalidValue);
-    EMU_REQUIRE(HIP_VERSION_MAJOR < 7 || ticket.ordinal < emu_config()->visible,
-                hipErrorInvalidValue);
+    EMU_REQUIRE(!emu_since(7, 0) || ticket.ordinal < emu_config()->visible, hipErrorInvalidValue);
     EMU_REQUIRE(getpid() != ticket.pid, hipErrorInvalidContext);
     EMU_REQUIRE(emu_can_reach(emu_current_gpu(), ticket.gpu), hipErrorPeerAccessUnsupported);
     int file = open_exported(&ticket);

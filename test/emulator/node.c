@@ -3,6 +3,7 @@
  */
 #include "node.h"
 
+#include <hip/hip_version.h>
 #include <limits.h>
 #include <pthread.h>
 #include <stdarg.h>
@@ -139,6 +140,10 @@ static void read_config(void)
     config.partitions = (int) number("COLL_GPU_EMU_PARTITIONS", 1, 1, 8);
     config.multiprocessors = (int) number("COLL_GPU_EMU_MULTIPROCESSORS", 4, 1, 512);
     config.max_threads = (int) number("COLL_GPU_EMU_MAX_THREADS", 64, 1, 1024);
+    config.release =
+        (int) number("COLL_GPU_EMU_RELEASE", 100 * HIP_VERSION_MAJOR + HIP_VERSION_MINOR, 500, 799);
+    config.fine_grain = 1 == number("COLL_GPU_EMU_FINE_GRAIN", 1, 0, 1);
+    config.xnack = 0 == strcmp(setting("HSA_XNACK", "0"), "1");
     config.large_bar = 1 == number("COLL_GPU_EMU_LARGE_BAR", 0, 0, 1);
 
     long rank = number("OMPI_COMM_WORLD_RANK", 0, 0, INT_MAX);

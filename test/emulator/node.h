@@ -28,7 +28,10 @@ struct emu_config {
     int partitions;             /* GPUs that share a PCI device */
     int multiprocessors;
     int max_threads;
+    int release; /* of ROCm, whose habits apply: 602 is 6.2 */
     bool large_bar;
+    bool fine_grain; /* whether GPUs have such memory */
+    bool xnack;
     uint64_t seed;
     uint64_t node; /* tells this host from others */
     bool faulty;   /* whether faults apply to this rank */

@@ -1,9 +1,33 @@
 /*
- * Questions about a pointer, answered in the manner of the release whose headers are in use.
+ * Questions about a pointer, answered in the manner of the chosen release.
  */
 #include "ranges.h"
 
 #include <hsa/hsa_ext_amd.h>
+
+bool emu_is_foreign(const void *at)
+{
+    size_t offset;
+    const struct emu_range *range = emu_find(at, &offset);
+    return NULL != range ? EMU_FOREIGN == range->kind
+                         : NULL != at && emu_config()->xnack && !emu_since(5, 7);
+}
+
+/* The range that HIP names for at. */
+static const struct emu_range *described(const void *at, size_t *offset)
+{
+    static _Thread_local struct emu_range everything;
+    if (!emu_is_foreign(at)) {
+        return emu_find(at, offset);
+    }
+    everything = (struct emu_range){.base = (char *) 0x100,
+                                    .size = SIZE_MAX,
+                                    .kind = EMU_FOREIGN,
+                                    .home = emu_physical_gpu(0),
+                                    .id = UINT32_MAX};
+    *offset = (uintptr_t) at - (uintptr_t) everything.base;
+    return &everything;
+}
 
 static hipMemoryType type_of(const struct emu_range *range)
 {
@@ -25,12 +49,11 @@ hipError_t hipPointerGetAttributes(hipPointerAttribute_t *attributes, const void
 {
     EMU_ENTER();
     size_t offset;
-    EMU_REQUIRE(NULL != attributes && (NULL != ptr || HIP_VERSION_MAJOR >= 7),
-                hipErrorInvalidValue);
+    EMU_REQUIRE(NULL != attributes && (NULL != ptr || emu_since(7, 0)), hipErrorInvalidValue);
     memset(attributes, 0, sizeof(*attributes));
-    const struct emu_range *range = emu_find(ptr, &offset);
+    const struct emu_range *range = described(ptr, &offset);
     if (NULL == range) {
-        EMU_REQUIRE(HIP_VERSION_MAJOR >= 6, hipErrorInvalidValue);
+        EMU_REQUIRE(emu_since(6, 0), hipErrorInvalidValue);
         attributes->device = hipInvalidDeviceId;
         return hipSuccess;
     }
@@ -50,7 +73,7 @@ hipError_t hipPointerGetAttributes(hipPointerAttribute_t *attributes, const void
 static hipError_t get_attribute(void *data, hipPointer_attribute attribute, const void *at)
 {
     size_t offset;
-    const struct emu_range *range = emu_find(at, &offset);
+    const struct emu_range *range = described(at, &offset);
     EMU_REQUIRE(NULL != data && NULL != range, hipErrorInvalidValue);
     uint32_t word;
     switch (attribute) {
@@ -74,14 +97,14 @@ static hipError_t get_attribute(void *data, hipPointer_attribute attribute, cons
         word = range->id;
         break;
     case HIP_POINTER_ATTRIBUTE_IS_MANAGED:
-        word = EMU_MANAGED == range->kind;
-        break;
+        *(bool *) data = EMU_MANAGED == range->kind;
+        return hipSuccess;
     case HIP_POINTER_ATTRIBUTE_DEVICE_ORDINAL:
         word = device_of(range);
         break;
     case HIP_POINTER_ATTRIBUTE_MAPPED:
-        word = 1;
-        break;
+        *(bool *) data = true;
+        return hipSuccess;
     default:
         return emu_error(hipErrorNotSupported);
     }
@@ -110,7 +133,7 @@ hipError_t hipMemGetAddressRange(hipDeviceptr_t *pbase, size_t *psize, hipDevice
 {
     EMU_ENTER();
     size_t offset;
-    const struct emu_range *range = emu_find(dptr, &offset);
+    const struct emu_range *range = described(dptr, &offset);
     EMU_REQUIRE(NULL != range, hipErrorNotFound);
     if (NULL != pbase) {
         *pbase = range->base;
@@ -180,6 +203,9 @@ hsa_amd_pointer_info(const void *ptr, hsa_amd_pointer_info_t *info, void *(*allo
         /* As in ROCm, device memory has a host address even where the CPU faults on it. */
         found.hostBaseAddress = EMU_HOST == range->home ? range->alias : range->base;
         found.sizeInBytes = range->size;
+        found.global_flags = EMU_HOST == range->home || 0 != range->flags
+                                 ? HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_FINE_GRAINED
+                                 : HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_COARSE_GRAINED;
         found.agentOwner.handle = range->home + 1;
     }
     memcpy(info, &found, found.size);

@@ -26,6 +26,7 @@ enum emu_chunk_state {
 enum emu_kind {
     EMU_DEVICE,
     EMU_POOL,
+    EMU_FOREIGN, /* allocated through HSA, behind HIP's back */
     EMU_VIRTUAL,
     EMU_IMPORTED,
     EMU_MANAGED,
@@ -78,6 +79,8 @@ static inline bool emu_behind_bar(enum emu_kind kind)
     return emu_config()->large_bar && (EMU_DEVICE == kind || EMU_POOL == kind);
 }
 
+/* Whether HIP takes at for part of its one allocation that stands for all that it did not make. */
+bool emu_is_foreign(const void *at);
 /* The range that holds at, as a device address or as the host address of registered memory. */
 struct emu_range *emu_find(const void *at, size_t *offset);
 /* Where the CPU finds size bytes of a range, or NULL if they run past what is mapped. Adjacent

@@ -19,6 +19,12 @@
 #define EMU_BIT(gpu) ((uint64_t) 1 << (gpu))
 #define EMU_ROUND_UP(value, unit) (((value) + (unit) -1) / (unit) * (unit))
 
+/* Whether the habits are those of this release of ROCm or a later one. */
+static inline bool emu_since(int major, int minor)
+{
+    return emu_config()->release >= 100 * major + minor;
+}
+
 struct emu_function {
     const char *name;
     uint64_t calls;
@@ -28,7 +34,7 @@ struct emu_function {
 /* Counts a call, and says whether it is to fail. */
 bool emu_count(struct emu_function *function);
 hipError_t emu_enter(struct emu_function *function);
-/* Makes error the thread's last one, and returns it. */
+/* Notes error as the thread's last one, and returns it. */
 hipError_t emu_error(hipError_t error);
 
 #define EMU_REQUIRE(condition, error)                                                              \

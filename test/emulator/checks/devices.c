@@ -45,6 +45,7 @@ TEST(partitions_differ_only_in_pci_function)
     char bus_ids[2][16];
     hipUUID uuids[2];
     setenv("COLL_GPU_EMU_PARTITIONS", "2", 1);
+    setenv("COLL_GPU_EMU_RELEASE", "602", 1);
     for (int device = 0; device < 2; device++) {
         OK(hipDeviceGetPCIBusId(bus_ids[device], sizeof(bus_ids[device]), device));
         OK(hipDeviceGetUuid(&uuids[device], device));

@@ -70,18 +70,33 @@ TEST(reading_the_last_error_clears_it)
 
 TEST(a_success_overwrites_the_last_error_before_rocm_7)
 {
+    setenv("COLL_GPU_EMU_RELEASE", "604", 1);
     CHECK(hipErrorInvalidDevice == hipSetDevice(-1));
     OK(hipSetDevice(0));
-    CHECK((HIP_VERSION_MAJOR < 7) == (hipSuccess == hipGetLastError()));
+    OK(hipGetLastError());
 }
 
-TEST(a_query_of_an_unknown_pointer_fails_in_older_releases)
+TEST(an_error_stays_until_it_is_read_from_rocm_7)
+{
+    setenv("COLL_GPU_EMU_RELEASE", "700", 1);
+    CHECK(hipErrorInvalidDevice == hipSetDevice(-1));
+    OK(hipSetDevice(0));
+    CHECK(hipErrorInvalidDevice == hipGetLastError());
+}
+
+TEST(a_query_of_an_unknown_pointer_fails_before_rocm_6)
 {
     hipPointerAttribute_t attributes = {0};
-    CHECK((HIP_VERSION_MAJOR < 6)
-          == (hipErrorInvalidValue == hipPointerGetAttributes(&attributes, &attributes)));
-    CHECK((HIP_VERSION_MAJOR < 7)
-          == (hipErrorInvalidValue == hipPointerGetAttributes(&attributes, NULL)));
+    setenv("COLL_GPU_EMU_RELEASE", "507", 1);
+    CHECK(hipErrorInvalidValue == hipPointerGetAttributes(&attributes, &attributes));
+}
+
+TEST(only_a_query_of_null_fails_in_rocm_6)
+{
+    hipPointerAttribute_t attributes = {0};
+    setenv("COLL_GPU_EMU_RELEASE", "600", 1);
+    OK(hipPointerGetAttributes(&attributes, &attributes));
+    CHECK(hipErrorInvalidValue == hipPointerGetAttributes(&attributes, NULL));
 }
 
 TEST(the_buffer_id_query_writes_only_32_bits)

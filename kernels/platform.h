@@ -95,6 +95,14 @@ MCA_COLL_GPU_DEVICE void load_if(bool wanted, const uint32_t *at, uint32_t &valu
     }
 }
 
+MCA_COLL_GPU_DEVICE pack load(const pack *at)
+{
+    pack value{};
+
+    load_if(true, at, value);
+    return value;
+}
+
 MCA_COLL_GPU_DEVICE void store(pack *at, const pack &value)
 {
     *in_global(reinterpret_cast<pack_vector *>(at)) =

@@ -145,9 +145,9 @@ def checks(assembly: str, fences: Fences, kernel: str) -> list[Outcome]:
 def compiler(architecture: str) -> list[str]:
     flags = re.search(r'coll_gpu_GPUFLAGS="(-x hip [^"]*)"', (ROOT / "configure.m4").read_text())
     assert flags, "configure.m4 no longer sets hipcc's flags in this way"
-    # hipcc passes the linker's options even with -S.
-    return ["hipcc", *flags[1].split(), f"--offload-arch={architecture}", "-S",
-            "--cuda-device-only", "-gline-tables-only", "-Wall", "-Wextra", "-Werror",
+    # hipcc may prefer an nvcc that it finds, and passes the linker's options even with -S.
+    return ["env", "HIP_PLATFORM=amd", "hipcc", *flags[1].split(), f"--offload-arch={architecture}",
+            "-S", "--cuda-device-only", "-gline-tables-only", "-Wall", "-Wextra", "-Werror",
             "-Wno-unused-command-line-argument", f"-I{ROOT}"]
 
 

@@ -7,6 +7,8 @@
 
 #    include <hsa/hsa_ext_amd.h>
 #    include <stdatomic.h>
+#    include <stdio.h>
+#    include <string.h>
 
 enum {
     MAX_ORDINALS = 64
@@ -49,18 +51,65 @@ static int current_device(void)
  * which has this size. That is HSA's memory, such as OpenMP's, and with XNACK before 5.7 any. */
 static const size_t foreign_size = SIZE_MAX;
 
-static bool is_system_memory(const void *address)
-{
-    hsa_amd_pointer_info_t info = {.size = sizeof(info)};
-
-    return HSA_STATUS_SUCCESS == hsa_amd_pointer_info((void *) address, &info, NULL, NULL, NULL)
-           && (HSA_EXT_POINTER_TYPE_UNKNOWN == info.type
-               || HSA_EXT_POINTER_TYPE_LOCKED == info.type);
-}
-
 static mca_coll_gpu_memory_t unknown_memory(void)
 {
     return (mca_coll_gpu_memory_t){.context = current_device() + 1, .unknown = true};
+}
+
+static bool ask_agent(hsa_agent_t agent, int attribute, void *value)
+{
+    return HSA_STATUS_SUCCESS == hsa_agent_get_info(agent, (hsa_agent_info_t) attribute, value);
+}
+
+/* -1 if HIP does not show that GPU. Its bus ids are slow to get, so each agent is sought once. */
+static int ordinal_of(hsa_agent_t agent)
+{
+    static _Atomic uint64_t agents[MAX_ORDINALS];
+    mca_coll_gpu_name_t wanted, name;
+    uint32_t domain, place;
+
+    for (int ordinal = 0; ordinal < MAX_ORDINALS; ++ordinal) {
+        if (agents[ordinal] == agent.handle) {
+            return ordinal;
+        }
+    }
+    if (!ask_agent(agent, HSA_AMD_AGENT_INFO_DOMAIN, &domain)
+        || !ask_agent(agent, HSA_AMD_AGENT_INFO_BDFID, &place)) {
+        return -1;
+    }
+    snprintf(wanted.bus, sizeof(wanted.bus), "%04x:%02x:%02x.%x", domain & 0xffff,
+             place >> 8 & 0xff, place >> 3 & 0x1f, place & 7);
+    for (int ordinal = 0; ordinal < MAX_ORDINALS; ++ordinal) {
+        const hipError_t error = hipDeviceGetPCIBusId(name.bus, sizeof(name.bus), ordinal);
+
+        if (hipSuccess != error) {
+            mca_coll_gpu_forget(error);
+            break;
+        }
+        if (0 == strcmp(name.bus, wanted.bus)) {
+            agents[ordinal] = agent.handle;
+            return ordinal;
+        }
+    }
+    return -1;
+}
+
+/* It has no buffer id and HIP cannot export it, so it gets no extent. */
+static mca_coll_gpu_memory_t locate_foreign(const void *address)
+{
+    hsa_amd_pointer_info_t info = {.size = sizeof(info)};
+    hsa_device_type_t owner = HSA_DEVICE_TYPE_CPU;
+
+    if (HSA_STATUS_SUCCESS != hsa_amd_pointer_info((void *) address, &info, NULL, NULL, NULL)
+        || (HSA_EXT_POINTER_TYPE_UNKNOWN != info.type && HSA_EXT_POINTER_TYPE_LOCKED != info.type
+            && !ask_agent(info.agentOwner, HSA_AGENT_INFO_DEVICE, &owner))) {
+        return unknown_memory();
+    }
+    if (HSA_DEVICE_TYPE_CPU == owner) {
+        return (mca_coll_gpu_memory_t){0};
+    }
+    const int ordinal = ordinal_of(info.agentOwner);
+    return ordinal < 0 ? unknown_memory() : (mca_coll_gpu_memory_t){.context = ordinal + 1};
 }
 
 void mca_coll_gpu_locate(const void *address, mca_coll_gpu_memory_t *memory)
@@ -83,7 +132,7 @@ void mca_coll_gpu_locate(const void *address, mca_coll_gpu_memory_t *memory)
         }
         memory->context = attributes.device + 1;
         if (foreign_size == memory->size) {
-            *memory = is_system_memory(address) ? (mca_coll_gpu_memory_t){0} : unknown_memory();
+            *memory = locate_foreign(address);
         }
     } else if (hipSuccess != error && hipErrorInvalidValue != error && hipErrorNoDevice != error) {
         *memory = unknown_memory();

@@ -90,10 +90,14 @@ int mca_coll_gpu_pin(void *host, size_t bytes, char **device)
 
 int mca_coll_gpu_export(const mca_coll_gpu_memory_t *memory, mca_coll_gpu_handle_t *handle)
 {
-    /* ROCm 5.7 to 6.1 may fail without saying so, and the stack may hold an earlier handle. */
-    hipIpcMemHandle_t theirs = {0};
+    static const hipIpcMemHandle_t blank;
+    hipIpcMemHandle_t theirs = blank;
 
     MCA_COLL_GPU_TRY(hipIpcGetMemHandle(&theirs, memory->base), "exporting an IPC handle");
+    /* ROCm 5.7 to 6.1 do not pass HSA's refusal on. */
+    if (0 == memcmp(&theirs, &blank, MCA_COLL_GPU_HANDLE_HEAD)) {
+        return mca_coll_gpu_fail("exporting an IPC handle: the runtime left it blank");
+    }
     memcpy(handle, &theirs, sizeof(*handle));
     return OMPI_SUCCESS;
 }

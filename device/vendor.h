@@ -16,6 +16,7 @@
 #    include <cuda_runtime_api.h>
 
 #    define MCA_COLL_GPU_RUNTIME_NAME "CUDA"
+#    define MCA_COLL_GPU_HANDLE_HEAD CUDA_IPC_HANDLE_SIZE
 
 #    define hipError_t cudaError_t
 #    define hipEvent_t cudaEvent_t
@@ -97,6 +98,9 @@
 #    endif
 
 #    define MCA_COLL_GPU_RUNTIME_NAME "HIP"
+
+/* The leading bytes of an IPC handle that name the allocation. Here they are HSA's handle. */
+#    define MCA_COLL_GPU_HANDLE_HEAD 32
 
 #endif
 

@@ -6,6 +6,7 @@
 #include "queue.h"
 
 #include <fcntl.h>
+#include <hsa/hsa_ext_amd.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -29,7 +30,9 @@ hipError_t hipIpcGetMemHandle(hipIpcMemHandle_t *handle, void *devPtr)
     EMU_REQUIRE(NULL != handle && NULL != range && EMU_FOREIGN != range->kind,
                 hipErrorInvalidValue);
     if (EMU_DEVICE != range->kind && emu_since(5, 7) && !emu_since(6, 2)) {
-        return hipSuccess; /* these releases drop HSA's refusal, and leave its handle unwritten */
+        /* These releases drop HSA's refusal, and write only what follows its handle. */
+        memcpy(handle->reserved + sizeof(hsa_amd_ipc_memory_t), &range->size, sizeof(range->size));
+        return hipSuccess;
     }
     EMU_REQUIRE(EMU_DEVICE == range->kind && 0 == fstat(range->file, &file), hipErrorInvalidValue);
     struct ticket ticket = {

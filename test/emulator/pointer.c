@@ -209,10 +209,38 @@ hsa_amd_pointer_info(const void *ptr, hsa_amd_pointer_info_t *info, void *(*allo
         found.agentOwner.handle = range->home + 1;
     }
     memcpy(info, &found, found.size);
-    /* Agents are not emulated. */
+    /* Access by agents is not emulated. */
     if (NULL != alloc && NULL != num_agents_accessible && NULL != accessible) {
         *num_agents_accessible = 0;
         *accessible = NULL;
     }
     return HSA_STATUS_SUCCESS;
+}
+
+/* An agent's handle is its GPU, or EMU_HOST, plus one. */
+__attribute__((visibility("default"))) hsa_status_t
+hsa_agent_get_info(hsa_agent_t agent, hsa_agent_info_t attribute, void *value)
+{
+    static struct emu_function function = {.name = __func__};
+    if (emu_count(&function)) {
+        return HSA_STATUS_ERROR;
+    }
+    if (0 == agent.handle || agent.handle > EMU_HOST + 1) {
+        return HSA_STATUS_ERROR_INVALID_AGENT;
+    }
+    int home = (int) agent.handle - 1;
+    struct emu_pci pci = EMU_HOST == home ? (struct emu_pci){0} : emu_pci_of(home);
+    switch ((int) attribute) {
+    case HSA_AGENT_INFO_DEVICE:
+        *(hsa_device_type_t *) value = EMU_HOST == home ? HSA_DEVICE_TYPE_CPU : HSA_DEVICE_TYPE_GPU;
+        return HSA_STATUS_SUCCESS;
+    case HSA_AMD_AGENT_INFO_DOMAIN:
+        *(uint32_t *) value = 0;
+        return HSA_STATUS_SUCCESS;
+    case HSA_AMD_AGENT_INFO_BDFID:
+        *(uint32_t *) value = pci.bus << 8 | pci.function;
+        return HSA_STATUS_SUCCESS;
+    default:
+        return HSA_STATUS_ERROR_INVALID_ARGUMENT;
+    }
 }

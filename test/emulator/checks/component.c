@@ -12,12 +12,24 @@ static mca_coll_gpu_memory_t located(const void *address)
     return memory;
 }
 
-TEST(memory_that_hip_did_not_allocate_is_left_to_its_copy_calls)
+TEST(memory_that_hip_did_not_allocate_has_its_own_gpu_and_no_extent)
 {
-    OK(hipSetDevice(2));
-    const mca_coll_gpu_memory_t memory = located(emu_allocate_foreign(2, BYTES));
-    CHECK(memory.unknown && NULL == memory.base
-          && located(device_buffer(2)).context == memory.context);
+    setenv("HIP_VISIBLE_DEVICES", "1,3,2", 1);
+    const void *foreign = emu_allocate_foreign(3, BYTES);
+    const mca_coll_gpu_memory_t memory = located(foreign);
+    CHECK(!memory.unknown && NULL == memory.base);
+    CHECK(located(device_buffer(1)).context == memory.context);
+
+    const uint64_t questions = emu_calls("hipDeviceGetPCIBusId");
+    CHECK(located(foreign).context == memory.context);
+    CHECK(emu_calls("hipDeviceGetPCIBusId") == questions);
+}
+
+TEST(memory_of_a_gpu_that_hip_hides_is_unknown)
+{
+    setenv("HIP_VISIBLE_DEVICES", "1", 1);
+    CHECK(located(emu_allocate_foreign(3, BYTES)).unknown);
+    OK(hipGetLastError());
 }
 
 TEST(malloc_memory_is_host_memory_though_rocm_5_with_xnack_says_otherwise)
@@ -59,13 +71,12 @@ TEST(fine_grained_memory_serves_where_there_is_no_uncached)
 }
 #endif
 
-TEST(an_export_that_fails_silently_does_not_repeat_the_last_handle)
+TEST(an_export_that_fails_silently_is_noticed)
 {
-    mca_coll_gpu_handle_t first, second;
+    mca_coll_gpu_handle_t handle;
     void *managed;
     setenv("COLL_GPU_EMU_RELEASE", "601", 1);
     OK(hipMallocManaged(&managed, BYTES, hipMemAttachGlobal));
     const mca_coll_gpu_memory_t good = located(device_buffer(0)), bad = located(managed);
-    CHECK(0 == mca_coll_gpu_export(&good, &first) && 0 == mca_coll_gpu_export(&bad, &second));
-    CHECK(0 == memcmp(&second, &(mca_coll_gpu_handle_t){0}, sizeof(second)));
+    CHECK(0 == mca_coll_gpu_export(&good, &handle) && 0 != mca_coll_gpu_export(&bad, &handle));
 }

@@ -19,7 +19,7 @@ typedef struct {
     uint8_t count;
 } mca_coll_gpu_link_t;
 
-/* Never HOST: only opening a handle tells whether there is peer access. */
+/* HOST only if the driver rules peer access out. Otherwise opening a handle tells. */
 mca_coll_gpu_link_t mca_coll_gpu_link_between(const mca_coll_gpu_name_t *a,
                                               const mca_coll_gpu_name_t *b);
 
@@ -27,8 +27,8 @@ typedef struct {
     unsigned domain, bus, device, function;
 } mca_coll_gpu_pci_t;
 
-/* The vendor's own fabric, from links_nvml.c or links_kfd.c. Leaves *link alone if there is none.
- */
+/* The vendor's own fabric, from links_nvml.c or links_kfd.c. Leaves *link alone if it knows
+ * nothing of the pair. */
 void mca_coll_gpu_fabric_between(mca_coll_gpu_pci_t a, mca_coll_gpu_pci_t b,
                                  mca_coll_gpu_link_t *link);
 

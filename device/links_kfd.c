@@ -1,4 +1,4 @@
-/* xGMI links, from the topology that AMD's kernel driver publishes in sysfs. */
+/* Links between GPUs, from the topology that AMD's kernel driver publishes in sysfs. */
 #include "device/links.h"
 
 #if !MCA_COLL_GPU_CUDA
@@ -10,6 +10,7 @@
 #    include <stdio.h>
 #    include <stdlib.h>
 #    include <string.h>
+#    include <unistd.h>
 
 #    define NODES "%s/class/kfd/kfd/topology/nodes"
 
@@ -64,26 +65,49 @@ static int node_of(mca_coll_gpu_pci_t pci)
     return -1;
 }
 
-void mca_coll_gpu_fabric_between(mca_coll_gpu_pci_t a, mca_coll_gpu_pci_t b,
-                                 mca_coll_gpu_link_t *link)
+/* Returns whether that list of a node's links has one to the other node, and notes it if it is
+ * xGMI. */
+static bool find_link(int from, const char *list, int to, mca_coll_gpu_link_t *link)
 {
     static const char *const names[] = {"type", "node_to", "weight", "max_bandwidth"};
-    const int from = node_of(a), to = node_of(b);
+    bool found = false;
 
-    for (int index = 0; from >= 0 && to >= 0; ++index) {
+    for (int index = 0;; ++index) {
         char path[PATH_MAX];
         long value[4];
 
-        snprintf(path, sizeof(path), NODES "/%d/io_links/%d/properties",
-                 mca_coll_gpu_params.sysfs_root, from, index);
+        snprintf(path, sizeof(path), NODES "/%d/%s/%d/properties", mca_coll_gpu_params.sysfs_root,
+                 from, list, index);
         if (!read_properties(path, names, value, 4)) {
-            break;
+            return found;
         }
+        found |= to == value[1];
         if (XGMI == value[0] && to == value[1]) {
             link->kind =
                 value[2] > ONE_HOP_WEIGHT ? MCA_COLL_GPU_LINK_ROUTED : MCA_COLL_GPU_LINK_FABRIC;
             link->count = MAX(1, MIN(value[3] / ONE_LINK_MB_PER_S, UINT8_MAX));
         }
+    }
+}
+
+/* Older drivers have no list of the peers that they reach by PCIe. */
+static bool lists_peers(int node)
+{
+    char path[PATH_MAX];
+
+    snprintf(path, sizeof(path), NODES "/%d/p2p_links", mca_coll_gpu_params.sysfs_root, node);
+    return 0 == access(path, F_OK);
+}
+
+/* HIP reports missing peer access like any other failure to open a handle, so it is found here. */
+void mca_coll_gpu_fabric_between(mca_coll_gpu_pci_t a, mca_coll_gpu_pci_t b,
+                                 mca_coll_gpu_link_t *link)
+{
+    const int from = node_of(a), to = node_of(b);
+
+    if (from >= 0 && to >= 0 && !find_link(from, "io_links", to, link) && lists_peers(from)
+        && !find_link(from, "p2p_links", to, link)) {
+        *link = (mca_coll_gpu_link_t){MCA_COLL_GPU_LINK_HOST, 0};
     }
 }
 

@@ -88,8 +88,9 @@ int mca_coll_gpu_peer_connect(mca_coll_gpu_peer_t *peer, uint32_t generation)
         peer->generation = generation;
         peer->link =
             mca_coll_gpu_link_between(&mca_coll_gpu_self->desk->card.name, &desk->card.name);
-        peer->staging_rc = desk->has_staging ? mca_coll_gpu_import(&desk->staging, &peer->staging)
-                                             : OMPI_ERR_UNREACH;
+        peer->staging_rc = desk->has_staging && MCA_COLL_GPU_LINK_HOST != peer->link.kind
+                               ? mca_coll_gpu_import(&desk->staging, &peer->staging)
+                               : OMPI_ERR_UNREACH;
     }
     return peer->staging_rc;
 }

@@ -84,7 +84,7 @@ hipError_t hipIpcOpenMemHandle(void **devPtr, hipIpcMemHandle_t handle, unsigned
                 hipErrorInvalidValue);
     EMU_REQUIRE(!emu_since(7, 0) || ticket.ordinal < emu_config()->visible, hipErrorInvalidValue);
     EMU_REQUIRE(getpid() != ticket.pid, hipErrorInvalidContext);
-    EMU_REQUIRE(emu_can_reach(emu_current_gpu(), ticket.gpu), hipErrorPeerAccessUnsupported);
+    EMU_REQUIRE(emu_can_reach(emu_current_gpu(), ticket.gpu), hipErrorInvalidDevicePointer);
     int file = open_exported(&ticket);
     EMU_REQUIRE(file >= 0, hipErrorInvalidDevicePointer);
     return emu_create_range(devPtr, EMU_IMPORTED, ticket.gpu, ticket.size, file, 0);

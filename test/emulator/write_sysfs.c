@@ -108,6 +108,9 @@ static void write_gpu(int gpu)
             add_link(&io, CPUS + peer, XGMI, 15, 50000 * (link - '0'));
         }
     }
+    char peers[PATH];
+    snprintf(peers, PATH, NODES "/%d/p2p_links/", p2p.node);
+    make_parents(peers);
     put_node(&io, p2p.count, 4 * emu_config()->multiprocessors, pci.bus << 8 | pci.function);
     /* The other partitions are not devices of the PCI tree. */
     if (0 != pci.function) {

@@ -148,7 +148,7 @@ kernel_headers = \
 	kernels/platform.h \
 	kernels/signals.h
 
-BUILT_SOURCES = base/help.inc
+$(mca_coll_gpu_la_OBJECTS) $(libmca_coll_gpu_la_OBJECTS): base/help.inc
 base/help.inc: $(srcdir)/help-coll-gpu.txt
 	$(AM_V_GEN)$(MKDIR_P) base && sed 's/["\\]/\\&/g; s/.*/"&\\n"/' $(srcdir)/help-coll-gpu.txt >$@
 

@@ -17,7 +17,9 @@ AC_DEFUN([COLL_GPU_TRY_ROCM], [
               [coll_gpu_CPPFLAGS="$coll_gpu_CPPFLAGS -isystem $coll_gpu_root/include"
                coll_gpu_LDFLAGS="-L$coll_gpu_root/lib -Wl,-rpath,$coll_gpu_root/lib"])
         coll_gpu_LIBS="-lamdhip64 -lhsa-runtime64 -lstdc++ -ldl"
-        coll_gpu_GPUCC="$HIPCC"
+        dnl hipcc may prefer an nvcc that it finds.
+        export HIP_PLATFORM=amd
+        coll_gpu_GPUCC="env HIP_PLATFORM=amd $HIPCC"
         coll_gpu_GPUFLAGS="-x hip -std=c++17 -O3 -fPIC -fvisibility=hidden -ffp-contract=off"
         coll_gpu_archs=$with_gpu_arch
         AS_IF([test -z "$coll_gpu_archs"], [

@@ -17,15 +17,10 @@ int mca_coll_gpu_launcher_open(mca_coll_gpu_launcher_t *launcher)
 {
     const size_t page = sysconf(_SC_PAGESIZE);
     const size_t bytes = round_up(sizeof(mca_coll_gpu_console_t), page);
-    const int completion = mca_coll_gpu_params.completion;
     hipStream_t stream;
 
     /* Our own memory, unlike the runtime's, is still there after a device reset. */
-    *launcher = (mca_coll_gpu_launcher_t){
-        .console = aligned_alloc(page, bytes),
-        .by_flag = MCA_COLL_GPU_COMPLETE_FLAG == completion
-                   || (MCA_COLL_GPU_COMPLETE_AUTO == completion && MCA_COLL_GPU_CUDA),
-    };
+    *launcher = (mca_coll_gpu_launcher_t){.console = aligned_alloc(page, bytes)};
     if (NULL == launcher->console) {
         return mca_coll_gpu_fail("out of host memory");
     }
@@ -68,6 +63,10 @@ int mca_coll_gpu_launcher_upload(mca_coll_gpu_launcher_t *launcher, void *to, si
 int mca_coll_gpu_launch(mca_coll_gpu_launcher_t *launcher, const void *kernel, void *args,
                         int blocks, int threads)
 {
+    const int completion = mca_coll_gpu_params.completion;
+
+    launcher->by_flag = MCA_COLL_GPU_COMPLETE_FLAG == completion
+                        || (MCA_COLL_GPU_COMPLETE_AUTO == completion && MCA_COLL_GPU_CUDA);
     launcher->blocks = launcher->ended = 0;
     launcher->polls = 0;
     launcher->stopped = false;

@@ -102,6 +102,15 @@ class Verdicts(Case):
             with self.subTest(layout=layout, peer=peer):
                 self.assertEqual(self.line(layout, 4, {"auto": 10}, ucc=peer)["target"], verdict)
 
+    def test_a_ratio_that_fell_is_listed_and_a_slower_machine_is_not(self) -> None:
+        self.line("shared-mps", 5, {"auto": 10}, ucc=30)
+        (self.folder / "saved.csv").rename(self.folder / "stored.csv")
+        for ours, status, text in (20, 0, "0 of 2 ratios"), (24, 1, "ucc/auto fell from 3.00"):
+            self.line("shared-mps", 10, {"auto": ours}, ucc=60)
+            result = self.compare("--from", "saved.csv", "--against", "stored.csv")
+            self.assertEqual(result.returncode, status)
+            self.assertIn(text, result.stdout)
+
     def test_nearness_to_the_floor_meets_the_target(self) -> None:
         self.assertEqual(self.line("shared-mps", 8, {"auto": 10}, ucc=11)["target"], "met")
         self.assertEqual(self.line("shared-mps", 7.9, {"auto": 10}, ucc=11)["target"], "missed")

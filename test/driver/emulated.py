@@ -22,6 +22,9 @@ def everyday_jobs() -> Iterator[Job]:
               layout="--gpus 4", rounds=8, expect=HEALTHY)
     yield Job("own-gpu-only", 3, "basic lifetime property footprint", layout="--own-gpu-only",
               rounds=8, expect=HEALTHY)
+    for release in "601", "700":
+        yield Job(f"rocm-{release}", 3, f"host_only {EVERYDAY} footprint", layout="--gpus 2",
+                  expect=HEALTHY, rounds=5, variables={"COLL_GPU_EMU_RELEASE": release})
     yield Job("one-rank", 1, "basic arguments operations datatypes memory property")
     yield Job("64-ranks", 64, "basic", options="--max-bytes 20000", expect=HEALTHY)
     yield Job("other-gpu-current", 3, "other_gpu footprint", expect=HEALTHY)

@@ -45,8 +45,8 @@ def emulated_jobs() -> Iterator[Job]:
         yield Job(f"all-{reductions}-{gathers}", 5, "property", forcing_all(reductions, gathers)
                   | {"chunk_size": 1000}, [NO_WARNING], ALL, layout="--gpus 4")
     yield spread(2, Job("every-form", 4, "every_form", SMALL, SERVED, SHORT))
-    yield spread(3, Job("requests", 5, "requests relatives equal_shares_and_broadcasts_leave_gaps_alone_too"
-                        " property", SMALL, [NO_WARNING],
+    yield spread(3, Job("requests", 5, "requests relatives property"
+                        " equal_shares_and_broadcasts_leave_gaps_alone_too", SMALL, [NO_WARNING],
                         f"--all {SHORT}", rounds=12, layout="--round-robin"))
 
     failing = next(faults.emulated_jobs())

@@ -42,8 +42,9 @@ def tune_task(setting: Setting) -> Task:
         solved = jobs.launch(setting, Job("", 2, "", tune=path),
                              [str(setting.build / "examples/cg"), "100"])
         followed = rule and solved.status == 0 and calls_by(solved, "allreduce", (rule[1],))
+        kept = path.read_text() == text
         return Result([*first.outcomes, *again.outcomes,
-                       judged("its_file_is_kept", None if path.read_text() == text else "it is not"),
+                       judged("its_file_is_kept", None if kept else "it was overwritten"),
                        judged("mpirun_takes_its_file", None if followed else text)], solved)
     return Task("tune", tune_twice_and_use)
 

@@ -76,6 +76,8 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
 
     add("build", nargs="?", type=Path, help="the directory that scripts/build prints")
     add("--from", dest="saved", type=Path, metavar="CSV", help="only print an earlier run's tables")
+    add("--against", type=Path, metavar="CSV",
+        help="list the points whose ratio has fallen since that run, and exit with 1 if any has")
     add("--output", type=Path, default=Path("compare.csv"), metavar="CSV",
         help="a new file for all rows (%(default)s); the jobs' output goes to CSV.log")
     add("--peer-mpi", type=Path, metavar="DIR", help="the prefix of a GPU-aware Open MPI 5")
@@ -95,6 +97,7 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
         help="(8,4K,64K,1M,16M,64M, with all but allreduce from 4K)")
     add("--buffers", choices=("reused", "rotating", "fresh"), default="reused")
     add("--memory", choices=("device", "pool", "host"), default="device")
+    add("--solver", type=count, metavar="ROWS", help="time the example solver instead")
     add("--in-place", action="store_true")
     add("--cap", type=list_of(cap), action="extend", default=[], metavar="NAME=SIZE,...",
         help="leave a contender out above a size")

@@ -12,6 +12,7 @@ BASELINE = "staged"
 FIRST_COLLECTIVES = ("allreduce", "allgatherv")
 COLLECTIVES = (*FIRST_COLLECTIVES, "allgather", "bcast", "reduce", "reduce_scatter",
                "reduce_scatter_block")
+SOLVER = "solver"  # in place of a collective; its size is that of a vector
 FORMS = ("nonblocking", "persistent")  # beside the blocking one
 RELATIVES_SPEED_UP = 1.3  # the target of all but the first collectives, in any layout
 REQUEST_TARGET, REQUEST_ALLOWANCE = 1.2, 3.0  # against a blocking call: a factor, or microseconds

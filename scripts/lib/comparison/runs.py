@@ -1,6 +1,7 @@
 """Decides which jobs to run, and how each contender is started. Records what they measure."""
 import csv
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -13,10 +14,11 @@ from typing import NamedTuple, TextIO
 
 from . import cluster, processes
 from .options import ALGORITHMS, DEFAULT_SIZES, DEFAULT_SMALLEST
-from .results import (BASELINE, COLUMNS, LAYOUTS, OURS, REQUEST_COLUMNS, UNVERIFIED, Failure, Nodes,
-                      Row, is_measurement, yes_no)
+from .results import (BASELINE, COLUMNS, LAYOUTS, OURS, REQUEST_COLUMNS, SOLVER, UNVERIFIED,
+                      Failure, Nodes, Row, is_measurement, yes_no)
 
 BENCHMARK = "tools/coll_gpu_bench"
+EXAMPLE = "examples/cg"
 COMPONENT_PATH = "OMPI_MCA_mca_base_component_path"
 REPORT_PREFIX = "coll/gpu"
 
@@ -52,6 +54,8 @@ def why_missing(contender: str, options: Namespace) -> str | None:
     # Without this test the default components would be timed under UCC's name.
     if contender == "ucc" and "coll:ucc" not in ompi_info(options.peer_mpi / "bin/ompi_info"):
         return f"the Open MPI in {options.peer_mpi} has no coll/ucc"
+    if contender in ("nccl", BASELINE) and options.solver:
+        return "the solver calls only MPI"
     if contender == "nccl":
         if options.nccl is None:
             return "no --nccl"
@@ -134,7 +138,7 @@ def launcher(run: Run, options: Namespace, scratch: Path) -> tuple[list[str], di
                "pml_ucx_devices": "any", "btl_tcp_if_include": "lo"}
     else:
         mpirun = ["mpirun"]
-        mca = {"pml": "ob1", "btl": "self,vader", "oob_tcp_if_include": "lo"}
+        mca = {"pml": "ob1", "btl": "^tcp,ofi,openib,uct", "oob_tcp_if_include": "lo"}
 
     if run.contender == OURS:
         stock = ompi_info("ompi_info", "--path", "pkglibdir").strip().split(":", 2)[-1]
@@ -194,6 +198,14 @@ def take_measurements(path: Path) -> list[Row]:
     return [row for row in csv.DictReader(lines, restval="") if is_measurement(row)]
 
 
+def solver_measurements(printed: str) -> list[Row]:
+    return [{"collective": SOLVER, "bytes": str(8 * int(rows)), "calls": iterations,
+             "time_us": f"{1000 * float(milliseconds):.0f}", "buffers": "reused",
+             "memory": "device"}
+            for rows, iterations, milliseconds in re.findall(
+                r"^cg: (\d+) rows .*: (\d+) iterations in (\S+) ms.*: correct$", printed, re.M)]
+
+
 def doubt(run: Run, printed: str) -> str | None:
     """Why a job's times may not be those of what it was meant to measure."""
     if run.nodes and not cluster.witnessed(printed, run.nodes.slots):
@@ -245,7 +257,8 @@ class Session:
     def run_one(self, run: Run) -> None:
         output = self.scratch / "job.csv"
         command, environment = launcher(run, self.options, self.scratch)
-        command += benchmark(run, self.options, output)
+        command += ([str(self.options.build.resolve() / EXAMPLE), str(self.options.solver)]
+                    if self.options.solver else benchmark(run, self.options, output))
         if not self.options.no_daemon:
             environment |= self.mps.variables()
         self.log.write(f"== {run}\n{shlex.join(command)}\n")
@@ -253,7 +266,7 @@ class Session:
         status, printed = processes.run(command, environment, self.options.timeout)
         self.log.write(f"{printed}\n")
 
-        rows = take_measurements(output)
+        rows = take_measurements(output) + solver_measurements(printed)
         unverified = doubt(run, printed)
         self.writer.writerows(row | run.columns() | {"note": UNVERIFIED if unverified else ""}
                               for row in rows)

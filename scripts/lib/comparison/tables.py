@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from . import node_tables
 from .points import MET, MISSED, UNKNOWN, Point, Times, by_title, gather
 from .results import (BASELINE, FLOOR_TARGET, FORCED_TARGET, FORMS, LAYOUTS, OURS, PEERS,
-                      RELATIVES_SPEED_UP, REQUEST_ALLOWANCE, REQUEST_TARGET, Nodes, Row)
+                      RELATIVES_SPEED_UP, REQUEST_ALLOWANCE, REQUEST_TARGET, SOLVER, Nodes, Row)
 from .text import markdown, ratio_text, size_text, time_text
 
 
@@ -53,6 +53,10 @@ def layout_tables(layout: str, points: dict[Point, Times]) -> Iterator[str]:
         group = [({"ranks": str(point.ranks), "size": size_text(point.size)}, points[point])
                  for point in members]
         wanted = members[0].speed_up(layout)
+        if members[0].collective == SOLVER:
+            yield from markdown(title, [key | peers_line(times, wanted) | {"target": ""}
+                                        for key, times in group])
+            continue
         yield from markdown(title, [key | peers_line(times, wanted) for key, times in group])
         if any(times.forms for _, times in group):
             yield from markdown(
@@ -76,8 +80,10 @@ def report(rows: Sequence[Row]) -> str:
         if not points:
             continue
         lines += layout_tables(layout, points)
-        verdicts = [times.verdict(point.speed_up(layout)) for point, times in points.items()]
-        summary.append(f"- {layout}: {tally(verdicts)}")
+        verdicts = [times.verdict(point.speed_up(layout)) for point, times in points.items()
+                    if point.collective != SOLVER]
+        if verdicts:
+            summary.append(f"- {layout}: {tally(verdicts)}")
         verdicts = [times.selector_verdict() for times in points.values() if times.best_forced()]
         if verdicts:
             summary.append(f"- {layout}, auto against the best forced: {tally(verdicts)}")

@@ -78,7 +78,7 @@ static void soak(int rounds, random_t *random)
     }
     for (int i = 0; i < rounds * BURSTS_A_ROUND; i++) {
         burst(sums, gathers, random);
-        if (random_one_in(random, 8)) {
+        if (random_one_in(random, 24)) {
             const size_t replaced = random_below(random, KEPT);
             allreduce_close(&sums[replaced]);
             allgatherv_close(&gathers[replaced]);

@@ -15,6 +15,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#pragma weak PMPI_Get_library_version
+
 static bool opened;
 static bool in_job; /* and not in ompi_info */
 
@@ -24,6 +26,10 @@ static bool fits_release(void)
     char text[MPI_MAX_LIBRARY_VERSION_STRING];
     int length, number[3] = {0};
 
+    /* From release 6, ompi_info runs without MPI's own functions. */
+    if (NULL == PMPI_Get_library_version) {
+        return OMPI_MAJOR_VERSION >= 6;
+    }
     PMPI_Get_library_version(text, &length);
     char *at = text + strcspn(text, "0123456789");
     for (int i = 0; i < 3 && isdigit((unsigned char) *at); ++i, at += '.' == *at) {

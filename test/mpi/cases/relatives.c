@@ -88,9 +88,8 @@ CASE(relatives, the_root_may_broadcast_from_memory_that_cannot_be_written)
 CASE(relatives, in_a_host_only_program_the_root_of_a_short_broadcast_does_not_wait)
 {
     int value = 0 == job.rank ? 42 : 0;
-    if (job.nodes > 1) {
-        /* coll/han sets itself up in its first call, and waits. */
-        MPI_Bcast(&(int){0}, 1, MPI_INT, 0, job.comm);
+    if (skip_unless(1 == job.nodes || OMPI_MAJOR_VERSION < 5, "coll/han makes the root wait")) {
+        return;
     }
     if (0 != job.rank) {
         MPI_Recv(NULL, 0, MPI_BYTE, 0, 0, job.comm, MPI_STATUS_IGNORE);

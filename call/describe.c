@@ -94,19 +94,18 @@ mca_coll_gpu_range_t mca_coll_gpu_wanted_by(const mca_coll_gpu_call_t *call, int
                                   mca_coll_gpu_count_of(args, rank) * extent};
 }
 
-static bool begins_on_host(const void *base, const ompi_datatype_t *type)
-{
-    return mca_coll_gpu_is_plain_host(mca_coll_gpu_address(base, type->super.true_lb));
-}
-
 bool mca_coll_gpu_is_plain(const mca_coll_gpu_args_t *args)
 {
-    const bool sends = MPI_IN_PLACE != args->send;
-    const bool receives = MCA_COLL_GPU_REDUCE_TO_ROOT != args->collective || is_root(args);
+    const char *input = mca_coll_gpu_address(args->receive, args->type->super.true_lb),
+               *output = input;
 
-    const bool on_host =
-        (!sends || begins_on_host(args->send, NULL != args->op ? args->type : args->send_type))
-        && (!receives || begins_on_host(args->receive, args->type));
-
-    return !mca_coll_gpu_params.report && (on_host || !mca_coll_gpu_runtime_started());
+    if (MPI_IN_PLACE != args->send) {
+        input = mca_coll_gpu_address(
+            args->send, (NULL != args->op ? args->type : args->send_type)->super.true_lb);
+    }
+    if (MCA_COLL_GPU_REDUCE_TO_ROOT == args->collective && !is_root(args)) {
+        output = input;
+    }
+    return !mca_coll_gpu_params.report
+           && (mca_coll_gpu_are_plain_host(input, output) || !mca_coll_gpu_runtime_started());
 }

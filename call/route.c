@@ -42,7 +42,8 @@ static bool count(mca_coll_gpu_route_t *route, const mca_coll_gpu_call_t *call)
 }
 
 /* Whether a call can go below without being described. If so it has been counted. */
-static bool bypasses(mca_coll_gpu_route_t *route, const mca_coll_gpu_args_t *args, size_t bytes)
+static inline bool bypasses(mca_coll_gpu_route_t *route, const mca_coll_gpu_args_t *args,
+                            size_t bytes)
 {
     if (!mca_coll_gpu_channel_is_clear(&route->channel) || route->channel.hot
         || (counts(args, bytes) && asks_next(route, bytes)) || !mca_coll_gpu_is_plain(args)) {

@@ -61,7 +61,7 @@ void mca_coll_gpu_buffer_block(mca_coll_gpu_buffer_t *block, const mca_coll_gpu_
 
 void mca_coll_gpu_buffer_locate(mca_coll_gpu_buffer_t *buffer)
 {
-    if (0 != buffer->bytes && !mca_coll_gpu_is_plain_host(buffer->first)
+    if (0 != buffer->bytes && !mca_coll_gpu_are_plain_host(buffer->first, buffer->first)
         && mca_coll_gpu_runtime_started()) {
         mca_coll_gpu_locate(buffer->first, &buffer->memory);
     }

@@ -52,7 +52,7 @@ void mca_coll_gpu_host_memory_init(void)
     }
 }
 
-static span_t find_stack(void)
+__attribute__((noinline)) static span_t find_stack(void)
 {
     span_t stack = {1, 1};
     pthread_attr_t attributes;
@@ -69,17 +69,26 @@ static span_t find_stack(void)
     return stack;
 }
 
-bool mca_coll_gpu_is_plain_host(const void *address)
+static bool holds(span_t span, uintptr_t at)
 {
-    static _Thread_local span_t stack;
-    const uintptr_t at = (uintptr_t) address, frame = (uintptr_t) __builtin_frame_address(0);
+    return at >= span.first && at < span.end;
+}
 
-    if (at < frame) {
-        return (at >= statics.first && at < statics.end)
-               || (at >= heap && at < (uintptr_t) sbrk(0));
-    }
+static bool is_plain(span_t frames, uintptr_t at)
+{
+    return holds(frames, at) || holds(statics, at) || (at >= heap && at < (uintptr_t) sbrk(0));
+}
+
+bool mca_coll_gpu_are_plain_host(const void *one, const void *other)
+{
+    static _Thread_local span_t known;
+    const uintptr_t frame = (uintptr_t) __builtin_frame_address(0);
+    span_t stack = known;
+
     if (0 == stack.end) {
-        stack = find_stack();
+        stack = known = find_stack();
     }
-    return frame >= stack.first && at < stack.end;
+    const span_t frames = {frame, holds(stack, frame) ? stack.end : 0};
+
+    return is_plain(frames, (uintptr_t) one) && is_plain(frames, (uintptr_t) other);
 }

@@ -11,6 +11,6 @@
 void mca_coll_gpu_host_memory_init(void);
 
 /* False says nothing. */
-bool mca_coll_gpu_is_plain_host(const void *address);
+bool mca_coll_gpu_are_plain_host(const void *one, const void *other);
 
 #endif

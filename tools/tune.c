@@ -96,7 +96,8 @@ static size_t tune(const collective_t *collective, size_t largest, char *rules)
 /* On ROCm the runtime promises current data only after a stream has completed. */
 static bool flag_is_safe(bool quick)
 {
-    const bool safe = knobs_set("completion", COMPLETE_BY_FLAG) && trial_stress(quick ? 0 : 10);
+    const bool safe = knobs_set("completion", COMPLETE_BY_FLAG)
+                      && trial_stress(quick || MCA_COLL_GPU_CUDA ? 0 : 10);
 
     if (0 == job.rank) {
         printf("completion by flag %s the stress test\n", safe ? "passes" : "FAILS");

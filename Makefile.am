@@ -15,6 +15,7 @@ sources = \
 	call/channel.c \
 	call/channel.h \
 	call/describe.c \
+	call/enclosure.h \
 	call/local.c \
 	call/local.h \
 	call/meeting.c \
@@ -197,14 +198,16 @@ refuse-install:
 endif
 
 if COLL_GPU_STANDALONE
-# Open MPI would try to load the libtool archive too. The directory of its own components has to
-# stay on the path.
+# Open MPI would try to load the libtool archive too. The mpirun of Debian's 5.0 replaces the path
+# of components unless it is set, and the directory of Open MPI's own has to stay on it.
 install-data-hook:
 	rm -f "$(DESTDIR)$(mcacomponentdir)/mca_coll_gpu.la"
-	@test "$(mcacomponentdir)" = "$(ompi_components)" || printf '%s\n' "" \
-	    "Open MPI does not look for components there. Before mpirun, set" \
-	    "    export OMPI_MCA_mca_base_component_path=$(mcacomponentdir):$(ompi_components)" \
-	    "and with several nodes add -x OMPI_MCA_mca_base_component_path to mpirun." ""
+	@path="$(mcacomponentdir):$(ompi_components)"; \
+	test "$(mcacomponentdir)" != "$(ompi_components)" || path="$(ompi_components)"; \
+	case "$(OMPI_RELEASE) $$path" in 5.*|*:*) printf '%s\n' "" \
+	    "So that mpirun finds the component, set" \
+	    "    export OMPI_MCA_mca_base_component_path=$$path" \
+	    "and with several nodes give mpirun -x OMPI_MCA_mca_base_component_path." "";; esac
 
 uninstall-hook:
 	rm -f "$(DESTDIR)$(mcacomponentdir)/mca_coll_gpu.so"

@@ -78,6 +78,7 @@ AS_IF([test "$prefix" = NONE && test -n "$ompi_components"],
 AC_ARG_WITH([component-dir], [AS_HELP_STRING([--with-component-dir=DIR],
     [where to install the component (default: among Open MPI's own, or with --prefix, LIBDIR/openmpi)])],
     [ompilibdir=$withval])
+AC_SUBST([OMPI_RELEASE])
 AC_SUBST([ompi_components])
 AC_SUBST([ompilibdir])
 

@@ -110,7 +110,7 @@ static const param_t table[] = {
      "Longest message, in bytes, for which auto considers oneshot"},
     {OWN(chunk_size, SIZE_T), 5, true, 16, GiB, NULL,
      "Most bytes that one block of a pipelined kernel passes on at a time"},
-    {OWN(max_blocks, INT), 5, true, 1, 192, NULL, "Most blocks of a pipelined kernel"},
+    {OWN(max_blocks, INT), 5, true, 1, 192, NULL, "Most blocks of a kernel that waits"},
     {OWN(net_short_max, SIZE_T), 5, true, 0, 2 * MiB, NULL,
      "Longest message, in bytes, that one rank of each node exchanges whole, from host memory. "
      "Longer ones are sliced over the ranks of a node and reduced on the GPU"},

@@ -2,6 +2,7 @@
 
 #include "base/profile.h"
 #include "base/resume.h"
+#include "call/enclosure.h"
 #include "node/exports.h"
 #include "node/pool.h"
 
@@ -131,6 +132,9 @@ static bool meet(mca_coll_gpu_local_t *local)
                   || mca_coll_gpu_is_idle(mca_coll_gpu_pool.context, &local->rc));
             if (OMPI_SUCCESS != mca_coll_gpu_node_note(&local->node, local->rc)) {
                 local->stage.post.obstacle = MCA_COLL_GPU_FAULT;
+            }
+            if (mca_coll_gpu_encloses(&local->stage)) {
+                mca_coll_gpu_enclose(local->stage.call, board);
             }
             mca_coll_gpu_board_post(board, &local->stage.post,
                                     local->stage.post.offered
@@ -276,6 +280,9 @@ bool mca_coll_gpu_local_serve(mca_coll_gpu_local_t *local)
             AWAIT(claim(local));
             AWAIT(run(local));
             mca_coll_gpu_pool_release();
+        } else if (0 == local->minutes.odd_rank && mca_coll_gpu_encloses(&local->stage)) {
+            outcome->algorithm = MCA_COLL_GPU_HOST;
+            mca_coll_gpu_reduce_enclosures(call, &local->node.board);
         }
         /* No rank's error handler ends the job before the cause has been told. */
         AWAIT(OMPI_SUCCESS == outcome->rc || mca_coll_gpu_vote(&local->node.board, 0));

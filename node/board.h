@@ -27,6 +27,10 @@ enum {
     MCA_COLL_GPU_SIDES,
 };
 
+enum {
+    MCA_COLL_GPU_ENCLOSURE = 64 /* bytes of host data that can go with a post */
+};
+
 /* A rank's description of a call. */
 typedef struct {
     uint64_t bytes;
@@ -50,6 +54,7 @@ typedef struct {
     struct {
         alignas(128) mca_coll_gpu_post_t post;
         atomic_uint number;
+        alignas(64) char enclosure[MCA_COLL_GPU_ENCLOSURE];
     } meetings[2];
     struct {
         alignas(128) uint64_t value;
@@ -74,6 +79,17 @@ void mca_coll_gpu_board_init(mca_coll_gpu_board_t *board, void *seats, int size,
 /* Posts, with where each rank's share lies in this rank's output if `places` is not NULL. */
 void mca_coll_gpu_board_post(mca_coll_gpu_board_t *board, const mca_coll_gpu_post_t *post,
                              const ptrdiff_t *places);
+
+/* Where this rank writes the enclosure of its next post. */
+static inline char *mca_coll_gpu_next_enclosure(mca_coll_gpu_board_t *board)
+{
+    return board->seats[board->rank].meetings[(board->meeting + 1) % 2].enclosure;
+}
+
+static inline const char *mca_coll_gpu_enclosure_of(const mca_coll_gpu_board_t *board, int rank)
+{
+    return board->seats[rank].meetings[board->meeting % 2].enclosure;
+}
 
 /* Whether all ranks have posted. Their posts hold until this rank posts again. */
 bool mca_coll_gpu_board_met(mca_coll_gpu_board_t *board);

@@ -19,7 +19,7 @@ enum {
 };
 
 /* An algorithm takes over only if it is faster by more than the noise. */
-static const double MARGIN = 1.02;
+static const double MARGIN = 1.03;
 /* One that is this much slower on long messages is not tried on longer ones. */
 static const double HOPELESS = 2.5;
 
@@ -69,16 +69,16 @@ static size_t tune(const collective_t *collective, size_t largest, char *rules)
 {
     bool given_up[ALGORITHMS] = {false};
     size_t first_direct = largest;
-    int current = AUTO;
+    int current = ONESHOT; /* which needs no mapping, and so spares short calls the offers */
 
     for (size_t bytes = SMALLEST; bytes <= largest; bytes *= bytes < 2048 ? 16 : 2) {
         if (0 == job.rank) {
             printf("%s of %zu bytes, in microseconds:", collective->name, bytes);
         }
         const int best = race(collective, bytes, current, given_up);
-        const size_t from = AUTO == current ? 0 : bytes * 3 / 4, used = strlen(rules);
+        const size_t from = SMALLEST == bytes ? 0 : bytes * 3 / 4, used = strlen(rules);
 
-        if (best != current) {
+        if (best != current || SMALLEST == bytes) {
             snprintf(rules + used, TEXT - used, "%s%d:%zu:%s", 0 == used ? "" : ",", job.ranks,
                      from, algorithm_names[best]);
             first_direct = DIRECT == best && from < first_direct ? from : first_direct;

@@ -33,7 +33,7 @@ def described(setting: Setting) -> Task:
                           "ASAN_OPTIONS": "detect_leaks=0"}
         finished = setting.run("ompi_info --param coll gpu --level 9 --parsable".split(), variables)
         explained = set(re.findall(r":param:coll_gpu_(\w+):help:\W*\w+\W+\w+", finished.output))
-        manual = (ROOT / "docs/parameters.md").read_text().partition("## The report")[0]
+        manual = (ROOT / "docs/parameters.md").read_text()
         differing = explained ^ set(re.findall(r"^\| `(\w+)` \|", manual, re.MULTILINE))
         return Result([judged("it_explains_the_parameters_that_the_manual_lists",
                               f"they differ in {sorted(differing)}" if differing else None)],

@@ -65,3 +65,20 @@ CASE(communicators, an_intercommunicator_gives_each_side_the_other_sides_data)
     MPI_Comm_free(&bridge);
     MPI_Comm_free(&half);
 }
+
+CASE(communicators, short_host_calls_may_come_between_device_calls)
+{
+    check_allreduce((allreduce_t){.count = 25}, 1);
+    for (int count = 1; count <= 17; count += 4) {
+        for (int kind = 0; kind < 3; kind++) {
+            const memory_t memory = 2 == kind && 0 == job.rank ? DEVICE : HOST;
+
+            check_allreduce((allreduce_t){.count = count,
+                                          .in_place = 1 == kind,
+                                          .any_route = true,
+                                          .from.memory = memory,
+                                          .to.memory = memory},
+                            2);
+        }
+    }
+}

@@ -70,7 +70,7 @@ typedef int mca_coll_gpu_count_t, mca_coll_gpu_displacement_t;
 typedef const int *mca_coll_gpu_counts_t, *mca_coll_gpu_displacements_t;
 
 #    define MCA_COLL_GPU_COUNT_IN(counts, index) ((size_t) (counts)[index])
-#    define MCA_COLL_GPU_DISPLACEMENT_IN(displacements, index) ((ptrdiff_t) (displacements)[index])
+#    define MCA_COLL_GPU_DISPLACEMENT_IN(displacements, index) ((displacements)[index])
 #    define MCA_COLL_GPU_COUNTS_OF(array) (array)
 #    define MCA_COLL_GPU_DISPLACEMENTS_OF(array) (array)
 #    define MCA_COLL_GPU_INSTALL(comm, module, name) ((module)->coll_##name = (name))

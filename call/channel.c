@@ -8,15 +8,17 @@ enum {
 
 bool mca_coll_gpu_channel_open(mca_coll_gpu_channel_t *channel, ompi_communicator_t *comm, int tag)
 {
-    if (NULL == channel->local && NULL == (channel->local = mca_coll_gpu_local_new(comm))) {
-        channel->rc = OMPI_ERR_OUT_OF_RESOURCE;
-    } else if (!mca_coll_gpu_node_open(&channel->local->node, comm, tag)) {
-        return false;
-    } else if (channel->local->node.map.nodes > 1
-               && NULL == (channel->across = mca_coll_gpu_across_new(channel->local))) {
-        channel->rc = OMPI_ERR_OUT_OF_RESOURCE;
-    } else {
-        channel->rc = channel->local->node.rc;
+    channel->rc = OMPI_ERR_OUT_OF_RESOURCE;
+    if (NULL != channel->local || NULL != (channel->local = mca_coll_gpu_local_new(comm))) {
+        mca_coll_gpu_node_t *node = &channel->local->node;
+
+        if (!mca_coll_gpu_node_open(node, comm, tag)) {
+            return false;
+        }
+        if (node->map.nodes <= 1
+            || NULL != (channel->across = mca_coll_gpu_across_new(channel->local))) {
+            channel->rc = node->rc;
+        }
     }
     channel->hot = true;
     return true;

@@ -98,7 +98,7 @@ AC_SUBST([WARNINGS])
 AS_IF([test "$enable_emulator" = yes], [
     coll_gpu_runtime=emulator
     coll_gpu_CPPFLAGS="-D__HIP_PLATFORM_AMD__=1"
-    coll_gpu_LIBS="-lstdc++ -ldl"
+    coll_gpu_LIBS="-lstdc++ -lm -ldl"
     coll_gpu_GPUCC=$CXX
     coll_gpu_GPUFLAGS='-x c++ -std=c++17 -fPIC -fvisibility=hidden -ffp-contract=off $(CXXFLAGS) -I$(srcdir)/test/emulator/include'
 ], [COLL_GPU_FIND_RUNTIME])

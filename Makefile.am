@@ -47,6 +47,8 @@ sources = \
 	algorithms/bcast.c \
 	algorithms/direct.c \
 	algorithms/fold.h \
+	algorithms/halves.c \
+	algorithms/halves.h \
 	algorithms/host.c \
 	algorithms/host.h \
 	algorithms/lanes.c \

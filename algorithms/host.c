@@ -7,6 +7,7 @@
  */
 #include "algorithms/host.h"
 
+#include "algorithms/halves.h"
 #include "base/resume.h"
 #include "device/transfer.h"
 #include "node/exports.h"
@@ -62,16 +63,14 @@ static void gather(const mca_coll_gpu_host_t *host, size_t index)
     }
 }
 
-/* Each rank reduces a slice. Open MPI puts the new operand on the left, so an operation that does
- * not commute starts from the last rank. The others add up from the first, as the kernels do. */
-static void reduce(const mca_coll_gpu_host_t *host, size_t index)
+/* Open MPI puts the new operand on the left, so an operation that does not commute starts from the
+ * last rank. The others add up from the first, as the kernels do. */
+static void fold(const mca_coll_gpu_host_t *host, size_t index, mca_coll_gpu_range_t slice,
+                 char *sum)
 {
-    const int size = host->node->board.size, rank = host->node->board.rank;
+    const int size = host->node->board.size;
     const bool rising = ompi_op_is_commute(host->op);
     ompi_datatype_t *type = host->type;
-    const mca_coll_gpu_range_t slice = part_of(
-        (mca_coll_gpu_range_t){0, range_of(host, index).bytes}, rank, size, type->super.size);
-    char *sum = window_of(host, rank, MCA_COLL_GPU_OUTPUT, index) + slice.at;
 
     for (int i = 0; i < size && 0 != slice.bytes; ++i) {
         char *next =
@@ -84,6 +83,33 @@ static void reduce(const mca_coll_gpu_host_t *host, size_t index)
                            mca_coll_gpu_address(sum, -type->super.true_lb),
                            slice.bytes / type->super.size, type);
         }
+    }
+}
+
+static void fold_halves(const mca_coll_gpu_host_t *host, size_t index, mca_coll_gpu_range_t slice,
+                        void *sum)
+{
+    const uint16_t *inputs[MCA_COLL_GPU_MAX_RANKS];
+
+    for (int rank = 0; rank < host->node->board.size; ++rank) {
+        inputs[rank] = (void *) (window_of(host, rank, MCA_COLL_GPU_INPUT, index) + slice.at);
+    }
+    mca_coll_gpu_reduce_halves(host->task->reduction, sum, inputs, host->node->board.size,
+                               slice.bytes / sizeof(uint16_t));
+}
+
+/* Each rank reduces a slice. */
+static void reduce(const mca_coll_gpu_host_t *host, size_t index)
+{
+    const int size = host->node->board.size, rank = host->node->board.rank;
+    const mca_coll_gpu_range_t slice = part_of(
+        (mca_coll_gpu_range_t){0, range_of(host, index).bytes}, rank, size, host->type->super.size);
+    char *sum = window_of(host, rank, MCA_COLL_GPU_OUTPUT, index) + slice.at;
+
+    if (mca_coll_gpu_is_half(host->task->reduction)) {
+        fold_halves(host, index, slice, sum);
+    } else {
+        fold(host, index, slice, sum);
     }
     MCA_COLL_GPU_FOREACH_BIT (peer, first_bits(size) & ~bit(rank)) {
         memcpy(window_of(host, peer, MCA_COLL_GPU_OUTPUT, index) + slice.at, sum, slice.bytes);

@@ -2,6 +2,7 @@
  * From a meeting to a row that is ready to run. Connecting a team, testing a row and mapping
  * buffers can each fail. All ranks learn of that by a vote, and choose again without it.
  */
+#include "algorithms/halves.h"
 #include "base/resume.h"
 #include "call/local.h"
 #include "call/select.h"
@@ -45,8 +46,7 @@ static void choose_row(mca_coll_gpu_local_t *local)
         .pattern = task->pattern,
         .ranks = team->ranks,
         .bytes = task->bytes,
-        .narrow = MCA_COLL_GPU_FLOAT16 == task->reduction.element
-                  || MCA_COLL_GPU_BFLOAT16 == task->reduction.element,
+        .narrow = mca_coll_gpu_is_half(task->reduction),
         .crowded = team->crowded,
         .waits = local->manner.waits,
         .mapped = 1 == team->members

@@ -63,7 +63,7 @@ static uint16_t result_of(const format_t *format, operation_t operation, int ind
 static void never_called(void *left, void *right, int *count, MPI_Datatype *type)
 {
     (void) left, (void) right, (void) count, (void) type;
-    check(false, "the host reduced");
+    check(false, "the program's function was called");
 }
 
 /* By a named type, unless Open MPI has a native one. */

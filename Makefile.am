@@ -66,6 +66,8 @@ sources = \
 	algorithms/task.h \
 	node/board.c \
 	node/board.h \
+	node/claim.c \
+	node/claim.h \
 	node/desk.h \
 	node/exports.c \
 	node/exports.h \

@@ -113,28 +113,43 @@ static bool all_have_come(mca_coll_gpu_local_t *local)
     return met;
 }
 
+/* A rank that was alone has not waited for its default stream, and must, since another is not. */
+static bool ceases_to_be_alone(mca_coll_gpu_local_t *local)
+{
+    if (local->minutes.alone || !local->minutes.any_alone
+        || local->minutes.obstacle >= MCA_COLL_GPU_HOST_BUFFERS) {
+        return false;
+    }
+    local->stage.post.alone = false;
+    mca_coll_gpu_withdraw(local->stage.post.offers);
+    return true;
+}
+
 /* Others may touch offered buffers as soon as they see the post, so the default stream must be idle
  * first. Asking costs microseconds after a launch. So where every rank has a kernel of its own,
- * that goes behind the default stream, and the others wait for it at their gates. A request has
- * waited for that stream already. */
+ * that goes behind the default stream, and the others wait for it at their gates. That is
+ * under the claim, so it will not do if another call wants a pool: the stream may be waiting for
+ * that one. A request has waited for the stream already. */
 static bool meet(mca_coll_gpu_local_t *local)
 {
     mca_coll_gpu_board_t *board = &local->node.board;
-    const bool blocks = mca_coll_gpu_blocks(local->stage.call);
+    const mca_coll_gpu_call_t *call = local->stage.call;
+    const bool blocks = mca_coll_gpu_blocks(call), encloses = mca_coll_gpu_encloses(&local->stage);
 
     RESUMABLE (local->step_at) {
         do {
             offer(local);
             local->rc = OMPI_SUCCESS;
             local->manner.gated = blocks && 0 == local->by_gpu.followers;
-            local->ordered = !blocks || (local->stage.post.offered && !local->manner.gated);
+            local->ordered =
+                !local->stage.post.alone || (local->stage.post.offered && !local->manner.gated);
             AWAIT(!blocks || !local->ordered
-                  || mca_coll_gpu_is_idle(mca_coll_gpu_pool.context, &local->rc));
+                  || mca_coll_gpu_is_idle(mca_coll_gpu_call_context(call), &local->rc));
             if (OMPI_SUCCESS != mca_coll_gpu_node_note(&local->node, local->rc)) {
                 local->stage.post.obstacle = MCA_COLL_GPU_FAULT;
             }
-            if (mca_coll_gpu_encloses(&local->stage)) {
-                mca_coll_gpu_enclose(local->stage.call, board);
+            if (encloses) {
+                mca_coll_gpu_enclose(call, board);
             }
             mca_coll_gpu_board_post(board, &local->stage.post,
                                     local->stage.post.offered
@@ -145,41 +160,9 @@ static bool meet(mca_coll_gpu_local_t *local)
             local->notice = (mca_coll_gpu_notice_t){0};
             AWAIT(all_have_come(local));
             mca_coll_gpu_lap(MCA_COLL_GPU_MEETING);
-            local->minutes = mca_coll_gpu_minutes(board, blocks && local->stage.is_whole);
-        } while (wants_kernels(local, local->minutes.obstacle) && form_teams(local));
-    }
-    return DONE;
-}
-
-/* Polls to let pass before the ranks try again. It is the same on all of them, and differs from
- * that of the calls that they contend with. Time would not do: a request may be polled once a
- * millisecond. */
-static unsigned back_off(const mca_coll_gpu_local_t *local)
-{
-    const uint64_t draw = hash_in(hash_in(local->node.identity, local->node.board.vote), 1) >> 32;
-
-    return draw % (4U << MIN(local->attempts, 6));
-}
-
-/* All ranks have arrived. So a pool is held unused only while one of a request's ranks is outside
- * MPI. */
-static bool claim(mca_coll_gpu_local_t *local)
-{
-    mca_coll_gpu_board_t *board = &local->node.board;
-
-    RESUMABLE (local->step_at) {
-        for (local->attempts = 0;; ++local->attempts) {
-            local->claimed = mca_coll_gpu_pool_try_claim();
-            AWAIT(local->minutes.alone || mca_coll_gpu_vote(board, !local->claimed));
-            if (local->minutes.alone || 0 == board->tally) {
-                break;
-            }
-            if (local->claimed) {
-                mca_coll_gpu_pool_release();
-            }
-            local->pause = back_off(local);
-            AWAIT(0 == local->pause--);
-        }
+            local->minutes = mca_coll_gpu_minutes(board, blocks && local->stage.is_whole, encloses);
+        } while (ceases_to_be_alone(local)
+                 || (wants_kernels(local, local->minutes.obstacle) && form_teams(local)));
     }
     return DONE;
 }
@@ -277,9 +260,9 @@ bool mca_coll_gpu_local_serve(mca_coll_gpu_local_t *local)
         if (outcome->reason >= MCA_COLL_GPU_FAULT) {
             outcome->rc = mca_coll_gpu_object(&local->minutes, &local->node, call);
         } else if (MCA_COLL_GPU_HOST_BUFFERS != outcome->reason) {
-            AWAIT(claim(local));
+            AWAIT(mca_coll_gpu_claim(&local->claim, &local->node, local->minutes.alone));
             AWAIT(run(local));
-            mca_coll_gpu_pool_release();
+            mca_coll_gpu_release_claim();
         } else if (0 == local->minutes.odd_rank && mca_coll_gpu_encloses(&local->stage)) {
             outcome->algorithm = MCA_COLL_GPU_HOST;
             mca_coll_gpu_reduce_enclosures(call, &local->node.board);

@@ -10,6 +10,7 @@
 #include "call/notice.h"
 #include "call/proof.h"
 #include "call/stage.h"
+#include "node/claim.h"
 #include "node/mappings.h"
 
 typedef struct {
@@ -28,9 +29,9 @@ typedef struct {
     mca_coll_gpu_facts_t facts;
     int row; /* of the algorithm table, or -1 */
     mca_coll_gpu_reach_t reach;
-    bool on_pool, claimed;
-    bool ordered;             /* the default stream has been waited for */
-    unsigned attempts, pause; /* at the claim */
+    bool on_pool;
+    bool ordered; /* the default stream has been waited for */
+    mca_coll_gpu_claim_t claim;
     mca_coll_gpu_notice_t notice;
     int rc, at, run_at, step_at;
     mca_coll_gpu_proof_t proof;

@@ -3,7 +3,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-mca_coll_gpu_minutes_t mca_coll_gpu_minutes(const mca_coll_gpu_board_t *board, bool may_go_below)
+mca_coll_gpu_minutes_t mca_coll_gpu_minutes(const mca_coll_gpu_board_t *board, bool may_go_below,
+                                            bool encloses)
 {
     const mca_coll_gpu_post_t *first = mca_coll_gpu_post_of(board, 0);
     mca_coll_gpu_minutes_t minutes = {.suits_host = true, .alone = true};
@@ -26,10 +27,11 @@ mca_coll_gpu_minutes_t mca_coll_gpu_minutes(const mca_coll_gpu_board_t *board, b
         minutes.shifting |= post->shifts ? bit(rank) : 0;
         minutes.suits_host &= post->suits_host;
         minutes.alone &= post->alone;
+        minutes.any_alone |= post->alone;
         on_device |= post->on_device;
     }
     /* Host buffers get what they would get without us, whatever the arguments. */
-    if (may_go_below && !on_device) {
+    if (!on_device && (may_go_below || (encloses && 0 == minutes.odd_rank))) {
         minutes.obstacle = MCA_COLL_GPU_HOST_BUFFERS;
     } else if (0 != minutes.odd_rank) {
         minutes.obstacle = MCA_COLL_GPU_MISFIT;

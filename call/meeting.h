@@ -13,9 +13,12 @@ typedef struct {
     uint64_t shifting;
     bool suits_host; /* on all ranks */
     bool alone;      /* no rank's pool is wanted by anything else */
+    bool any_alone;
 } mca_coll_gpu_minutes_t;
 
-mca_coll_gpu_minutes_t mca_coll_gpu_minutes(const mca_coll_gpu_board_t *board, bool may_go_below);
+/* `encloses` is whether this rank's input went with its post. */
+mca_coll_gpu_minutes_t mca_coll_gpu_minutes(const mca_coll_gpu_board_t *board, bool may_go_below,
+                                            bool encloses);
 
 /* For an obstacle that nothing can get round: tells the user, and returns the MPI error. */
 int mca_coll_gpu_object(const mca_coll_gpu_minutes_t *minutes, const mca_coll_gpu_node_t *node,

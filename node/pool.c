@@ -13,7 +13,6 @@ mca_coll_gpu_pool_t mca_coll_gpu_pool;
 static opal_mutex_t lock = OPAL_MUTEX_STATIC_INIT;
 static int holders;
 static mca_coll_gpu_patience_t patience;
-static atomic_flag claimed = ATOMIC_FLAG_INIT;
 
 static void note_cause(void)
 {
@@ -131,16 +130,6 @@ void mca_coll_gpu_pool_drop(void)
     OPAL_THREAD_LOCK(&lock);
     --holders;
     OPAL_THREAD_UNLOCK(&lock);
-}
-
-bool mca_coll_gpu_pool_try_claim(void)
-{
-    return !atomic_flag_test_and_set_explicit(&claimed, memory_order_acquire);
-}
-
-void mca_coll_gpu_pool_release(void)
-{
-    atomic_flag_clear_explicit(&claimed, memory_order_release);
 }
 
 int mca_coll_gpu_pool_scrub(void)

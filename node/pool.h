@@ -3,7 +3,7 @@
  * and the desk's host area.
  *
  * A call holds the pool from before it posts until it returns, which keeps it on its GPU. It may
- * use the pool only under a claim, which it takes after the meeting, on all ranks or none.
+ * use the pool only under a claim (node/claim.h).
  */
 #ifndef MCA_COLL_GPU_POOL_H
 #define MCA_COLL_GPU_POOL_H
@@ -39,9 +39,6 @@ extern mca_coll_gpu_pool_t mca_coll_gpu_pool;
  * Returns whether it is there and fit for use. */
 bool mca_coll_gpu_pool_hold(mca_coll_gpu_context_t context);
 void mca_coll_gpu_pool_drop(void);
-
-bool mca_coll_gpu_pool_try_claim(void);
-void mca_coll_gpu_pool_release(void);
 
 /* Clears the flags that a failed call has left. Done when the default stream is idle. */
 int mca_coll_gpu_pool_scrub(void);

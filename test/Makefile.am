@@ -58,6 +58,7 @@ EXTRA_DIST += \
 
 if COLL_GPU_EMULATOR
 test_mpi_run_cases_SOURCES += \
+	test/mpi/cases/contention.c \
 	test/mpi/cases/failing_calls.c \
 	test/mpi/cases/large_bar.c \
 	test/mpi/cases/recovery.c \

@@ -1,0 +1,24 @@
+/*
+ * The right to use the pool. A call gets it on all its ranks of a node or on none, once they have
+ * met. So a pool is claimed and unused only while one of a request's ranks is outside MPI.
+ *
+ * Calls that lose a vote for it queue in an order that is the same in all processes. The first of
+ * them is then first on all its ranks, and cannot lose again to another.
+ */
+#ifndef MCA_COLL_GPU_CLAIM_H
+#define MCA_COLL_GPU_CLAIM_H
+
+#include "node/node.h"
+
+typedef struct mca_coll_gpu_claim_t {
+    struct mca_coll_gpu_claim_t *next;
+    uint64_t since, identity; /* its place in the queue; `since` is 0 outside it */
+    bool taken;
+    int at;
+} mca_coll_gpu_claim_t;
+
+/* Resumable. With `alone`, nothing else can want the pool on any rank, and there is no vote. */
+bool mca_coll_gpu_claim(mca_coll_gpu_claim_t *claim, mca_coll_gpu_node_t *node, bool alone);
+void mca_coll_gpu_release_claim(void);
+
+#endif

@@ -62,6 +62,20 @@ static inline const ompi_datatype_t *mca_coll_gpu_short_float(void)
 #endif
 }
 
+/* The layout of libnbc's request, from 4.1 to 6.0. */
+typedef struct {
+    ompi_coll_base_nbc_request_t super;
+    struct {
+        void *comm;
+        long row;
+        bool complete;
+        int tag, messages;
+        void *requests, *module;
+    } unused;
+    opal_object_t *schedule;
+    void *buffer;
+} mca_coll_gpu_libnbc_request_t;
+
 /* Counts, arrays of them, and how a module takes an entry point. An array that is absent is 0. */
 
 #if OMPI_MAJOR_VERSION < 6

@@ -2,6 +2,7 @@
 
 #include "call/shadow.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #define IN_ITS_FORM(name, ...)                                                                     \
@@ -108,4 +109,21 @@ int mca_coll_gpu_below_start(ompi_request_t **request, bool once)
     /* libnbc frees a schedule and its buffers only as a request that is not persistent ends. */
     (*request)->req_persistent = !once;
     return (*request)->req_start(1, request);
+}
+
+/* libnbc never frees the schedule and the buffer of a persistent request, which are as large as the
+ * message. Its header is not installed, so its request is recognised by name and size. */
+void mca_coll_gpu_below_free(ompi_request_t **request)
+{
+    const opal_class_t *class = ((opal_object_t *) *request)->obj_class;
+    mca_coll_gpu_libnbc_request_t *theirs = (mca_coll_gpu_libnbc_request_t *) *request;
+
+    if (0 == strcmp(class->cls_name, "ompi_coll_libnbc_request_t")
+        && sizeof(*theirs) == class->cls_sizeof && NULL != theirs->schedule) {
+        OBJ_RELEASE(theirs->schedule);
+        free(theirs->buffer);
+        theirs->schedule = NULL;
+        theirs->buffer = NULL;
+    }
+    ompi_request_free(request);
 }

@@ -32,4 +32,7 @@ bool mca_coll_gpu_below_can_defer(const mca_coll_gpu_below_t *below);
 /* Starts a persistent request of theirs. With `once`, it will not be started again. */
 int mca_coll_gpu_below_start(ompi_request_t **request, bool once);
 
+/* Frees a request of theirs that is not under way. */
+void mca_coll_gpu_below_free(ompi_request_t **request);
+
 #endif

@@ -26,14 +26,13 @@ static void append_arrivals(void)
 }
 
 /* Open MPI raises a collective request's error on MPI_COMM_WORLD, and a message's on its own
- * communicator. That must then outlive the request. */
+ * communicator. */
 static void complete(mca_coll_gpu_request_t *request)
 {
     ompi_request_t *handle = &request->super.super;
-    const opal_object_t *comm = (const opal_object_t *) request->call.args.comm;
 
     handle->req_status.MPI_ERROR = ompi_errcode_get_mpi_code(request->call.outcome.rc);
-    if (MPI_SUCCESS != handle->req_status.MPI_ERROR && comm->obj_reference_count > 1) {
+    if (MPI_SUCCESS != handle->req_status.MPI_ERROR) {
         handle->req_type = OMPI_REQUEST_PML;
     }
     ompi_request_complete(handle, true);

@@ -33,13 +33,30 @@ static void start(mca_coll_gpu_request_t *request)
     mca_coll_gpu_activate(request);
 }
 
+/* Between starts the program may have freed a buffer, and got its address again. */
+static void locate_again(mca_coll_gpu_buffer_t *buffer)
+{
+    const mca_coll_gpu_context_t context = buffer->memory.context;
+
+    if (0 != context) {
+        mca_coll_gpu_locate(buffer->first, &buffer->memory);
+        if (!mca_coll_gpu_on_device(buffer)) {
+            buffer->memory = (mca_coll_gpu_memory_t){.context = context, .unknown = true};
+        }
+    }
+}
+
 static int start_all(size_t count, ompi_request_t **handles)
 {
     for (size_t i = 0; i < count; ++i) {
+        mca_coll_gpu_request_t *request = (mca_coll_gpu_request_t *) handles[i];
+
         if (!REQUEST_COMPLETE(handles[i])) {
             return MPI_ERR_REQUEST;
         }
-        start((mca_coll_gpu_request_t *) handles[i]);
+        locate_again(&request->call.buffers[MCA_COLL_GPU_INPUT]);
+        locate_again(&request->call.buffers[MCA_COLL_GPU_OUTPUT]);
+        start(request);
     }
     return OMPI_SUCCESS;
 }
@@ -73,7 +90,7 @@ static void release(opal_object_t *object)
 static void discard(mca_coll_gpu_request_t *request)
 {
     if (NULL != request->below) {
-        ompi_request_free(&request->below);
+        mca_coll_gpu_below_free(&request->below);
         mca_coll_gpu_shadow_drop(&request->shadow);
     }
     mca_coll_gpu_channel_close(&request->own_channel);
@@ -87,7 +104,14 @@ static int free_request(ompi_request_t **handle)
     if (!REQUEST_COMPLETE(*handle)) {
         return MPI_ERR_REQUEST;
     }
-    discard((mca_coll_gpu_request_t *) *handle);
+    mca_coll_gpu_request_t *request = (mca_coll_gpu_request_t *) *handle;
+
+    /* Open MPI frees a failed request, and then runs its communicator's handler. */
+    if (MPI_SUCCESS != (*handle)->req_status.MPI_ERROR) {
+        request->lingering = (opal_object_t *) request->call.args.comm;
+        retain(request->lingering);
+    }
+    discard(request);
     *handle = MPI_REQUEST_NULL;
     return OMPI_SUCCESS;
 }
@@ -104,6 +128,7 @@ static void construct(mca_coll_gpu_request_t *request)
     request->super.super.req_status._cancelled = 0;
     request->super.super.req_start = start_all;
     request->super.super.req_cancel = refuse_to_cancel;
+    request->lingering = NULL;
     request->counts = NULL;
     request->displacements = NULL;
     request->array_room = 0;
@@ -181,6 +206,10 @@ int mca_coll_gpu_request_new(const mca_coll_gpu_call_t *call, mca_coll_gpu_below
     OPAL_THREAD_SCOPED_LOCK(&spare_lock, request = (void *) opal_list_remove_first(&spare));
     if (NULL == request && NULL == (request = OBJ_NEW(mca_coll_gpu_request_t))) {
         return OMPI_ERR_OUT_OF_RESOURCE;
+    }
+    if (NULL != request->lingering) {
+        release(request->lingering);
+        request->lingering = NULL;
     }
     OMPI_REQUEST_INIT(&request->super.super, persistent);
     request->super.super.req_type = OMPI_REQUEST_COLL;

@@ -33,7 +33,8 @@ def emulated_jobs() -> Iterator[Job]:
         yield Job(f"requests-{name}", ranks, "requests relatives property", {"ipc_min_zcopy": 4096},
                   [NO_WARNING], ALL, layout=layout)
     yield Job("only-requests", 3, "only_requests", expect=[WARMS_UP])
-    yield Job("contending-requests", 6, "contention")
+    yield Job("contending-calls", 4, "contention", options="--threads")
+    yield Job("failed-requests", 2, "failed_requests request_memory")
     yield Job("tags", 2, "tags", {"report": 0},
               variables={"OMPI_MCA_pml": "ucx", "UCX_TLS": "posix,self"})
     yield Job("requests-one-rank", 1, "every_form requests", options=ALL)

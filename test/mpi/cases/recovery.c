@@ -81,6 +81,31 @@ CASE(threads, a_reset_is_noticed_while_another_thread_is_in_a_collective)
     MPI_Comm_free(&other);
 }
 
+/* MPI_COMM_WORLD's handler would end the job. */
+CASE(failed_requests, their_communicators_handler_runs_although_it_has_been_freed)
+{
+    for (int freed_first = 0; freed_first < 2; freed_first++) {
+        allreduce_t call = {.form = NONBLOCKING, .count = 25};
+        MPI_Comm_dup(job.comm, &call.comm);
+        allreduce_open(&call);
+        allreduce_repeat(&call, 3);
+        emu_fail("hipLaunchKernel");
+        allreduce_start(&call);
+        if (freed_first) {
+            MPI_Comm_free(&call.comm);
+        }
+        for (int done = 0; !done;) {
+            MPI_Request_get_status(call.request, &done, MPI_STATUS_IGNORE);
+        }
+        emu_fail(NULL);
+        if (!freed_first) {
+            MPI_Comm_free(&call.comm);
+        }
+        check(MPI_SUCCESS != MPI_Wait(&call.request, MPI_STATUS_IGNORE), "the call did not fail");
+        allreduce_close(&call);
+    }
+}
+
 /* Leaves job.comm cold for its next few calls, which so go to the component below. */
 static void pass_the_first_calls(void)
 {

@@ -135,6 +135,24 @@ CASE(requests, requests_on_two_communicators_mix_with_blocking_calls_and_end_in_
     MPI_Comm_free(&comms[1]);
 }
 
+CASE(requests, a_blocking_call_may_find_a_request_under_way_on_one_rank_only)
+{
+    allreduce_t early = {.form = NONBLOCKING, .count = 25};
+
+    MPI_Comm_dup(job.comm, &early.comm);
+    warm(early.comm);
+    warm(job.comm);
+    if (0 == job.rank) {
+        begin(&early);
+    }
+    check_both((allreduce_t){.count = long_count()}, 3);
+    if (0 != job.rank) {
+        begin(&early);
+    }
+    end(&early);
+    MPI_Comm_free(&early.comm);
+}
+
 CASE(requests, persistent_requests_may_start_in_a_different_order_on_each_rank)
 {
     random_t own = random_stream(job.seed, job.rank);
@@ -275,27 +293,19 @@ CASE(requests, a_start_behind_a_busy_default_stream_keeps_its_place_among_other_
     memory_free(DEVICE, ballast, 16 * MIB);
 }
 
-CASE(contention, requests_that_are_seldom_polled_do_not_take_the_pool_from_each_other_for_ever)
+CASE(requests, a_persistent_requests_buffers_may_be_allocated_anew_at_their_addresses)
 {
-    allreduce_t calls[OUTSTANDING];
-    MPI_Request requests[OUTSTANDING];
-    int polls = 0;
+    allreduce_t call = {.form = PERSISTENT, .count = long_count(), .in_place = true};
 
-    for (int i = 0; i < OUTSTANDING; i++) {
-        calls[i] = (allreduce_t){.form = PERSISTENT, .count = 25};
-        begin(&calls[i]);
-        complete(&calls[i]);
-        requests[job.rank % 2 ? i : OUTSTANDING - 1 - i] = calls[i].request;
+    allreduce_open(&call);
+    allreduce_repeat(&call, 2);
+    const char *address = call.receive.data;
+    buffer_close(&call.receive);
+    call.receive = buffer_open(call.to, call.receive.bytes);
+    if (!skip_unless(address == call.receive.data, "the runtime gave another address")) {
+        allreduce_repeat(&call, 2);
     }
-    MPI_Startall(OUTSTANDING, requests);
-    for (int done = 0; !done && polls < 5000; polls++) {
-        usleep(1000);
-        MPI_Testall(OUTSTANDING, requests, &done, MPI_STATUSES_IGNORE);
-    }
-    check(polls < 5000, "they were not done after %d polls", polls);
-    for (int i = 0; i < OUTSTANDING; i++) {
-        end(&calls[i]);
-    }
+    allreduce_close(&call);
 }
 
 /* pml/ucx has 24 bits for a tag, and beyond them Open MPI's own look like a program's. */

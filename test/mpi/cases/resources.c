@@ -5,6 +5,7 @@
 #include "test/mpi/support/both.h"
 
 #include <inttypes.h>
+#include <malloc.h>
 
 /* Must be the first case of its job. */
 CASE(host_only, a_host_only_program_starts_no_runtime)
@@ -92,6 +93,41 @@ CASE(resources, communicators_that_come_and_go_leave_memory_flat)
     }
     check(emu_device_bytes() + emu_pinned_bytes() <= held, "memory grew from %zu to %zu bytes",
           held, emu_device_bytes() + emu_pinned_bytes());
+}
+
+static size_t heap_bytes(void)
+{
+    const struct mallinfo2 heap = mallinfo2();
+    return heap.uordblks + heap.hblkhd;
+}
+
+/* All but the first of these are booked with the component below, and then not needed there. */
+CASE(request_memory, requests_on_new_communicators_leave_the_heap_flat)
+{
+    allreduce_t calls[4];
+    size_t held = 0;
+    if (skip_unless(0 != heap_bytes(), "this allocator does not count its heap")) {
+        return;
+    }
+    for (int round = 0; round < 12; round++) {
+        MPI_Comm comm;
+        MPI_Comm_dup(job.comm, &comm);
+        for (int i = 0; i < LENGTH(calls); i++) {
+            calls[i] = (allreduce_t){
+                .comm = comm, .form = i % 2 ? PERSISTENT : NONBLOCKING, .count = MIB / 8};
+            allreduce_open(&calls[i]);
+            allreduce_prepare(&calls[i]);
+            allreduce_start(&calls[i]);
+        }
+        for (int i = 0; i < LENGTH(calls); i++) {
+            MPI_Wait(&calls[i].request, MPI_STATUS_IGNORE);
+            allreduce_verify(&calls[i]);
+            allreduce_close(&calls[i]);
+        }
+        MPI_Comm_free(&comm);
+        held = round < 3 ? heap_bytes() : held;
+    }
+    check(heap_bytes() < held + 2 * MIB, "it grew from %zu to %zu bytes", held, heap_bytes());
 }
 
 /* Reduces inside an allocation far larger than all staging memory, so that its mapping shows. */

@@ -20,10 +20,19 @@ from .setting import Setting
 SHOWN_LINES = 60
 
 
+def expression(text: str) -> re.Pattern[str]:
+    try:
+        return re.compile(text)
+    except re.error as error:
+        raise argparse.ArgumentTypeError(f"'{text}' is not a regular expression: {error}")
+
+
 def parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="scripts/test", description="Builds, and runs the tests.")
-    parser.add_argument("pattern", nargs="?", default="", metavar="PATTERN",
+    parser.add_argument("pattern", nargs="?", default="", type=expression, metavar="PATTERN",
                         help="run only the jobs whose name, or a test's, this expression finds")
+    parser.add_argument("--without", type=expression, metavar="PATTERN",
+                        help="skip the jobs whose name this expression finds")
     parser.add_argument("--flavour", choices=("emulator", "sanitize", "cuda", "rocm"),
                         help="the build to test (default: the GPU's, or else the emulator)")
     parser.add_argument("--build", type=Path, help=argparse.SUPPRESS)
@@ -37,12 +46,7 @@ def parse() -> argparse.Namespace:
                         help="seconds for one job (default: 120, or 7200 with --long)")
     parser.add_argument("--list", action="store_true", help="name the jobs, and run none")
     parser.add_argument("--verbose", action="store_true", help="show each job's command and output")
-    options = parser.parse_args()
-    try:
-        options.pattern = re.compile(options.pattern)
-    except re.error as error:
-        parser.error(f"PATTERN is not a regular expression: {error}")
-    return options
+    return parser.parse_args()
 
 
 def all_tasks(setting: Setting, mps: Mps, memcheck: bool) -> Iterator[Task]:
@@ -119,6 +123,9 @@ def main() -> int:
         mps = Mps(setting.scratch)
         tasks = [task for task in all_tasks(setting, mps, options.memcheck)
                  if any(map(options.pattern.search, (task.name, *task.tests)))]
+        if options.without:
+            tasks = [task.skipped("left out") if options.without.search(task.name) else task
+                     for task in tasks]
         if not tasks:
             sys.exit(f"test: no job or test matches '{options.pattern.pattern}'. Try --list.")
         if options.list:

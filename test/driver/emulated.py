@@ -41,7 +41,7 @@ def everyday_jobs() -> Iterator[Job]:
     for ranks, gpus in (3, 3), (11, 3):
         yield Job(f"halves-{ranks}", ranks, "halves", expect=HEALTHY, layout=f"--gpus {gpus}")
     yield Job("halves-on-the-host", 3, "halves", forcing("host", "host"))
-    yield Job("large", 2, "large footprint", expect=HEALTHY)
+    yield Job("large", 2, "large many_blocks footprint", expect=HEALTHY)
 
 
 def mapping_jobs() -> Iterator[Job]:

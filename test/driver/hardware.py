@@ -20,7 +20,8 @@ SANITIZER = "compute-sanitizer"
 
 
 def default_jobs(prefix: str) -> Iterator[Job]:
-    yield Job(f"{prefix}-2", 2, "basic large threads churn crowd mismatch", expect=[ON_KERNELS],
+    yield Job(f"{prefix}-2", 2, "basic large many_blocks threads churn crowd mismatch",
+              expect=[ON_KERNELS],
               options=f"{SIZES} --threads", rounds=10)
     for ranks, groups in ((3, f"{EVERYDAY} every_type halves"), (4, "memory property"),
                           (8, "basic large")):

@@ -23,14 +23,24 @@ CASE(datatypes, contiguous_derived_types_run_on_kernels)
     MPI_Type_free(&call.received.type);
 }
 
-CASE(datatypes, a_vector_of_100000_blocks_leaves_its_gaps_alone)
+static void check_vector(int blocks)
 {
     allgatherv_t call = evenly((allgatherv_t){.any_route = true}, job.ranks);
-    call.received = spaced_ints(100000, 1);
+    call.received = spaced_ints(blocks, 1);
     check_allgatherv(call, 1);
     call.in_place = true;
     check_allgatherv(call, 1);
     MPI_Type_free(&call.received.type);
+}
+
+CASE(datatypes, a_vector_type_leaves_its_gaps_alone)
+{
+    check_vector(1000);
+}
+
+CASE(many_blocks, a_vector_of_100000_blocks_leaves_its_gaps_alone)
+{
+    check_vector(100000);
 }
 
 CASE(datatypes, one_rank_may_use_a_type_with_gaps_where_others_do_not)

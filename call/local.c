@@ -125,6 +125,14 @@ static bool ceases_to_be_alone(mca_coll_gpu_local_t *local)
     return true;
 }
 
+/* Other threads may keep the stream busy for ever. Without them an event would only cost time. */
+static mca_coll_gpu_mark_t mark_default_stream(const mca_coll_gpu_stage_t *stage)
+{
+    const mca_coll_gpu_context_t context = mca_coll_gpu_call_context(stage->call);
+
+    return stage->post.alone ? (mca_coll_gpu_mark_t){context, NULL} : mca_coll_gpu_mark(context);
+}
+
 /* Others may touch offered buffers as soon as they see the post, so the default stream must be idle
  * first. Asking costs microseconds after a launch. So where every rank has a kernel of its own,
  * that goes behind the default stream, and the others wait for it at their gates. That is
@@ -143,8 +151,10 @@ static bool meet(mca_coll_gpu_local_t *local)
             local->manner.gated = blocks && 0 == local->by_gpu.followers;
             local->ordered =
                 !local->stage.post.alone || (local->stage.post.offered && !local->manner.gated);
-            AWAIT(!blocks || !local->ordered
-                  || mca_coll_gpu_is_idle(mca_coll_gpu_call_context(call), &local->rc));
+            if (blocks && local->ordered) {
+                local->mark = mark_default_stream(&local->stage);
+                AWAIT(mca_coll_gpu_mark_passed(&local->mark, &local->rc));
+            }
             if (OMPI_SUCCESS != mca_coll_gpu_node_note(&local->node, local->rc)) {
                 local->stage.post.obstacle = MCA_COLL_GPU_FAULT;
             }

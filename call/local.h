@@ -31,6 +31,7 @@ typedef struct {
     mca_coll_gpu_reach_t reach;
     bool on_pool;
     bool ordered; /* the default stream has been waited for */
+    mca_coll_gpu_mark_t mark;
     mca_coll_gpu_claim_t claim;
     mca_coll_gpu_notice_t notice;
     int rc, at, run_at, step_at;

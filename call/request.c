@@ -104,14 +104,14 @@ static int free_request(ompi_request_t **handle)
     if (!REQUEST_COMPLETE(*handle)) {
         return MPI_ERR_REQUEST;
     }
-    mca_coll_gpu_request_t *request = (mca_coll_gpu_request_t *) *handle;
+    opal_object_t *comm = (opal_object_t *) (*handle)->req_mpi_object.comm;
 
-    /* Open MPI frees a failed request, and then runs its communicator's handler. */
-    if (MPI_SUCCESS != (*handle)->req_status.MPI_ERROR) {
-        request->lingering = (opal_object_t *) request->call.args.comm;
-        retain(request->lingering);
+    /* Open MPI frees a failed request, and then runs its communicator's handler. So if the program
+     * has freed that, it stays until MPI_Finalize. */
+    if (MPI_SUCCESS != (*handle)->req_status.MPI_ERROR && 1 == comm->obj_reference_count) {
+        retain(comm);
     }
-    discard(request);
+    discard((mca_coll_gpu_request_t *) *handle);
     *handle = MPI_REQUEST_NULL;
     return OMPI_SUCCESS;
 }
@@ -128,7 +128,6 @@ static void construct(mca_coll_gpu_request_t *request)
     request->super.super.req_status._cancelled = 0;
     request->super.super.req_start = start_all;
     request->super.super.req_cancel = refuse_to_cancel;
-    request->lingering = NULL;
     request->counts = NULL;
     request->displacements = NULL;
     request->array_room = 0;
@@ -206,10 +205,6 @@ int mca_coll_gpu_request_new(const mca_coll_gpu_call_t *call, mca_coll_gpu_below
     OPAL_THREAD_SCOPED_LOCK(&spare_lock, request = (void *) opal_list_remove_first(&spare));
     if (NULL == request && NULL == (request = OBJ_NEW(mca_coll_gpu_request_t))) {
         return OMPI_ERR_OUT_OF_RESOURCE;
-    }
-    if (NULL != request->lingering) {
-        release(request->lingering);
-        request->lingering = NULL;
     }
     OMPI_REQUEST_INIT(&request->super.super, persistent);
     request->super.super.req_type = OMPI_REQUEST_COLL;

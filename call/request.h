@@ -33,7 +33,6 @@ typedef struct mca_coll_gpu_request_t {
     mca_coll_gpu_count_t *counts; /* these are copies of the caller's */
     mca_coll_gpu_displacement_t *displacements;
     size_t array_room;
-    opal_object_t *lingering; /* a failed request's communicator, until reuse or MPI_Finalize */
 
     unsigned turn;
     mca_coll_gpu_mark_t mark;

@@ -3,6 +3,10 @@
 #include "base/numbers.h"
 #include "base/resume.h"
 
+enum {
+    REFUSALS_A_PLACE = 16
+};
+
 static atomic_bool claimed;
 static _Atomic(mca_coll_gpu_claim_t *) first;
 static opal_mutex_t queue_lock = OPAL_MUTEX_STATIC_INIT;
@@ -37,6 +41,7 @@ static void link_behind(mca_coll_gpu_claim_t *ahead, mca_coll_gpu_claim_t *claim
 static void enqueue(mca_coll_gpu_claim_t *claim, const mca_coll_gpu_node_t *node)
 {
     claim->identity = node->identity;
+    claim->since = 0;
     for (int rank = 0; rank < node->board.size; ++rank) {
         claim->since = MAX(claim->since, mca_coll_gpu_vote_of(&node->board, rank));
     }
@@ -49,8 +54,9 @@ static void enqueue(mca_coll_gpu_claim_t *claim, const mca_coll_gpu_node_t *node
 
 static void dequeue(mca_coll_gpu_claim_t *claim)
 {
-    OPAL_THREAD_SCOPED_LOCK(&queue_lock, link_behind(ahead_of(claim), claim->next));
-    claim->since = 0;
+    if (0 != claim->refusals) {
+        OPAL_THREAD_SCOPED_LOCK(&queue_lock, link_behind(ahead_of(claim), claim->next));
+    }
 }
 
 static bool try_to_take(mca_coll_gpu_claim_t *claim)
@@ -69,7 +75,7 @@ bool mca_coll_gpu_claim(mca_coll_gpu_claim_t *claim, mca_coll_gpu_node_t *node, 
 
     RESUMABLE (claim->at) {
         try_to_take(claim);
-        while (!alone) {
+        for (claim->refusals = 0; !alone; ++claim->refusals) {
             AWAIT(mca_coll_gpu_vote(board, claim->taken ? 0 : 1 + (uint64_t) microseconds()));
             if (0 == board->tally) {
                 break;
@@ -77,14 +83,13 @@ bool mca_coll_gpu_claim(mca_coll_gpu_claim_t *claim, mca_coll_gpu_node_t *node, 
             if (claim->taken) {
                 mca_coll_gpu_release_claim();
             }
-            if (0 == claim->since) {
+            if (0 == claim->refusals % REFUSALS_A_PLACE) {
+                dequeue(claim);
                 enqueue(claim, node);
             }
             AWAIT(try_to_take(claim) || 0 != mca_coll_gpu_board_early(board));
         }
-        if (0 != claim->since) {
-            dequeue(claim);
-        }
+        dequeue(claim);
     }
     return DONE;
 }

@@ -3,7 +3,9 @@
  * met. So a pool is claimed and unused only while one of a request's ranks is outside MPI.
  *
  * Calls that lose a vote for it queue in an order that is the same in all processes. The first of
- * them is then first on all its ranks, and cannot lose again to another.
+ * them is then first on all its ranks, and cannot lose to a later one. If it keeps losing, to a
+ * call that has a pool already, it goes to the back, and so holds up no call that does not need
+ * that pool.
  */
 #ifndef MCA_COLL_GPU_CLAIM_H
 #define MCA_COLL_GPU_CLAIM_H
@@ -12,7 +14,8 @@
 
 typedef struct mca_coll_gpu_claim_t {
     struct mca_coll_gpu_claim_t *next;
-    uint64_t since, identity; /* its place in the queue; `since` is 0 outside it */
+    uint64_t since, identity; /* its place in the queue */
+    uint64_t refusals;        /* it is in the queue from the first */
     bool taken;
     int at;
 } mca_coll_gpu_claim_t;

@@ -58,41 +58,84 @@ static bool await_flag(const atomic_bool *flag)
     return *flag;
 }
 
-CASE(contention, a_short_host_request_does_not_wait_for_a_rank_of_another_communicator)
+/* Rank 1 starts a request with rank 0, which so claims its pool, and stays outside MPI until
+ * `meanwhile` sets its flag on another rank. For a job of four ranks. */
+static void while_rank_1_is_away(void (*meanwhile)(MPI_Comm, MPI_Comm, atomic_bool *))
 {
-    MPI_Comm with_1 = hot_part(job.rank > 1), without_1 = hot_part(1 == job.rank);
-    allreduce_t device = {.comm = with_1, .form = NONBLOCKING, .count = 25};
-    atomic_bool *summed;
+    MPI_Comm halves = hot_part(job.rank / 2), alternate = hot_part(job.rank % 2);
+    allreduce_t stalled = {.comm = halves, .form = NONBLOCKING, .count = 25};
+    atomic_bool *through;
     MPI_Win window;
 
-    MPI_Win_allocate_shared(0 == job.rank ? sizeof(*summed) : 0, 1, MPI_INFO_NULL, job.comm,
-                            &summed, &window);
-    MPI_Win_shared_query(window, 0, &(MPI_Aint){0}, &(int){0}, &summed);
-    *summed = false;
-    allreduce_open(&device);
-    allreduce_prepare(&device);
+    MPI_Win_allocate_shared(0 == job.rank ? sizeof(*through) : 0, 1, MPI_INFO_NULL, job.comm,
+                            &through, &window);
+    MPI_Win_shared_query(window, 0, &(MPI_Aint){0}, &(int){0}, &through);
+    *through = false;
+    allreduce_open(&stalled);
+    allreduce_prepare(&stalled);
     MPI_Barrier(job.comm);
 
-    /* Rank 0 meets rank 1, which has left MPI, and so has the pool. */
-    usleep(1 != job.rank ? 100000 : 0);
-    allreduce_start(&device);
+    usleep(100000 * (1 == job.rank ? 0 : 1 + job.rank));
+    if (job.rank < 2) {
+        allreduce_start(&stalled);
+    }
     if (1 == job.rank) {
-        check(await_flag(summed), "the others waited for rank 1");
+        check(await_flag(through), "the others waited for rank 1");
     } else {
-        check_allreduce((allreduce_t){.comm = without_1,
+        meanwhile(alternate, halves, through);
+    }
+    if (job.rank < 2) {
+        MPI_Wait(&stalled.request, MPI_STATUS_IGNORE);
+        allreduce_verify(&stalled);
+    }
+    allreduce_close(&stalled);
+    MPI_Win_free(&window);
+    MPI_Comm_free(&halves);
+    MPI_Comm_free(&alternate);
+}
+
+static void sum_on_host(MPI_Comm of_0_and_2, MPI_Comm of_2_and_3, atomic_bool *through)
+{
+    (void) of_2_and_3;
+    if (3 != job.rank) {
+        check_allreduce((allreduce_t){.comm = of_0_and_2,
                                       .form = NONBLOCKING,
                                       .count = 2,
                                       .from.memory = HOST,
                                       .to.memory = HOST},
                         1);
-        *summed = true;
+        *through = true;
     }
-    MPI_Wait(&device.request, MPI_STATUS_IGNORE);
-    allreduce_verify(&device);
-    allreduce_close(&device);
-    MPI_Win_free(&window);
-    MPI_Comm_free(&with_1);
-    MPI_Comm_free(&without_1);
+}
+
+CASE(contention, a_short_host_request_does_not_wait_for_a_rank_of_another_communicator)
+{
+    while_rank_1_is_away(sum_on_host);
+}
+
+static void overtake(MPI_Comm of_0_and_2, MPI_Comm of_2_and_3, atomic_bool *through)
+{
+    allreduce_t queued = {.comm = of_0_and_2, .form = NONBLOCKING, .count = 25};
+
+    allreduce_open(&queued);
+    allreduce_prepare(&queued);
+    if (3 != job.rank) {
+        allreduce_start(&queued);
+    }
+    if (0 != job.rank) {
+        check_allreduce((allreduce_t){.comm = of_2_and_3, .count = 25}, 1);
+        *through = true;
+    }
+    if (3 != job.rank) {
+        MPI_Wait(&queued.request, MPI_STATUS_IGNORE);
+        allreduce_verify(&queued);
+    }
+    allreduce_close(&queued);
+}
+
+CASE(contention, a_call_that_waits_for_one_pool_does_not_keep_others_from_the_rest)
+{
+    while_rank_1_is_away(overtake);
 }
 
 typedef struct {
@@ -147,4 +190,49 @@ CASE(contention, a_call_that_waits_for_the_default_stream_leaves_the_pool_to_oth
     allreduce_close(&blocking);
     allreduce_close(&errand.request);
     MPI_Comm_free(&errand.request.comm);
+}
+
+static void nap(hipStream_t stream, hipError_t status, void *pending)
+{
+    (void) stream, (void) status;
+    usleep(20000);
+    --*(atomic_int *) pending;
+}
+
+static void *feed_stream(void *completed)
+{
+    atomic_int pending = 0;
+
+    own_gpu();
+    for (int naps = 0; !*(atomic_bool *) completed; usleep(1000)) {
+        if (pending < 4) {
+            pending++;
+            GPU(hipStreamAddCallback(NULL, nap, &pending, 0));
+            if (!check(++naps < 1000, "the call waited for later work")) {
+                break;
+            }
+        }
+    }
+    GPU(hipStreamSynchronize(NULL));
+    return NULL;
+}
+
+CASE(contention, a_call_ends_while_another_thread_keeps_the_default_stream_busy)
+{
+    allreduce_t call = {.count = 25};
+    atomic_bool completed = false;
+    pthread_t thread;
+
+    allreduce_open(&call);
+    allreduce_repeat(&call, 3);
+    allreduce_prepare(&call);
+    if (0 != pthread_create(&thread, NULL, feed_stream, &completed)) {
+        bail_out("pthread_create", "failed");
+    }
+    usleep(50000);
+    allreduce_call(&call);
+    completed = true;
+    pthread_join(thread, NULL);
+    allreduce_verify(&call);
+    allreduce_close(&call);
 }

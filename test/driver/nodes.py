@@ -46,8 +46,9 @@ def spread(nodes: int, job: Job) -> Job:
 
 
 def layout_jobs() -> Iterator[Job]:
-    yield spread(2, Job("defaults", 4, "host_only basic nodes matching datatypes large footprint",
+    yield spread(2, Job("defaults", 4, "host_only basic nodes matching datatypes footprint",
                         expect=HEALTHY, options="--max-bytes 300000"))
+    yield spread(2, Job("large", 4, "large footprint", expect=HEALTHY))
     yield spread(2, Job("many-blocks", 2, "many_blocks", expect=[NO_WARNING]))
     yield spread(2, Job("chunks", 4, "arguments communicators operations every_type memory lifetime"
                         " ordering placement footprint", SMALL, HEALTHY, SHORT, rounds=3))

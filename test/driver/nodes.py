@@ -11,7 +11,7 @@ from .emulated import HEALTHY
 from .expectations import (COLLECTIVES, KERNELS, NO_WARNING, Expectation, prints, report,
                            shortfall)
 from .jobs import Job
-from .outcomes import Finished, Task
+from .outcomes import Finished, Outcome, Result, Task, Verdict
 from .setting import Setting
 
 # With these, a message of SHORT is sliced over the ranks of a node, in many chunks.
@@ -113,9 +113,19 @@ def hardware_jobs() -> Iterator[Job]:
                         hardware.SIZES, rounds=6, slots=(2, 2, 2, 2)))
 
 
+def unless_unjoinable(task: Task) -> Task:
+    """The btl/tcp of 6.0's release candidates cannot join emulated nodes, with or without us."""
+    def run() -> Result:
+        result = task.run()
+        if result.finished and "Unable to find reachable pairing" in result.finished.output:
+            return Result([Outcome("", Verdict.SKIPPED, "btl/tcp finds no way between the nodes")])
+        return result
+    return task._replace(run=run)
+
+
 def tasks(setting: Setting, mps: Mps) -> Iterator[Task]:
     for job in emulated_jobs(setting.seed, setting.long):
-        task = jobs.task(setting, job)
+        task = unless_unjoinable(jobs.task(setting, job))
         yield task if setting.emulated else task.skipped("it needs the emulator")
     for job in hardware_jobs():
         task = hardware.placed(setting, mps, setting.flavour != "rocm", job)

@@ -72,18 +72,6 @@ void mca_coll_gpu_below_serve(mca_coll_gpu_below_t *below, mca_coll_gpu_call_t *
     mca_coll_gpu_shadow_drop(&shadow);
 }
 
-int mca_coll_gpu_below_ask(mca_coll_gpu_below_t *below, ompi_communicator_t *comm, bool *any)
-{
-    int mine = *any, all = 0;
-    const mca_coll_gpu_args_t args = {MCA_COLL_GPU_ALLREDUCE, .comm = comm, .send = &mine,
-                                      .receive = &all,        .count = 1,   .type = MPI_INT,
-                                      .op = MPI_MAX};
-    const int rc = mca_coll_gpu_hand_down(below, &args, NULL);
-
-    *any = 0 != all;
-    return rc;
-}
-
 bool mca_coll_gpu_below_can_defer(const mca_coll_gpu_below_t *below)
 {
     const mca_coll_base_comm_coll_t *table = &below->table;

@@ -19,9 +19,6 @@ int mca_coll_gpu_hand_down(mca_coll_gpu_below_t *below, const mca_coll_gpu_args_
 /* A blocking call, in any memory. The result is in its outcome. */
 void mca_coll_gpu_below_serve(mca_coll_gpu_below_t *below, mca_coll_gpu_call_t *call);
 
-/* Sets *any if it is set on any rank. */
-int mca_coll_gpu_below_ask(mca_coll_gpu_below_t *below, ompi_communicator_t *comm, bool *any);
-
 /*
  * Whether a nonblocking call can be put off. Those of other components match by the order in which
  * they start, so the call must take its place in that order at once. In libnbc the place is one

@@ -53,20 +53,21 @@ static inline bool bypasses(mca_coll_gpu_route_t *route, const mca_coll_gpu_args
     return true;
 }
 
+/* The ranks do not ask by an Allreduce of the components below. In its first one coll/han creates
+ * communicators, which can hang beside an MPI_Comm_idup. */
 static int warm_up(mca_coll_gpu_route_t *route, const mca_coll_gpu_call_t *call)
 {
     ompi_communicator_t *comm = call->args.comm;
-    const bool alone = 1 == ompi_comm_size(comm);
+    mca_coll_gpu_poll_t poll = {0};
 
-    if (!count(route, call) && !alone) {
+    if (!count(route, call) && 1 != ompi_comm_size(comm)) {
         return OMPI_SUCCESS;
     }
-    const int rc =
-        alone ? OMPI_SUCCESS : mca_coll_gpu_below_ask(&route->below, comm, &route->seen_device);
-    if (OMPI_SUCCESS == rc && route->seen_device) {
+    MCA_COLL_GPU_COMPLETE(mca_coll_gpu_poll(&poll, comm, BLOCKING_TAG, &route->seen_device));
+    if (OMPI_SUCCESS == poll.exchange.rc && route->seen_device) {
         MCA_COLL_GPU_COMPLETE(mca_coll_gpu_channel_open(&route->channel, comm, BLOCKING_TAG));
     }
-    return rc;
+    return poll.exchange.rc;
 }
 
 static void offer_to_channel(mca_coll_gpu_route_t *route, mca_coll_gpu_call_t *call)

@@ -49,6 +49,9 @@ def emulated_jobs() -> Iterator[Job]:
     yield spread(3, Job("requests", 5, "requests relatives property"
                         " equal_shares_and_broadcasts_leave_gaps_alone_too", SMALL, [NO_WARNING],
                         f"--all {SHORT}", rounds=12, layout="--round-robin"))
+    # The race that this looks for is lost about one time in six.
+    copying = "a_communicator_may_be_copied_while_it_carries_device_calls " * 20
+    yield spread(3, Job("copying", 5, copying, SMALL, layout="--round-robin"))
 
     failing = next(faults.emulated_jobs())
     yield replace(failing, name="failing-calls-nonblocking",

@@ -59,6 +59,9 @@ typedef struct {
 
 void mca_coll_gpu_describe(mca_coll_gpu_call_t *call, const mca_coll_gpu_args_t *args);
 
+/* Between a request's starts the program may have freed a buffer, and got its address again. */
+void mca_coll_gpu_locate_again(mca_coll_gpu_call_t *call);
+
 /* Whether a call needs no describing, because it is surely on the host and goes into no report. */
 bool mca_coll_gpu_is_plain(const mca_coll_gpu_args_t *args);
 

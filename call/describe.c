@@ -57,6 +57,19 @@ static void describe_reduction(mca_coll_gpu_call_t *call, mca_coll_gpu_buffer_t 
     mca_coll_gpu_buffer_of(output, args->receive, !rooted || is_root(args) ? count : 0, args->type);
 }
 
+static inline void locate_both(mca_coll_gpu_call_t *call, void (*locate)(mca_coll_gpu_buffer_t *))
+{
+    mca_coll_gpu_buffer_t *input = &call->buffers[MCA_COLL_GPU_INPUT];
+    mca_coll_gpu_buffer_t *output = &call->buffers[MCA_COLL_GPU_OUTPUT];
+
+    locate(output);
+    if (call->in_place && 0 != input->bytes && 0 != output->bytes) {
+        input->memory = output->memory;
+    } else {
+        locate(input);
+    }
+}
+
 void mca_coll_gpu_describe(mca_coll_gpu_call_t *call, const mca_coll_gpu_args_t *args)
 {
     mca_coll_gpu_buffer_t *input = &call->buffers[MCA_COLL_GPU_INPUT];
@@ -74,12 +87,24 @@ void mca_coll_gpu_describe(mca_coll_gpu_call_t *call, const mca_coll_gpu_args_t 
     } else {
         describe_gather(call, input, output);
     }
-    mca_coll_gpu_buffer_locate(output);
-    if (call->in_place && 0 != input->bytes && 0 != output->bytes) {
-        input->memory = output->memory;
-    } else {
-        mca_coll_gpu_buffer_locate(input);
+    locate_both(call, mca_coll_gpu_buffer_locate);
+}
+
+static void locate_device_buffer(mca_coll_gpu_buffer_t *buffer)
+{
+    const mca_coll_gpu_context_t context = buffer->memory.context;
+
+    if (0 != context) {
+        mca_coll_gpu_locate(buffer->first, &buffer->memory);
+        if (!mca_coll_gpu_on_device(buffer)) {
+            buffer->memory = (mca_coll_gpu_memory_t){.context = context, .unknown = true};
+        }
     }
+}
+
+void mca_coll_gpu_locate_again(mca_coll_gpu_call_t *call)
+{
+    locate_both(call, locate_device_buffer);
 }
 
 mca_coll_gpu_range_t mca_coll_gpu_wanted_by(const mca_coll_gpu_call_t *call, int rank)

@@ -141,8 +141,7 @@ static mca_coll_gpu_mark_t mark_default_stream(const mca_coll_gpu_stage_t *stage
 static bool meet(mca_coll_gpu_local_t *local)
 {
     mca_coll_gpu_board_t *board = &local->node.board;
-    const mca_coll_gpu_call_t *call = local->stage.call;
-    const bool blocks = mca_coll_gpu_blocks(call), encloses = mca_coll_gpu_encloses(&local->stage);
+    const bool blocks = mca_coll_gpu_blocks(local->stage.call);
 
     RESUMABLE (local->step_at) {
         do {
@@ -158,8 +157,8 @@ static bool meet(mca_coll_gpu_local_t *local)
             if (OMPI_SUCCESS != mca_coll_gpu_node_note(&local->node, local->rc)) {
                 local->stage.post.obstacle = MCA_COLL_GPU_FAULT;
             }
-            if (encloses) {
-                mca_coll_gpu_enclose(call, board);
+            if (mca_coll_gpu_encloses(&local->stage)) {
+                mca_coll_gpu_enclose(local->stage.call, board);
             }
             mca_coll_gpu_board_post(board, &local->stage.post,
                                     local->stage.post.offered
@@ -170,7 +169,8 @@ static bool meet(mca_coll_gpu_local_t *local)
             local->notice = (mca_coll_gpu_notice_t){0};
             AWAIT(all_have_come(local));
             mca_coll_gpu_lap(MCA_COLL_GPU_MEETING);
-            local->minutes = mca_coll_gpu_minutes(board, blocks && local->stage.is_whole, encloses);
+            local->minutes = mca_coll_gpu_minutes(board, blocks && local->stage.is_whole,
+                                                  mca_coll_gpu_encloses(&local->stage));
         } while (ceases_to_be_alone(local)
                  || (wants_kernels(local, local->minutes.obstacle) && form_teams(local)));
     }

@@ -33,19 +33,6 @@ static void start(mca_coll_gpu_request_t *request)
     mca_coll_gpu_activate(request);
 }
 
-/* Between starts the program may have freed a buffer, and got its address again. */
-static void locate_again(mca_coll_gpu_buffer_t *buffer)
-{
-    const mca_coll_gpu_context_t context = buffer->memory.context;
-
-    if (0 != context) {
-        mca_coll_gpu_locate(buffer->first, &buffer->memory);
-        if (!mca_coll_gpu_on_device(buffer)) {
-            buffer->memory = (mca_coll_gpu_memory_t){.context = context, .unknown = true};
-        }
-    }
-}
-
 static int start_all(size_t count, ompi_request_t **handles)
 {
     for (size_t i = 0; i < count; ++i) {
@@ -54,8 +41,7 @@ static int start_all(size_t count, ompi_request_t **handles)
         if (!REQUEST_COMPLETE(handles[i])) {
             return MPI_ERR_REQUEST;
         }
-        locate_again(&request->call.buffers[MCA_COLL_GPU_INPUT]);
-        locate_again(&request->call.buffers[MCA_COLL_GPU_OUTPUT]);
+        mca_coll_gpu_locate_again(&request->call);
         start(request);
     }
     return OMPI_SUCCESS;

@@ -125,7 +125,9 @@ def unless_unjoinable(task: Task) -> Task:
 
 def tasks(setting: Setting, mps: Mps) -> Iterator[Task]:
     for job in emulated_jobs(setting.seed, setting.long):
-        task = unless_unjoinable(jobs.task(setting, job))
+        task = jobs.task(setting, job)
+        if job.variables.get("OMPI_MCA_pml") == "ob1":
+            task = unless_unjoinable(task)
         yield task if setting.emulated else task.skipped("it needs the emulator")
     for job in hardware_jobs():
         task = hardware.placed(setting, mps, setting.flavour != "rocm", job)

@@ -103,12 +103,12 @@ AS_IF([test "$enable_emulator" = yes], [
     coll_gpu_GPUFLAGS='-x c++ -std=c++17 -fPIC -fvisibility=hidden -ffp-contract=off $(CXXFLAGS) -I$(srcdir)/test/emulator/include'
 ], [COLL_GPU_FIND_RUNTIME])
 AS_IF([test "$coll_gpu_runtime" = none],
-      [AC_MSG_ERROR([no working GPU compiler found. Install ROCm's hipcc (Debian: hipcc and libamdhip64-dev) or CUDA's nvcc, or name its directory with --with-rocm=DIR or --with-cuda=DIR.])])
+      [AC_MSG_ERROR([no working GPU compiler found. Install ROCm's hipcc (Debian: hipcc and libamdhip64-dev) or CUDA's nvcc, or name its directory with --with-rocm=DIR or --with-cuda=DIR. If one was found above, config.log has its complaint.])])
 
 saved_CPPFLAGS=$CPPFLAGS
 CPPFLAGS="$CPPFLAGS $coll_gpu_CPPFLAGS"
 AS_IF([test "$coll_gpu_runtime" = cuda],
-      [AC_CHECK_HEADER([cuda_runtime_api.h], [], [AC_MSG_ERROR([CUDA's headers are not beside $NVCC.])])
+      [AC_CHECK_HEADER([cuda_runtime_api.h], [], [AC_MSG_ERROR([$CC cannot use the headers of $NVCC. config.log says why.])])
        coll_gpu_GPUFLAGS="$coll_gpu_GPUFLAGS --compiler-options=-Wall,-Wextra"
        AS_IF([test "$enable_werror" = yes],
              [coll_gpu_GPUFLAGS="$coll_gpu_GPUFLAGS --Werror=all-warnings"])],

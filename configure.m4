@@ -1,6 +1,21 @@
 dnl Finds the GPU runtime. Open MPI's autogen.pl reads this file when the directory is
 dnl ompi/mca/coll/gpu; configure.ac reads it when the component is built alone.
 
+dnl COLL_GPU_ASK_ROOT(runtime, compiler with its options, header)
+dnl Sets coll_gpu_root to the directory above the compiler's own headers, and coll_gpu_runtime if it
+dnl has them. The compiler's path does not tell, since that may be a wrapper's. ROCm 5 reaches the
+dnl header through a stub of the same name, so the last one counts.
+AC_DEFUN([COLL_GPU_ASK_ROOT], [
+    AC_MSG_CHECKING([where the headers of $1 are])
+    echo '[#]include <$3>' > conftest.cu
+    coll_gpu_root=`$2 -M conftest.cu 2>&AS_MESSAGE_LOG_FD | tr ' ' '\012' | sed -n 's|/$3$|/..|p' | tail -n 1`
+    rm -f conftest.cu
+    AS_IF([test -n "$coll_gpu_root"],
+          [coll_gpu_root=`cd -P "$coll_gpu_root" && pwd`
+           coll_gpu_runtime=$1])
+    AC_MSG_RESULT([${coll_gpu_root:-nowhere}])
+])
+
 dnl COLL_GPU_TRY_ROCM(prefix, or empty to search)
 AC_DEFUN([COLL_GPU_TRY_ROCM], [
     AS_IF([test -n "$1"],
@@ -8,15 +23,6 @@ AC_DEFUN([COLL_GPU_TRY_ROCM], [
           [coll_gpu_search="${ROCM_PATH:-/opt/rocm}/bin$PATH_SEPARATOR$PATH"])
     AC_PATH_PROG([HIPCC], [hipcc], [], [$coll_gpu_search])
     AS_IF([test -n "$HIPCC"], [
-        coll_gpu_root=`dirname "$HIPCC"`
-        coll_gpu_root=`dirname "$coll_gpu_root"`
-        coll_gpu_runtime=rocm
-        coll_gpu_CPPFLAGS="-D__HIP_PLATFORM_AMD__=1"
-        coll_gpu_LDFLAGS=
-        AS_IF([test "$coll_gpu_root" != /usr && test "$coll_gpu_root" != /],
-              [coll_gpu_CPPFLAGS="$coll_gpu_CPPFLAGS -isystem $coll_gpu_root/include"
-               coll_gpu_LDFLAGS="-L$coll_gpu_root/lib -Wl,-rpath,$coll_gpu_root/lib"])
-        coll_gpu_LIBS="-lamdhip64 -lhsa-runtime64 -lstdc++ -ldl"
         dnl hipcc may prefer an nvcc that it finds.
         export HIP_PLATFORM=amd
         coll_gpu_GPUCC="env HIP_PLATFORM=amd $HIPCC"
@@ -30,11 +36,18 @@ AC_DEFUN([COLL_GPU_TRY_ROCM], [
                       [coll_gpu_archs="$coll_gpu_archs $coll_gpu_arch"])
             done
             rm -f conftest.hip conftest.o
-            AC_MSG_RESULT([$coll_gpu_archs])
-            AS_IF([test -z "$coll_gpu_archs"], [coll_gpu_runtime=none])])
+            AC_MSG_RESULT([${coll_gpu_archs:-none}])])
         for coll_gpu_arch in `echo "$coll_gpu_archs" | tr , ' '`; do
             coll_gpu_GPUFLAGS="$coll_gpu_GPUFLAGS --offload-arch=$coll_gpu_arch"
-        done])
+        done
+        AS_IF([test -n "$coll_gpu_archs"],
+              [COLL_GPU_ASK_ROOT([rocm], [$coll_gpu_GPUCC $coll_gpu_GPUFLAGS --cuda-host-only], [hip/hip_runtime_api.h])])
+        coll_gpu_CPPFLAGS="-D__HIP_PLATFORM_AMD__=1"
+        coll_gpu_LDFLAGS=
+        AS_IF([test "$coll_gpu_root" != /usr],
+              [coll_gpu_CPPFLAGS="$coll_gpu_CPPFLAGS -isystem $coll_gpu_root/include"
+               coll_gpu_LDFLAGS="-L$coll_gpu_root/lib -Wl,-rpath,$coll_gpu_root/lib"])
+        coll_gpu_LIBS="-lamdhip64 -lhsa-runtime64 -lstdc++ -ldl"])
 ])
 
 dnl COLL_GPU_TRY_CUDA(prefix, or empty to search)
@@ -46,10 +59,7 @@ AC_DEFUN([COLL_GPU_TRY_CUDA], [
           [coll_gpu_search="$PATH$PATH_SEPARATOR${CUDA_HOME:-/usr/local/cuda}/bin"])
     AC_PATH_PROG([NVCC], [nvcc], [], [$coll_gpu_search])
     AS_IF([test -n "$NVCC"], [
-        coll_gpu_root=`readlink -f "$NVCC"`
-        coll_gpu_root=`dirname "$coll_gpu_root"`
-        coll_gpu_root=`dirname "$coll_gpu_root"`
-        coll_gpu_runtime=cuda
+        COLL_GPU_ASK_ROOT([cuda], ["$NVCC"], [cuda_runtime_api.h])
         coll_gpu_CPPFLAGS="-DMCA_COLL_GPU_CUDA=1"
         coll_gpu_LDFLAGS=
         AS_IF([test "$coll_gpu_root" != /usr],

@@ -15,6 +15,8 @@ sources = \
 	call/channel.c \
 	call/channel.h \
 	call/describe.c \
+	call/earlier.c \
+	call/earlier.h \
 	call/enclosure.h \
 	call/local.c \
 	call/local.h \
@@ -120,6 +122,8 @@ sources = \
 	device/runtime.h \
 	device/streaming.c \
 	device/streaming.h \
+	device/streams.c \
+	device/streams.h \
 	device/transfer.c \
 	device/transfer.h \
 	device/vendor.h \

@@ -82,6 +82,7 @@ static int gpu_close(void)
     mca_coll_gpu_pool_close();
     mca_coll_gpu_depots_close();
     mca_coll_gpu_transfer_close();
+    mca_coll_gpu_side_streams_close();
     mca_coll_gpu_peers_close();
     mca_coll_gpu_segments_close();
     mca_coll_gpu_messages_close();

@@ -42,8 +42,8 @@ static void copy_window(mca_coll_gpu_host_t *host, int side, size_t index)
 
     if (0 != part.bytes && OMPI_SUCCESS == host->rc) {
         host->rc = mca_coll_gpu_transfer(
-            &host->cursors[side], window_of(host, rank, side, index) + (part.at - window.at),
-            part.bytes,
+            host->streams[side], &host->cursors[side],
+            window_of(host, rank, side, index) + (part.at - window.at), part.bytes,
             MCA_COLL_GPU_INPUT == side ? MCA_COLL_GPU_PACK_OUT : MCA_COLL_GPU_UNPACK_IN);
     }
 }
@@ -133,8 +133,8 @@ static void begin(mca_coll_gpu_host_t *host)
 
 static bool copies_done(mca_coll_gpu_host_t *host)
 {
-    return mca_coll_gpu_is_idle(host->buffers[MCA_COLL_GPU_INPUT].memory.context, &host->rc)
-           && mca_coll_gpu_is_idle(host->buffers[MCA_COLL_GPU_OUTPUT].memory.context, &host->rc);
+    return mca_coll_gpu_is_idle(host->streams[MCA_COLL_GPU_INPUT], &host->rc)
+           && mca_coll_gpu_is_idle(host->streams[MCA_COLL_GPU_OUTPUT], &host->rc);
 }
 
 bool mca_coll_gpu_host_run(mca_coll_gpu_host_t *host)

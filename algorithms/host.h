@@ -4,6 +4,7 @@
 
 #include "algorithms/task.h"
 #include "device/buffer.h"
+#include "device/streams.h"
 #include "node/node.h"
 
 enum {
@@ -13,8 +14,9 @@ enum {
 
 typedef struct {
     mca_coll_gpu_node_t *node;
-    const mca_coll_gpu_task_t *task;      /* its addresses are not used */
-    const mca_coll_gpu_buffer_t *buffers; /* the input and the output */
+    const mca_coll_gpu_task_t *task;                   /* its addresses are not used */
+    const mca_coll_gpu_buffer_t *buffers;              /* the input and the output */
+    mca_coll_gpu_stream_t streams[MCA_COLL_GPU_SIDES]; /* for their copies, and waited for first */
     ompi_op_t *op;
     ompi_datatype_t *type; /* of a reduction; it has no gaps */
 

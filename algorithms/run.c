@@ -156,7 +156,7 @@ bool mca_coll_gpu_run(mca_coll_gpu_run_state_t *run)
         run->failed = board->tally;
         if (0 != run->failed) {
             run->rc = mca_coll_gpu_pool_scrub();
-            AWAIT(mca_coll_gpu_is_idle(mca_coll_gpu_pool.context, &run->rc));
+            AWAIT(mca_coll_gpu_is_idle(mca_coll_gpu_pool_stream(), &run->rc));
             mca_coll_gpu_pool.spoilt |= OMPI_SUCCESS != run->rc;
         }
     }

@@ -127,11 +127,8 @@ static bool has_failed(const mca_coll_gpu_across_t *across)
 
 static bool copies_done(mca_coll_gpu_across_t *across)
 {
-    const mca_coll_gpu_buffer_t *buffers = across->call->buffers;
-
-    if (across->copying
-        && mca_coll_gpu_is_idle(buffers[MCA_COLL_GPU_INPUT].memory.context, &across->rc)
-        && mca_coll_gpu_is_idle(buffers[MCA_COLL_GPU_OUTPUT].memory.context, &across->rc)) {
+    if (across->copying && mca_coll_gpu_is_idle(across->streams[MCA_COLL_GPU_INPUT], &across->rc)
+        && mca_coll_gpu_is_idle(across->streams[MCA_COLL_GPU_OUTPUT], &across->rc)) {
         across->copying = false;
         mca_coll_gpu_node_note(&across->local->node, across->rc);
     }

@@ -18,7 +18,7 @@ typedef struct mca_coll_gpu_across_t mca_coll_gpu_across_t;
 
 /* How one pattern goes. `collect` and `spread` describe a stage; `collect` also gives a rail's
  * flight its schedule, blocks and data. `end` may be NULL. Copies that any of them starts are done
- * when the default stream is idle. */
+ * when the streams are idle. */
 typedef struct {
     void (*begin)(mca_coll_gpu_across_t *across); /* counts the chunks */
     void (*collect)(mca_coll_gpu_across_t *across, size_t chunk, mca_coll_gpu_flight_t *flight);
@@ -56,6 +56,7 @@ struct mca_coll_gpu_across_t {
     mca_coll_gpu_range_t wanted[MCA_COLL_GPU_MAX_RANKS]; /* of a reduction, by place */
     bool delivers; /* the spread stage fills a bay, and not the output itself */
     bool copying;
+    mca_coll_gpu_stream_t streams[MCA_COLL_GPU_SIDES]; /* of a gather's copies */
     int rc; /* a failure of this rank's, which its node has still to learn */
     int at;
 };

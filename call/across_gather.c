@@ -4,6 +4,7 @@
  * every piece. A bay holds the chunk rail by rail; from there each rank puts it in its places.
  */
 #include "call/across.h"
+#include "call/earlier.h"
 #include "device/transfer.h"
 
 static const mca_coll_gpu_buffer_t *buffer_of(const mca_coll_gpu_across_t *across, int side)
@@ -69,6 +70,9 @@ static void begin(mca_coll_gpu_across_t *across)
     }
     mca_coll_gpu_cursor_open(&across->input, input);
     across->copying = across->delivers || !input->dense;
+    for (int side = 0; across->copying && side < MCA_COLL_GPU_SIDES; ++side) {
+        across->streams[side] = mca_coll_gpu_stream_for(across->call, buffer_of(across, side));
+    }
     across->chunks = across->is_short
                          ? 1
                          : divide_up(output->bytes,
@@ -78,7 +82,10 @@ static void begin(mca_coll_gpu_across_t *across)
 static mca_coll_gpu_transfer_t transfer_of(const mca_coll_gpu_across_t *across,
                                            mca_coll_gpu_direction_t direction)
 {
-    return (mca_coll_gpu_transfer_t){.direction = direction,
+    const int side = MCA_COLL_GPU_PACK_OUT == direction ? MCA_COLL_GPU_INPUT : MCA_COLL_GPU_OUTPUT;
+
+    return (mca_coll_gpu_transfer_t){.stream = across->streams[side],
+                                     .direction = direction,
                                      .window = across->on_device ? &across->depot->device : NULL};
 }
 

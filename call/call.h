@@ -7,6 +7,7 @@
 #include "base/params.h"
 #include "call/args.h"
 #include "device/buffer.h"
+#include "device/streams.h"
 #include "node/board.h"
 #include "opal/runtime/opal_progress.h"
 
@@ -53,7 +54,8 @@ typedef struct {
     size_t bytes;  /* of the whole result, packed */
     bool in_place; /* one buffer is then a part of the other */
     bool astray;   /* its memory is unknown, or its GPU has failed */
-    bool alone;    /* nothing else in this process can want the pool during the call */
+    bool alone;    /* no thread or request can want the pool or the GPU during the call */
+    mca_coll_gpu_mark_t marks[MCA_COLL_GPU_SIDES]; /* see call/earlier.h */
     mca_coll_gpu_outcome_t outcome;
 } mca_coll_gpu_call_t;
 

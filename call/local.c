@@ -2,9 +2,9 @@
 
 #include "base/profile.h"
 #include "base/resume.h"
+#include "call/earlier.h"
 #include "call/enclosure.h"
 #include "node/exports.h"
-#include "node/pool.h"
 
 #include <stdlib.h>
 
@@ -125,23 +125,16 @@ static bool ceases_to_be_alone(mca_coll_gpu_local_t *local)
     return true;
 }
 
-/* Other threads may keep the stream busy for ever. Without them an event would only cost time. */
-static mca_coll_gpu_mark_t mark_default_stream(const mca_coll_gpu_stage_t *stage)
-{
-    const mca_coll_gpu_context_t context = mca_coll_gpu_call_context(stage->call);
-
-    return stage->post.alone ? (mca_coll_gpu_mark_t){context, NULL} : mca_coll_gpu_mark(context);
-}
-
 /* Others may touch offered buffers as soon as they see the post, so the default stream must be idle
  * first. Asking costs microseconds after a launch. So where every rank has a kernel of its own,
  * that goes behind the default stream, and the others wait for it at their gates. That is
  * under the claim, so it will not do if another call wants a pool: the stream may be waiting for
- * that one. A request has waited for the stream already. */
+ * that one. A call that is not alone has waited already. */
 static bool meet(mca_coll_gpu_local_t *local)
 {
     mca_coll_gpu_board_t *board = &local->node.board;
-    const bool blocks = mca_coll_gpu_blocks(local->stage.call);
+    const mca_coll_gpu_call_t *call = local->stage.call;
+    const bool blocks = mca_coll_gpu_blocks(call);
 
     RESUMABLE (local->step_at) {
         do {
@@ -150,15 +143,15 @@ static bool meet(mca_coll_gpu_local_t *local)
             local->manner.gated = blocks && 0 == local->by_gpu.followers;
             local->ordered =
                 !local->stage.post.alone || (local->stage.post.offered && !local->manner.gated);
-            if (blocks && local->ordered) {
-                local->mark = mark_default_stream(&local->stage);
-                AWAIT(mca_coll_gpu_mark_passed(&local->mark, &local->rc));
+            if (call->alone && local->ordered) {
+                AWAIT(mca_coll_gpu_is_idle(
+                    mca_coll_gpu_default_stream(mca_coll_gpu_call_context(call)), &local->rc));
             }
             if (OMPI_SUCCESS != mca_coll_gpu_node_note(&local->node, local->rc)) {
                 local->stage.post.obstacle = MCA_COLL_GPU_FAULT;
             }
             if (mca_coll_gpu_encloses(&local->stage)) {
-                mca_coll_gpu_enclose(local->stage.call, board);
+                mca_coll_gpu_enclose(call, board);
             }
             mca_coll_gpu_board_post(board, &local->stage.post,
                                     local->stage.post.offered
@@ -178,7 +171,7 @@ static bool meet(mca_coll_gpu_local_t *local)
 }
 
 /* Through the staging slots, since the two places may overlap. */
-static int shift_down(const mca_coll_gpu_stage_t *stage, int rank)
+static int shift_down(mca_coll_gpu_stream_t stream, const mca_coll_gpu_stage_t *stage, int rank)
 {
     const mca_coll_gpu_range_t part = stage->task.wanted[rank];
     char *first = stage->buffers[MCA_COLL_GPU_OUTPUT].first;
@@ -186,13 +179,13 @@ static int shift_down(const mca_coll_gpu_stage_t *stage, int rank)
     int rc = OMPI_SUCCESS;
 
     if (part.at >= part.bytes) {
-        return mca_coll_gpu_copy(first, first + part.at, part.bytes);
+        return mca_coll_gpu_copy(stream, first, first + part.at, part.bytes);
     }
     for (size_t at = 0; at < part.bytes && OMPI_SUCCESS == rc; at += MCA_COLL_GPU_SLOT_BYTES) {
         const size_t bytes = MIN(part.bytes - at, MCA_COLL_GPU_SLOT_BYTES);
 
-        if (OMPI_SUCCESS == (rc = mca_coll_gpu_copy(slots, first + part.at + at, bytes))) {
-            rc = mca_coll_gpu_copy(first + at, slots, bytes);
+        if (OMPI_SUCCESS == (rc = mca_coll_gpu_copy(stream, slots, first + part.at + at, bytes))) {
+            rc = mca_coll_gpu_copy(stream, first + at, slots, bytes);
         }
     }
     return rc;
@@ -207,8 +200,8 @@ static bool shift(mca_coll_gpu_local_t *local)
     RESUMABLE (local->step_at) {
         local->rc = OMPI_SUCCESS;
         if (local->stage.post.shifts) {
-            local->rc = shift_down(&local->stage, board->rank);
-            AWAIT(mca_coll_gpu_is_idle(mca_coll_gpu_pool.context, &local->rc));
+            local->rc = shift_down(mca_coll_gpu_local_stream(local), &local->stage, board->rank);
+            AWAIT(mca_coll_gpu_is_idle(mca_coll_gpu_local_stream(local), &local->rc));
             mca_coll_gpu_node_note(&local->node, local->rc);
         }
         AWAIT(mca_coll_gpu_vote_on(board, local->rc));
@@ -241,6 +234,10 @@ static bool run(mca_coll_gpu_local_t *local)
             local->host.node = &local->node;
             local->host.task = &local->stage.task;
             local->host.buffers = local->stage.buffers;
+            for (int side = 0; side < MCA_COLL_GPU_SIDES; ++side) {
+                local->host.streams[side] =
+                    mca_coll_gpu_stream_for(call, &local->stage.buffers[side]);
+            }
             local->host.type = call->args.type;
             local->host.op = call->args.op;
             AWAIT(mca_coll_gpu_host_run(&local->host));

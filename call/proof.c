@@ -81,15 +81,16 @@ static int check(int row, const mca_coll_gpu_board_t *board)
 }
 
 bool mca_coll_gpu_prove(mca_coll_gpu_proof_t *proof, mca_coll_gpu_node_t *node,
-                        mca_coll_gpu_team_t *team, int row, mca_coll_gpu_manner_t manner)
+                        mca_coll_gpu_team_t *team, int row, mca_coll_gpu_manner_t manner,
+                        mca_coll_gpu_stream_t stream)
 {
     mca_coll_gpu_board_t *board = &node->board;
 
     RESUMABLE (proof->at) {
         plan(node, row);
-        AWAIT(mca_coll_gpu_is_idle(mca_coll_gpu_pool.context, &proof->rc));
-        proof->rc = mca_coll_gpu_copy(task.input[board->rank], words, sizeof(words));
-        AWAIT(mca_coll_gpu_is_idle(mca_coll_gpu_pool.context, &proof->rc));
+        AWAIT(mca_coll_gpu_is_idle(stream, &proof->rc));
+        proof->rc = mca_coll_gpu_copy(stream, task.input[board->rank], words, sizeof(words));
+        AWAIT(mca_coll_gpu_is_idle(stream, &proof->rc));
         mca_coll_gpu_node_note(node, proof->rc);
         AWAIT(mca_coll_gpu_vote_on(board, proof->rc));
 
@@ -106,8 +107,9 @@ bool mca_coll_gpu_prove(mca_coll_gpu_proof_t *proof, mca_coll_gpu_node_t *node,
             AWAIT(mca_coll_gpu_run(&proof->run));
         }
         if (0 == board->tally) {
-            proof->rc = mca_coll_gpu_copy(&words[WORDS], task.output[board->rank], task.bytes);
-            AWAIT(mca_coll_gpu_is_idle(mca_coll_gpu_pool.context, &proof->rc));
+            proof->rc =
+                mca_coll_gpu_copy(stream, &words[WORDS], task.output[board->rank], task.bytes);
+            AWAIT(mca_coll_gpu_is_idle(stream, &proof->rc));
             proof->rc = mca_coll_gpu_node_note(node, OMPI_SUCCESS == proof->rc ? check(row, board)
                                                                                : proof->rc);
             AWAIT(mca_coll_gpu_vote_on(board, proof->rc));

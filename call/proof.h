@@ -6,6 +6,7 @@
 #define MCA_COLL_GPU_PROOF_H
 
 #include "algorithms/run.h"
+#include "device/streams.h"
 
 typedef struct {
     bool failed; /* ever; links that lose one write cannot be trusted with any row */
@@ -14,8 +15,9 @@ typedef struct {
 } mca_coll_gpu_proof_t;
 
 /* Resumable, under a claim of the pool. Marks the row proven in the team, or returns with
- * `failed` set. */
+ * `failed` set. Its time limit runs from when the stream is idle, and its copies go there. */
 bool mca_coll_gpu_prove(mca_coll_gpu_proof_t *proof, mca_coll_gpu_node_t *node,
-                        mca_coll_gpu_team_t *team, int row, mca_coll_gpu_manner_t manner);
+                        mca_coll_gpu_team_t *team, int row, mca_coll_gpu_manner_t manner,
+                        mca_coll_gpu_stream_t stream);
 
 #endif

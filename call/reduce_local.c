@@ -1,5 +1,6 @@
 #include "call/reduce_local.h"
 
+#include "call/earlier.h"
 #include "call/reduction.h"
 #include "call/report.h"
 #include "device/errand.h"
@@ -13,17 +14,18 @@ static int run_kernel(const mca_coll_gpu_call_t *call, mca_coll_gpu_reduction_t 
 {
     const mca_coll_gpu_args_t *args = &call->args;
     const size_t bytes = (size_t) args->count * reduction.extent;
-    const mca_coll_gpu_context_t context = mca_coll_gpu_call_context(call);
-    const mca_coll_gpu_visit_t visit = mca_coll_gpu_enter(context);
+    const mca_coll_gpu_stream_t stream =
+        mca_coll_gpu_stream_for(call, &call->buffers[MCA_COLL_GPU_OUTPUT]);
+    const mca_coll_gpu_visit_t visit = mca_coll_gpu_enter(stream.context);
     char *output = call->buffers[MCA_COLL_GPU_OUTPUT].first;
     mca_coll_gpu_direct_args_t work = mca_coll_gpu_errand_args(&(mca_coll_gpu_errand_t){
         {call->buffers[MCA_COLL_GPU_INPUT].first, output}, {output}, {{0, bytes}}, reduction});
     const size_t blocks = MIN(divide_up(bytes, (size_t) THREADS * MCA_COLL_GPU_PACK), MOST_BLOCKS);
 
-    int rc = visit.failed
-                 ? OMPI_ERROR
-                 : mca_coll_gpu_queue_kernel(mca_coll_gpu_direct_kernel(), &work, blocks, THREADS);
-    MCA_COLL_GPU_COMPLETE(OMPI_SUCCESS != rc || mca_coll_gpu_is_idle(context, &rc));
+    int rc = visit.failed ? OMPI_ERROR
+                          : mca_coll_gpu_queue_kernel(stream, mca_coll_gpu_direct_kernel(), &work,
+                                                      blocks, THREADS);
+    MCA_COLL_GPU_COMPLETE(OMPI_SUCCESS != rc || mca_coll_gpu_is_idle(stream, &rc));
     mca_coll_gpu_leave(visit);
     if (OMPI_SUCCESS != rc) {
         mca_coll_gpu_tell_failure(call, mca_coll_gpu_cause());
@@ -39,6 +41,7 @@ int mca_coll_gpu_reduce_local(mca_coll_gpu_below_t *below, const mca_coll_gpu_ar
         return mca_coll_gpu_hand_down(below, args, NULL);
     }
     mca_coll_gpu_describe(&call, args);
+    mca_coll_gpu_begin_blocking(&call);
 
     const mca_coll_gpu_reduction_t reduction = mca_coll_gpu_reduction_of(args->op, args->type);
     const mca_coll_gpu_memory_t *input = &call.buffers[MCA_COLL_GPU_INPUT].memory;

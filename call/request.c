@@ -1,6 +1,7 @@
 #include "call/request.h"
 
 #include "base/resume.h"
+#include "call/earlier.h"
 #include "call/progress.h"
 
 #include <stdlib.h>
@@ -25,7 +26,7 @@ static void start(mca_coll_gpu_request_t *request)
     request->call.outcome.rc = OMPI_SUCCESS;
     request->call.astray = false;
     if (!started_below(request)) {
-        request->mark = mca_coll_gpu_mark(mca_coll_gpu_call_context(&request->call));
+        mca_coll_gpu_mark_earlier_work(&request->call);
     }
     if (NULL != request->passage.channel) {
         request->turn = request->passage.channel->issued++;
@@ -168,7 +169,9 @@ static int book_below(mca_coll_gpu_request_t *request, mca_coll_gpu_below_t *bel
         MCA_COLL_GPU_EITHER == request->passage.way
         || (0 != mca_coll_gpu_call_context(&request->call) && mca_coll_gpu_below_can_defer(below));
     if (!request->deferred) {
-        while (!mca_coll_gpu_shadow_fill(shadow, &request->call)) {
+        mca_coll_gpu_mark_earlier_work(&request->call);
+        while (!mca_coll_gpu_earlier_work_done(&request->call)
+               || !mca_coll_gpu_shadow_fill(shadow, &request->call)) {
         }
     } else if (MCA_COLL_GPU_PERSISTENT != shadow->args.form) {
         shadow->args.form = MCA_COLL_GPU_PERSISTENT;
@@ -240,15 +243,6 @@ static bool ask(mca_coll_gpu_request_t *request)
     return DONE;
 }
 
-static bool buffers_ready(mca_coll_gpu_request_t *request)
-{
-    int rc = OMPI_SUCCESS;
-    const bool passed = mca_coll_gpu_mark_passed(&request->mark, &rc);
-
-    request->call.astray |= OMPI_SUCCESS != rc;
-    return passed;
-}
-
 static void choose(mca_coll_gpu_request_t *request)
 {
     mca_coll_gpu_outcome_t *outcome = &request->call.outcome;
@@ -277,7 +271,7 @@ bool mca_coll_gpu_request_step(mca_coll_gpu_request_t *request)
     RESUMABLE (request->at) {
         AWAIT(NULL == channel || request->turn == channel->served);
         AWAIT(!persistent || ask(request));
-        AWAIT(started_below(request) || buffers_ready(request));
+        AWAIT(started_below(request) || mca_coll_gpu_earlier_work_done(call));
         choose(request);
         if (!request->by_channel && request->deferred) {
             AWAIT(mca_coll_gpu_shadow_fill(&request->shadow, call));

@@ -35,7 +35,6 @@ typedef struct mca_coll_gpu_request_t {
     size_t array_room;
 
     unsigned turn;
-    mca_coll_gpu_mark_t mark;
     mca_coll_gpu_poll_t poll;
     bool by_channel;
     int at, ask_at;

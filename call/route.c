@@ -1,8 +1,9 @@
 #include "call/route.h"
 
 #include "base/profile.h"
-#include "call/progress.h"
+#include "call/earlier.h"
 #include "call/report.h"
+#include "call/request.h"
 
 enum {
     /* This tag and the next few belong to blocking collectives, which never overlap. */
@@ -80,7 +81,6 @@ static void offer_to_channel(mca_coll_gpu_route_t *route, mca_coll_gpu_call_t *c
     }
     call->outcome.reason = mca_coll_gpu_channel_obstacle(channel);
     if (MCA_COLL_GPU_NO_REASON == call->outcome.reason) {
-        call->alone = !opal_using_threads() && !mca_coll_gpu_any_request_active();
         mca_coll_gpu_channel_serve(channel, call, BLOCKING_TAG);
     }
 }
@@ -94,6 +94,7 @@ int mca_coll_gpu_route_blocking(mca_coll_gpu_route_t *route, const mca_coll_gpu_
     }
     mca_coll_gpu_lap(MCA_COLL_GPU_OUTSIDE);
     mca_coll_gpu_describe(&call, args);
+    mca_coll_gpu_begin_blocking(&call);
     if (OMPI_COMM_IS_INTER(args->comm)) {
         call.outcome.reason = MCA_COLL_GPU_INTERCOMMUNICATOR;
     } else if (0 != call.bytes) {

@@ -1,6 +1,7 @@
 #include "call/shadow.h"
 
 #include "base/resume.h"
+#include "call/earlier.h"
 #include "device/transfer.h"
 #include "ompi/runtime/mpiruntime.h"
 
@@ -84,33 +85,35 @@ static void move_piece(mca_coll_gpu_shadow_t *shadow, mca_coll_gpu_cursor_t *cur
                        mca_coll_gpu_direction_t direction)
 {
     if (OMPI_SUCCESS == shadow->rc) {
-        shadow->rc = mca_coll_gpu_transfer(
-            cursor, shadow->piece, MIN(cursor->buffer->bytes - shadow->done, PIECE), direction);
+        shadow->rc =
+            mca_coll_gpu_transfer(shadow->stream, cursor, shadow->piece,
+                                  MIN(cursor->buffer->bytes - shadow->done, PIECE), direction);
     }
 }
 
 /* Copies the data between a device buffer and its shadow, either way. */
-static bool mirror(mca_coll_gpu_shadow_t *shadow, const mca_coll_gpu_buffer_t *to,
-                   const mca_coll_gpu_buffer_t *from)
+static bool mirror(mca_coll_gpu_shadow_t *shadow, const mca_coll_gpu_call_t *call,
+                   const mca_coll_gpu_buffer_t *to, const mca_coll_gpu_buffer_t *from)
 {
-    const mca_coll_gpu_context_t context = to->memory.context | from->memory.context;
+    const mca_coll_gpu_buffer_t *original = mca_coll_gpu_on_device(to) ? to : from;
 
-    if (to->read_only || 0 == context) {
+    if (to->read_only || !mca_coll_gpu_on_device(original)) {
         return true;
     }
     RESUMABLE (shadow->at) {
+        shadow->stream = mca_coll_gpu_stream_for(call, original);
         if (NULL == (shadow->piece = malloc(MIN(from->bytes, PIECE)))) {
             shadow->rc = mca_coll_gpu_fail("out of host memory");
         }
-        AWAIT(mca_coll_gpu_is_idle(context, &shadow->rc));
+        AWAIT(mca_coll_gpu_is_idle(shadow->stream, &shadow->rc));
         mca_coll_gpu_cursor_open(&shadow->reader, from);
         mca_coll_gpu_cursor_open(&shadow->writer, to);
         for (shadow->done = 0; shadow->done < from->bytes && OMPI_SUCCESS == shadow->rc;
              shadow->done += PIECE) {
             move_piece(shadow, &shadow->reader, MCA_COLL_GPU_PACK_OUT);
-            AWAIT(mca_coll_gpu_is_idle(from->memory.context, &shadow->rc));
+            AWAIT(from != original || mca_coll_gpu_is_idle(shadow->stream, &shadow->rc));
             move_piece(shadow, &shadow->writer, MCA_COLL_GPU_UNPACK_IN);
-            AWAIT(mca_coll_gpu_is_idle(to->memory.context, &shadow->rc));
+            AWAIT(to != original || mca_coll_gpu_is_idle(shadow->stream, &shadow->rc));
         }
         mca_coll_gpu_cursor_close(&shadow->reader);
         mca_coll_gpu_cursor_close(&shadow->writer);
@@ -121,7 +124,7 @@ static bool mirror(mca_coll_gpu_shadow_t *shadow, const mca_coll_gpu_buffer_t *t
 
 static bool fill_side(mca_coll_gpu_shadow_t *shadow, const mca_coll_gpu_call_t *call, int side)
 {
-    return mirror(shadow, &shadow->buffers[side], &call->buffers[side]);
+    return mirror(shadow, call, &shadow->buffers[side], &call->buffers[side]);
 }
 
 bool mca_coll_gpu_shadow_fill(mca_coll_gpu_shadow_t *shadow, const mca_coll_gpu_call_t *call)
@@ -140,7 +143,7 @@ bool mca_coll_gpu_shadow_fill(mca_coll_gpu_shadow_t *shadow, const mca_coll_gpu_
 
 bool mca_coll_gpu_shadow_deliver(mca_coll_gpu_shadow_t *shadow, mca_coll_gpu_call_t *call)
 {
-    if (!mirror(shadow, &call->buffers[MCA_COLL_GPU_OUTPUT],
+    if (!mirror(shadow, call, &call->buffers[MCA_COLL_GPU_OUTPUT],
                 &shadow->buffers[MCA_COLL_GPU_OUTPUT])) {
         return false;
     }

@@ -13,6 +13,7 @@ typedef struct {
     } owned[MCA_COLL_GPU_SIDES];
 
     /* The copy under way. */
+    mca_coll_gpu_stream_t stream;
     mca_coll_gpu_cursor_t reader, writer;
     char *piece;
     size_t done;

@@ -81,23 +81,4 @@ int mca_coll_gpu_export(const mca_coll_gpu_memory_t *memory, mca_coll_gpu_handle
 int mca_coll_gpu_import(const mca_coll_gpu_handle_t *handle, char **base);
 void mca_coll_gpu_unimport(char *base);
 
-/* These queue on the default stream. */
-int mca_coll_gpu_copy(void *to, const void *from, size_t bytes);
-int mca_coll_gpu_zero(void *at, size_t bytes);
-int mca_coll_gpu_queue_kernel(const void *kernel, void *args, size_t blocks, int threads);
-
-/* Whether the default stream of a context is idle, or has failed and so set *rc. */
-bool mca_coll_gpu_is_idle(mca_coll_gpu_context_t context, int *rc);
-
-/* The work that a context's default stream held at some moment. */
-typedef struct {
-    mca_coll_gpu_context_t context; /* 0 once that work is done */
-    void *event;                    /* NULL if later work has to be waited for too */
-} mca_coll_gpu_mark_t;
-
-mca_coll_gpu_mark_t mca_coll_gpu_mark(mca_coll_gpu_context_t context);
-
-/* Whether that work is done, or has failed and so set *rc. Poll a mark until it is. */
-bool mca_coll_gpu_mark_passed(mca_coll_gpu_mark_t *mark, int *rc);
-
 #endif

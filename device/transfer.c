@@ -43,12 +43,12 @@ static int run_batch(const mca_coll_gpu_transfer_t *transfer)
         memcpy(tray->packed, transfer->packed, transfer->bytes);
     }
     if (OMPI_SUCCESS
-        != (rc = mca_coll_gpu_queue_kernel(mca_coll_gpu_scatter_kernel(), &args,
+        != (rc = mca_coll_gpu_queue_kernel(transfer->stream, mca_coll_gpu_scatter_kernel(), &args,
                                            divide_up(threads, MCA_COLL_GPU_SCATTER_THREADS),
                                            MCA_COLL_GPU_SCATTER_THREADS))) {
         return rc;
     }
-    MCA_COLL_GPU_TRY(hipStreamSynchronize(NULL), "packing a datatype");
+    MCA_COLL_GPU_TRY(hipStreamSynchronize(transfer->stream.handle), "packing a datatype");
     if (by_tray && !unpack) {
         memcpy(transfer->packed, tray->packed, transfer->bytes);
     }
@@ -58,7 +58,7 @@ static int run_batch(const mca_coll_gpu_transfer_t *transfer)
 int mca_coll_gpu_transfer_end(mca_coll_gpu_transfer_t *transfer)
 {
     if (0 != transfer->runs) {
-        const mca_coll_gpu_visit_t visit = mca_coll_gpu_enter(transfer->context);
+        const mca_coll_gpu_visit_t visit = mca_coll_gpu_enter(transfer->stream.context);
 
         if (OMPI_SUCCESS == transfer->rc) {
             transfer->rc = visit.failed ? OMPI_ERROR : run_batch(transfer);
@@ -118,7 +118,6 @@ void mca_coll_gpu_transfer_add(mca_coll_gpu_transfer_t *transfer, mca_coll_gpu_c
     const mca_coll_gpu_visit_t visit = mca_coll_gpu_enter(buffer->memory.context);
     char *at = NULL;
 
-    transfer->context = buffer->memory.context;
     transfer->rc = visit.failed ? OMPI_ERROR : transfer->rc;
     for (size_t done = 0, run; OMPI_SUCCESS == transfer->rc
                                && 0 != (run = mca_coll_gpu_cursor_take(cursor, bytes - done, &at));
@@ -132,7 +131,7 @@ void mca_coll_gpu_transfer_add(mca_coll_gpu_transfer_t *transfer, mca_coll_gpu_c
             mca_coll_gpu_stream_from(to, from, run);
         } else if (run >= LONG_RUN || buffer->memory.unknown
                    || (transfer->single && run == bytes)) {
-            transfer->rc = mca_coll_gpu_copy(to, from, run);
+            transfer->rc = mca_coll_gpu_copy(transfer->stream, to, from, run);
         } else {
             batch(transfer, at, packed + done, run);
         }
@@ -140,10 +139,10 @@ void mca_coll_gpu_transfer_add(mca_coll_gpu_transfer_t *transfer, mca_coll_gpu_c
     mca_coll_gpu_leave(visit);
 }
 
-int mca_coll_gpu_transfer(mca_coll_gpu_cursor_t *cursor, char *packed, size_t bytes,
-                          mca_coll_gpu_direction_t direction)
+int mca_coll_gpu_transfer(mca_coll_gpu_stream_t stream, mca_coll_gpu_cursor_t *cursor, char *packed,
+                          size_t bytes, mca_coll_gpu_direction_t direction)
 {
-    mca_coll_gpu_transfer_t transfer = {.direction = direction, .single = true};
+    mca_coll_gpu_transfer_t transfer = {.stream = stream, .direction = direction, .single = true};
 
     mca_coll_gpu_transfer_add(&transfer, cursor, packed, bytes);
     return mca_coll_gpu_transfer_end(&transfer);

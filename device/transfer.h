@@ -2,27 +2,29 @@
  * Copies between buffers, of any datatype and in any memory, and packed bytes. Gaps are neither
  * read nor written, and short runs go in batches, not in a copy call each.
  *
- * On a GPU the default stream must have been idle before a call's first transfer, and the copies
- * are done when it is idle again.
+ * The stream is one of the buffer's context. The program's work on the buffer must be finished
+ * before a call's first transfer, and the copies are done when that stream is idle.
  */
 #ifndef MCA_COLL_GPU_TRANSFER_H
 #define MCA_COLL_GPU_TRANSFER_H
 
 #include "device/buffer.h"
+#include "device/streams.h"
 
 typedef enum {
     MCA_COLL_GPU_PACK_OUT, /* from the buffer */
     MCA_COLL_GPU_UNPACK_IN,
 } mca_coll_gpu_direction_t;
 
-/* A series of copies, all with buffers in the same memory. Set the first two and zero the rest. */
+/* A series of copies, all with buffers in the same memory. Set the first three and zero the rest.
+ */
 typedef struct {
+    mca_coll_gpu_stream_t stream;
     mca_coll_gpu_direction_t direction;
     const mca_coll_gpu_memory_t *window; /* holds the packed bytes; NULL if the host does */
 
     bool single;
     int rc;
-    mca_coll_gpu_context_t context;
     char *packed; /* of the batch */
     uint32_t runs, bytes;
 } mca_coll_gpu_transfer_t;
@@ -33,8 +35,8 @@ void mca_coll_gpu_transfer_add(mca_coll_gpu_transfer_t *transfer, mca_coll_gpu_c
 int mca_coll_gpu_transfer_end(mca_coll_gpu_transfer_t *transfer);
 
 /* A series of one, with the packed bytes on the host. */
-int mca_coll_gpu_transfer(mca_coll_gpu_cursor_t *cursor, char *packed, size_t bytes,
-                          mca_coll_gpu_direction_t direction);
+int mca_coll_gpu_transfer(mca_coll_gpu_stream_t stream, mca_coll_gpu_cursor_t *cursor, char *packed,
+                          size_t bytes, mca_coll_gpu_direction_t direction);
 
 /* Whether the CPU would read that much of the memory itself, with no call to the runtime. */
 bool mca_coll_gpu_reads_by_cpu(const mca_coll_gpu_memory_t *memory, size_t bytes);

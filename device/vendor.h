@@ -67,6 +67,7 @@
 #    define hipMemsetAsync cudaMemsetAsync
 #    define hipPeekAtLastError cudaPeekAtLastError
 #    define hipSetDevice cudaSetDevice
+#    define hipStreamAddCallback cudaStreamAddCallback
 #    define hipStreamCreateWithFlags cudaStreamCreateWithFlags
 #    define hipStreamDestroy cudaStreamDestroy
 #    define hipStreamNonBlocking cudaStreamNonBlocking

@@ -135,7 +135,7 @@ void mca_coll_gpu_pool_drop(void)
 int mca_coll_gpu_pool_scrub(void)
 {
     memset(mca_coll_gpu_self->desk->area.flags, 0, MCA_COLL_GPU_FLAG_BYTES);
-    return mca_coll_gpu_zero(mca_coll_gpu_pool.staging.base,
+    return mca_coll_gpu_zero(mca_coll_gpu_pool_stream(), mca_coll_gpu_pool.staging.base,
                              offsetof(mca_coll_gpu_staging_t, slots));
 }
 

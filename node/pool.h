@@ -9,6 +9,7 @@
 #define MCA_COLL_GPU_POOL_H
 
 #include "device/launcher.h"
+#include "device/streams.h"
 
 enum {
     MCA_COLL_GPU_SLOT_BYTES = 32 << 20,
@@ -40,7 +41,14 @@ extern mca_coll_gpu_pool_t mca_coll_gpu_pool;
 bool mca_coll_gpu_pool_hold(mca_coll_gpu_context_t context);
 void mca_coll_gpu_pool_drop(void);
 
-/* Clears the flags that a failed call has left. Done when the default stream is idle. */
+/* The launcher's own stream, which does not wait for the default one. */
+static inline mca_coll_gpu_stream_t mca_coll_gpu_pool_stream(void)
+{
+    return (mca_coll_gpu_stream_t){mca_coll_gpu_pool.context,
+                                   mca_coll_gpu_pool.launcher.own_stream};
+}
+
+/* Clears the flags that a failed call has left. Done when the pool's stream is idle. */
 int mca_coll_gpu_pool_scrub(void);
 
 void mca_coll_gpu_pool_close(void);

@@ -167,8 +167,8 @@ bool mca_coll_gpu_team_connect(mca_coll_gpu_team_t *team, mca_coll_gpu_node_t *n
     mca_coll_gpu_board_t *board = &node->board;
 
     RESUMABLE (team->at) {
-        /* A new pool is cleared on the default stream, and peers may write it after the vote. */
-        AWAIT(mca_coll_gpu_is_idle(mca_coll_gpu_pool.context, &team->rc));
+        /* A new pool is still being cleared, and peers may write it after the vote. */
+        AWAIT(mca_coll_gpu_is_idle(mca_coll_gpu_pool_stream(), &team->rc));
         mca_coll_gpu_pool.spoilt |= OMPI_SUCCESS != mca_coll_gpu_node_note(node, team->rc);
         team->opened_rc = OMPI_SUCCESS == team->rc ? open_staging(team, node) : OMPI_SUCCESS;
         AWAIT(mca_coll_gpu_vote_on(board, team->opened_rc));

@@ -5,6 +5,7 @@ test_mpi_run_cases_SOURCES = \
 	test/mpi/cases/datatypes.c \
 	test/mpi/cases/halves.c \
 	test/mpi/cases/large.c \
+	test/mpi/cases/later_work.c \
 	test/mpi/cases/lifetime.c \
 	test/mpi/cases/memory_kinds.c \
 	test/mpi/cases/mismatch.c \

@@ -34,6 +34,12 @@ def emulated_jobs() -> Iterator[Job]:
                   [NO_WARNING], ALL, layout=layout)
     yield Job("only-requests", 3, "only_requests", expect=[WARMS_UP])
     yield Job("contending-calls", 4, "contention", options="--threads")
+    later = Job("later-work", 3, "first_use later_work", SMALL, [NO_WARNING], f"{SHORT} --threads")
+    yield later
+    yield replace(later, name="later-work-shared-gpu", layout="--gpus 1")
+    yield spread(2, replace(later, ranks=4))
+    yield Job("two-gpus-a-call", 2, "two_gpus")
+    yield Job("no-side-stream", 2, "no_side_stream")
     yield Job("failed-requests", 2, "failed_requests request_memory")
     yield Job("tags", 2, "tags", {"report": 0},
               variables={"OMPI_MCA_pml": "ucx", "UCX_TLS": "posix,self"})
@@ -69,6 +75,8 @@ def hardware_jobs() -> Iterator[Job]:
         yield Job(f"{name}-every-form", 4, "every_form", parameters, SERVED, hardware.SIZES)
         yield Job(f"{name}-requests", 3, "requests relatives property ordering", parameters,
                   [NO_WARNING], f"{hardware.SIZES} --all", rounds=12)
+        yield Job(f"{name}-later-work", 2, "later_work", parameters, [NO_WARNING],
+                  f"{SHORT} --threads")
     yield Job("launch-a-rank-nonblocking", 2, "memory ordering threads", {"share_device": 0},
               [NO_WARNING], f"{ALL} --nonblocking --threads", rounds=4)
 

@@ -161,9 +161,8 @@ CASE(failing_calls, no_failing_call_causes_a_hang_or_wrong_data_as_a_success)
     }
 }
 
-static void check_served_despite(const char *fault)
+static void check_served_despite(const char *fault, allreduce_t call)
 {
-    allreduce_t call = {.count = long_count()};
     allreduce_open(&call);
     for (int i = 0; i < 40; i++) {
         allreduce_prepare(&call);
@@ -177,10 +176,18 @@ static void check_served_despite(const char *fault)
 
 CASE(no_device_memory, calls_are_served_when_a_rank_has_no_device_memory_left)
 {
-    check_served_despite("hipMalloc,hipExtMallocWithFlags");
+    check_served_despite("hipMalloc,hipExtMallocWithFlags", (allreduce_t){.count = long_count()});
 }
 
 CASE(no_pinned_memory, calls_are_served_when_a_rank_cannot_pin_memory)
 {
-    check_served_despite("hipHostRegister");
+    check_served_despite("hipHostRegister", (allreduce_t){.count = long_count()});
+}
+
+CASE(no_side_stream, a_request_is_served_when_there_is_no_stream_for_its_copies)
+{
+    const allreduce_t call = {.form = NONBLOCKING, .count = 1, .any_route = true};
+
+    check_served_despite("hipMalloc", call);
+    check_served_despite("hipStreamCreateWithFlags", call);
 }

@@ -3,6 +3,8 @@
  */
 #include "test/mpi/support/both.h"
 
+#include <unistd.h>
+
 CASE(other_gpu, another_gpu_may_be_current_and_stays_so)
 {
     int gpus = 0, current;
@@ -27,6 +29,47 @@ CASE(other_gpu, another_gpu_may_be_current_and_stays_so)
         }
         allreduce_close(&call);
     }
+}
+
+static void linger(hipStream_t stream, hipError_t status, void *unused)
+{
+    (void) stream, (void) status, (void) unused;
+    usleep(50000);
+}
+
+CASE(two_gpus, earlier_work_on_the_gpu_of_the_input_is_finished_too)
+{
+    int gpus = 0;
+    if (own_gpu() >= 0) {
+        GPU(hipGetDeviceCount(&gpus));
+    }
+    if (skip_unless(gpus > 1, "it needs two GPUs")) {
+        return;
+    }
+    const int other = (own_gpu() + 1) % gpus;
+    GPU(hipSetDevice(other));
+    char *block = memory_allocate(DEVICE, 8 * KIB), *source = block + 4 * KIB;
+    GPU(hipSetDevice(own_gpu()));
+
+    for (int round = 0; round < 6; round++) {
+        allreduce_t call = {.form = round < 3 ? NONBLOCKING : BLOCKING,
+                            .count = 25,
+                            .any_route = true,
+                            .from.block = block,
+                            .seed = round};
+        allreduce_open(&call);
+        allreduce_prepare(&call);
+        GPU(hipSetDevice(other));
+        memory_copy(DEVICE, source, call.send.data, call.send.bytes);
+        GPU(hipMemsetAsync(call.send.data, 0, call.send.bytes, NULL));
+        GPU(hipStreamAddCallback(NULL, linger, NULL, 0));
+        GPU(hipMemcpyAsync(call.send.data, source, call.send.bytes, hipMemcpyDefault, NULL));
+        GPU(hipSetDevice(own_gpu()));
+        allreduce_call(&call);
+        allreduce_verify(&call);
+        allreduce_close(&call);
+    }
+    memory_free(DEVICE, block, 8 * KIB);
 }
 
 /* Asking about a host pointer and exporting pool memory both fail inside the runtime. */

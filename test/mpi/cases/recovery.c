@@ -50,6 +50,14 @@ CASE(reset, kernels_serve_again_after_a_rank_resets_its_gpu)
     }
 }
 
+CASE(reset, a_requests_copies_go_on_after_a_reset)
+{
+    for (int round = 0; round < 2; round++) {
+        check_allreduce((allreduce_t){.form = NONBLOCKING, .count = 1, .any_route = true}, 2);
+        reset_gpu();
+    }
+}
+
 static void *reduce_on_host(void *comm)
 {
     int one = 1, sum = 0;

@@ -1,0 +1,31 @@
+#include "call/earlier.h"
+
+#include "call/progress.h"
+
+void mca_coll_gpu_mark_earlier_work(mca_coll_gpu_call_t *call)
+{
+    const mca_coll_gpu_context_t input = call->buffers[MCA_COLL_GPU_INPUT].memory.context;
+    const mca_coll_gpu_context_t output = call->buffers[MCA_COLL_GPU_OUTPUT].memory.context;
+
+    call->marks[MCA_COLL_GPU_INPUT] = mca_coll_gpu_mark(input != output ? input : 0);
+    call->marks[MCA_COLL_GPU_OUTPUT] = mca_coll_gpu_mark(output);
+}
+
+bool mca_coll_gpu_earlier_work_done(mca_coll_gpu_call_t *call)
+{
+    int rc = OMPI_SUCCESS;
+    const bool done = mca_coll_gpu_mark_passed(&call->marks[MCA_COLL_GPU_INPUT], &rc)
+                      && mca_coll_gpu_mark_passed(&call->marks[MCA_COLL_GPU_OUTPUT], &rc);
+
+    call->astray |= OMPI_SUCCESS != rc;
+    return done;
+}
+
+void mca_coll_gpu_begin_blocking(mca_coll_gpu_call_t *call)
+{
+    call->alone = !opal_using_threads() && !mca_coll_gpu_any_request_active();
+    if (!call->alone) {
+        mca_coll_gpu_mark_earlier_work(call);
+        MCA_COLL_GPU_COMPLETE(mca_coll_gpu_earlier_work_done(call));
+    }
+}

@@ -10,9 +10,8 @@ AC_DEFUN([COLL_GPU_ASK_ROOT], [
     echo '[#]include <$3>' > conftest.cu
     coll_gpu_root=`$2 -M conftest.cu 2>&AS_MESSAGE_LOG_FD | tr ' ' '\012' | sed -n 's|/$3$|/..|p' | tail -n 1`
     rm -f conftest.cu
-    AS_IF([test -n "$coll_gpu_root"],
-          [coll_gpu_root=`cd -P "$coll_gpu_root" && pwd`
-           coll_gpu_runtime=$1])
+    AS_IF([test -n "$coll_gpu_root" && coll_gpu_root=`cd -P "$coll_gpu_root" && pwd`],
+          [coll_gpu_runtime=$1])
     AC_MSG_RESULT([${coll_gpu_root:-nowhere}])
 ])
 
@@ -40,7 +39,11 @@ AC_DEFUN([COLL_GPU_TRY_ROCM], [
         for coll_gpu_arch in `echo "$coll_gpu_archs" | tr , ' '`; do
             coll_gpu_GPUFLAGS="$coll_gpu_GPUFLAGS --offload-arch=$coll_gpu_arch"
         done
-        AS_IF([test -n "$coll_gpu_archs"],
+        dnl Headers beside hipcc come first: left to itself, it prefers the distribution's.
+        coll_gpu_root=`dirname "$HIPCC"`
+        coll_gpu_root=`dirname "$coll_gpu_root"`
+        AS_IF([test -z "$coll_gpu_archs"], [],
+              [test -f "$coll_gpu_root/include/hip/hip_runtime_api.h"], [coll_gpu_runtime=rocm],
               [COLL_GPU_ASK_ROOT([rocm], [$coll_gpu_GPUCC $coll_gpu_GPUFLAGS --cuda-host-only], [hip/hip_runtime_api.h])])
         coll_gpu_CPPFLAGS="-D__HIP_PLATFORM_AMD__=1"
         coll_gpu_LDFLAGS=

@@ -5,6 +5,7 @@
 #include "call/earlier.h"
 #include "call/enclosure.h"
 #include "node/exports.h"
+#include "node/pool.h"
 
 #include <stdlib.h>
 
@@ -195,13 +196,16 @@ static int shift_down(mca_coll_gpu_stream_t stream, const mca_coll_gpu_stage_t *
  * another's. So the part moves there once all have ended. */
 static bool shift(mca_coll_gpu_local_t *local)
 {
+    const mca_coll_gpu_stream_t stream =
+        local->ordered ? mca_coll_gpu_pool_stream()
+                       : mca_coll_gpu_default_stream(mca_coll_gpu_pool.context);
     mca_coll_gpu_board_t *board = &local->node.board;
 
     RESUMABLE (local->step_at) {
         local->rc = OMPI_SUCCESS;
         if (local->stage.post.shifts) {
-            local->rc = shift_down(mca_coll_gpu_local_stream(local), &local->stage, board->rank);
-            AWAIT(mca_coll_gpu_is_idle(mca_coll_gpu_local_stream(local), &local->rc));
+            local->rc = shift_down(stream, &local->stage, board->rank);
+            AWAIT(mca_coll_gpu_is_idle(stream, &local->rc));
             mca_coll_gpu_node_note(&local->node, local->rc);
         }
         AWAIT(mca_coll_gpu_vote_on(board, local->rc));

@@ -12,7 +12,6 @@
 #include "call/stage.h"
 #include "node/claim.h"
 #include "node/mappings.h"
-#include "node/pool.h"
 
 typedef struct {
     mca_coll_gpu_node_t node;
@@ -50,13 +49,6 @@ void mca_coll_gpu_local_free(mca_coll_gpu_local_t *local);
 /* Resumable, in the call's context, once the stage is described. The component below is still to
  * serve the call if that is the outcome's algorithm and it has not failed. */
 bool mca_coll_gpu_local_serve(mca_coll_gpu_local_t *local);
-
-/* Where the stage's kernels go, and so the copies that belong with them. */
-static inline mca_coll_gpu_stream_t mca_coll_gpu_local_stream(const mca_coll_gpu_local_t *local)
-{
-    return local->ordered ? mca_coll_gpu_pool_stream()
-                          : mca_coll_gpu_default_stream(mca_coll_gpu_pool.context);
-}
 
 /* From plan.c. Resumable, under a claim of the pool: settles the team and the row, and makes them
  * ready to run the task. With no row, the outcome has the reason. */

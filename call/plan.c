@@ -150,7 +150,7 @@ bool mca_coll_gpu_plan(mca_coll_gpu_local_t *local)
             }
             if (!has(local->team->proven[local->manner.waits], local->row)) {
                 AWAIT(mca_coll_gpu_prove(&local->proof, &local->node, local->team, local->row,
-                                         local->manner, mca_coll_gpu_local_stream(local)));
+                                         local->manner));
                 continue;
             }
             AWAIT(mca_coll_gpu_mappings_open(&local->mappings, &local->node, local->team,

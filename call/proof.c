@@ -81,14 +81,17 @@ static int check(int row, const mca_coll_gpu_board_t *board)
 }
 
 bool mca_coll_gpu_prove(mca_coll_gpu_proof_t *proof, mca_coll_gpu_node_t *node,
-                        mca_coll_gpu_team_t *team, int row, mca_coll_gpu_manner_t manner,
-                        mca_coll_gpu_stream_t stream)
+                        mca_coll_gpu_team_t *team, int row, mca_coll_gpu_manner_t manner)
 {
+    const mca_coll_gpu_stream_t stream = mca_coll_gpu_pool_stream();
     mca_coll_gpu_board_t *board = &node->board;
 
     RESUMABLE (proof->at) {
         plan(node, row);
-        AWAIT(mca_coll_gpu_is_idle(stream, &proof->rc));
+
+        /* The program's work must not use up the time that waiting kernels are given. */
+        proof->mark = mca_coll_gpu_mark(manner.waits ? mca_coll_gpu_pool.context : 0);
+        AWAIT(mca_coll_gpu_mark_passed(&proof->mark, &proof->rc));
         proof->rc = mca_coll_gpu_copy(stream, task.input[board->rank], words, sizeof(words));
         AWAIT(mca_coll_gpu_is_idle(stream, &proof->rc));
         mca_coll_gpu_node_note(node, proof->rc);

@@ -11,13 +11,13 @@
 typedef struct {
     bool failed; /* ever; links that lose one write cannot be trusted with any row */
     int at, rc;
+    mca_coll_gpu_mark_t mark;
     mca_coll_gpu_run_state_t run;
 } mca_coll_gpu_proof_t;
 
 /* Resumable, under a claim of the pool. Marks the row proven in the team, or returns with
- * `failed` set. Its time limit runs from when the stream is idle, and its copies go there. */
+ * `failed` set. */
 bool mca_coll_gpu_prove(mca_coll_gpu_proof_t *proof, mca_coll_gpu_node_t *node,
-                        mca_coll_gpu_team_t *team, int row, mca_coll_gpu_manner_t manner,
-                        mca_coll_gpu_stream_t stream);
+                        mca_coll_gpu_team_t *team, int row, mca_coll_gpu_manner_t manner);
 
 #endif

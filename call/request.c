@@ -24,7 +24,6 @@ static void start(mca_coll_gpu_request_t *request)
     handle->req_state = OMPI_REQUEST_ACTIVE;
     handle->req_status.MPI_ERROR = OMPI_SUCCESS;
     request->call.outcome.rc = OMPI_SUCCESS;
-    request->call.astray = false;
     if (!started_below(request)) {
         mca_coll_gpu_mark_earlier_work(&request->call);
     }
@@ -42,6 +41,7 @@ static int start_all(size_t count, ompi_request_t **handles)
         if (!REQUEST_COMPLETE(handles[i])) {
             return MPI_ERR_REQUEST;
         }
+        request->call.astray = false;
         mca_coll_gpu_locate_again(&request->call);
         start(request);
     }
@@ -160,6 +160,19 @@ static bool keep_arrays(mca_coll_gpu_request_t *request)
     return true;
 }
 
+/* Only the input is needed yet. A step waits for the output. */
+static void fill_at_once(mca_coll_gpu_request_t *request)
+{
+    mca_coll_gpu_call_t *call = &request->call;
+
+    mca_coll_gpu_mark_earlier_work(call);
+    while (mca_coll_gpu_on_device(&call->buffers[MCA_COLL_GPU_INPUT])
+           && !mca_coll_gpu_earlier_work_done(call)) {
+    }
+    while (!mca_coll_gpu_shadow_fill(&request->shadow, call)) {
+    }
+}
+
 static int book_below(mca_coll_gpu_request_t *request, mca_coll_gpu_below_t *below)
 {
     mca_coll_gpu_shadow_t *shadow = &request->shadow;
@@ -169,10 +182,7 @@ static int book_below(mca_coll_gpu_request_t *request, mca_coll_gpu_below_t *bel
         MCA_COLL_GPU_EITHER == request->passage.way
         || (0 != mca_coll_gpu_call_context(&request->call) && mca_coll_gpu_below_can_defer(below));
     if (!request->deferred) {
-        mca_coll_gpu_mark_earlier_work(&request->call);
-        while (!mca_coll_gpu_earlier_work_done(&request->call)
-               || !mca_coll_gpu_shadow_fill(shadow, &request->call)) {
-        }
+        fill_at_once(request);
     } else if (MCA_COLL_GPU_PERSISTENT != shadow->args.form) {
         shadow->args.form = MCA_COLL_GPU_PERSISTENT;
         shadow->args.info = MPI_INFO_NULL;
@@ -271,7 +281,7 @@ bool mca_coll_gpu_request_step(mca_coll_gpu_request_t *request)
     RESUMABLE (request->at) {
         AWAIT(NULL == channel || request->turn == channel->served);
         AWAIT(!persistent || ask(request));
-        AWAIT(started_below(request) || mca_coll_gpu_earlier_work_done(call));
+        AWAIT(mca_coll_gpu_earlier_work_done(call));
         choose(request);
         if (!request->by_channel && request->deferred) {
             AWAIT(mca_coll_gpu_shadow_fill(&request->shadow, call));

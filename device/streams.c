@@ -23,14 +23,16 @@ static void open_side(side_t *side, mca_coll_gpu_context_t context)
     const mca_coll_gpu_visit_t visit = mca_coll_gpu_enter(context);
     hipStream_t stream;
 
+    /* The stream comes first, since freeing the witness would wait for the whole GPU. */
     *side = (side_t){.stream.context = context};
-    if (!visit.failed && OMPI_SUCCESS == mca_coll_gpu_allocate(1, false, &side->witness)) {
-        if (OMPI_SUCCESS
-            == mca_coll_gpu_checked(hipStreamCreateWithFlags(&stream, hipStreamNonBlocking),
-                                    "creating a stream")) {
+    if (!visit.failed
+        && OMPI_SUCCESS
+               == mca_coll_gpu_checked(hipStreamCreateWithFlags(&stream, hipStreamNonBlocking),
+                                       "creating a stream")) {
+        if (OMPI_SUCCESS == mca_coll_gpu_allocate(1, false, &side->witness)) {
             side->stream.handle = stream;
         } else {
-            mca_coll_gpu_free(&side->witness);
+            mca_coll_gpu_checked(hipStreamDestroy(stream), "destroying a stream");
         }
     }
     mca_coll_gpu_leave(visit);

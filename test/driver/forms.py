@@ -40,6 +40,7 @@ def emulated_jobs() -> Iterator[Job]:
     yield spread(2, replace(later, ranks=4))
     yield Job("two-gpus-a-call", 2, "two_gpus")
     yield Job("no-side-stream", 2, "no_side_stream")
+    yield Job("started-below", 2, "started_below", variables={"OMPI_MCA_coll_adapt_priority": "50"})
     yield Job("failed-requests", 2, "failed_requests request_memory")
     yield Job("tags", 2, "tags", {"report": 0},
               variables={"OMPI_MCA_pml": "ucx", "UCX_TLS": "posix,self"})

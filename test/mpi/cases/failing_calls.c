@@ -5,8 +5,10 @@
 #include "test/emulator/emulator.h"
 #include "test/mpi/support/both.h"
 
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 enum {
     CALLS = 3
@@ -189,5 +191,49 @@ CASE(no_side_stream, a_request_is_served_when_there_is_no_stream_for_its_copies)
     const allreduce_t call = {.form = NONBLOCKING, .count = 1, .any_route = true};
 
     check_served_despite("hipMalloc", call);
+    const uint64_t frees = emu_calls("hipFree");
     check_served_despite("hipStreamCreateWithFlags", call);
+    check(emu_calls("hipFree") - frees <= 2, "the calls freed memory, which waits for the GPU");
+}
+
+static void await_start(hipStream_t stream, hipError_t status, void *started)
+{
+    (void) stream, (void) status;
+    for (int i = 0; i < 10000 && !*(atomic_bool *) started; i++) {
+        usleep(1000);
+    }
+    check(*(atomic_bool *) started, "the start waited for work on its output");
+    usleep(50000);
+}
+
+/* For a job in which the component below cannot defer its start. The root starts last, so that the
+ * fault is gone before there is anything to copy. */
+CASE(started_below, earlier_work_on_the_output_is_awaited_after_the_start_even_if_a_call_fails)
+{
+    static const char *const faults[] = {NULL, "hipGetDevice"};
+    int *value = (int *) memory_allocate(DEVICE, sizeof(int));
+
+    for (int i = 0; i < LENGTH(faults); i++) {
+        atomic_bool started = false;
+        int sent = 42 + i, received = 0;
+        MPI_Request request;
+
+        GPU(hipStreamAddCallback(NULL, await_start, &started, 0));
+        GPU(hipMemsetAsync(value, 0, sizeof(int), NULL));
+        if (0 == job.rank) {
+            MPI_Barrier(MPI_COMM_WORLD);
+        }
+        emu_fail(faults[i]);
+        MPI_Ibcast(0 == job.rank ? &sent : value, 1, MPI_INT, 0, job.comm, &request);
+        emu_fail(NULL);
+        started = true;
+        if (0 != job.rank) {
+            MPI_Barrier(MPI_COMM_WORLD);
+        }
+        const int status = MPI_Wait(&request, MPI_STATUS_IGNORE);
+        memory_copy(DEVICE, &received, value, sizeof(int));
+        check(MPI_SUCCESS == status && (0 == job.rank || sent == received),
+              "status %d, and %d in place of %d", status, received, sent);
+    }
+    memory_free(DEVICE, (char *) value, sizeof(int));
 }

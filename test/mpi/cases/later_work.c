@@ -29,13 +29,14 @@ static void release_stream(void)
     released = false;
 }
 
-/* The others start only once this rank holds its stream, so its request cannot end before that. */
+/* The others start only once this rank holds its stream, so its request cannot end before that.
+ * The barrier needs another communicator, since the collectives of one must start in one order. */
 static bool leads(int turn)
 {
     const bool leading = job.rank == turn % job.ranks;
 
     if (!leading) {
-        MPI_Barrier(job.comm);
+        MPI_Barrier(MPI_COMM_WORLD);
     }
     return leading;
 }
@@ -44,7 +45,7 @@ static void wait_beside_later_work(MPI_Request *request, bool leading)
 {
     hold_stream();
     if (leading) {
-        MPI_Barrier(job.comm);
+        MPI_Barrier(MPI_COMM_WORLD);
     }
     check(MPI_SUCCESS == MPI_Wait(request, MPI_STATUS_IGNORE), "a call failed");
     release_stream();

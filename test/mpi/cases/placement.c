@@ -39,7 +39,7 @@ static void linger(hipStream_t stream, hipError_t status, void *unused)
 
 CASE(two_gpus, earlier_work_on_the_gpu_of_the_input_is_finished_too)
 {
-    int gpus = 0;
+    int gpus = 1;
     if (own_gpu() >= 0) {
         GPU(hipGetDeviceCount(&gpus));
     }

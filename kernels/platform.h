@@ -79,8 +79,9 @@ MCA_COLL_GPU_DEVICE void load_relaxed_if(bool wanted, const uint64_t *at, pack &
 
 MCA_COLL_GPU_DEVICE void load_if(bool wanted, const pack *at, pack &value)
 {
-    /* Merged word by word after the branch, each load would be copied, and so awaited, at once. */
-    pack_vector words{value.word[0], value.word[1], value.word[2], value.word[3]};
+    /* Merged word by word after the branch, each load would be copied, and so awaited, at once.
+     * Read word by word before it, Clang 21 reads into the next pack and puts both in scratch. */
+    auto words = __builtin_bit_cast(pack_vector, value);
 
     if (wanted) {
         words = *in_global(reinterpret_cast<const pack_vector *>(at));

@@ -131,24 +131,18 @@ static void begin(mca_coll_gpu_host_t *host)
     mca_coll_gpu_exports_audit(false);
 }
 
-static bool copies_done(mca_coll_gpu_host_t *host)
-{
-    return mca_coll_gpu_is_idle(host->streams[MCA_COLL_GPU_INPUT], &host->rc)
-           && mca_coll_gpu_is_idle(host->streams[MCA_COLL_GPU_OUTPUT], &host->rc);
-}
-
 bool mca_coll_gpu_host_run(mca_coll_gpu_host_t *host)
 {
     mca_coll_gpu_board_t *board = &host->node->board;
 
     RESUMABLE (host->at) {
         begin(host);
-        AWAIT(copies_done(host));
+        AWAIT(mca_coll_gpu_both_idle(host->streams, &host->rc));
         for (host->step = 0; host->step < host->windows + 2 && 0 == host->failed; ++host->step) {
             copy_window(host, MCA_COLL_GPU_INPUT, host->step);
             copy_window(host, MCA_COLL_GPU_OUTPUT, host->step - 2);
             (mca_coll_gpu_reduces(host->task->pattern) ? reduce : gather)(host, host->step - 1);
-            AWAIT(copies_done(host));
+            AWAIT(mca_coll_gpu_both_idle(host->streams, &host->rc));
             mca_coll_gpu_node_note(host->node, host->rc);
             AWAIT(mca_coll_gpu_vote_on(board, host->rc));
             host->failed = board->tally;

@@ -127,8 +127,7 @@ static bool has_failed(const mca_coll_gpu_across_t *across)
 
 static bool copies_done(mca_coll_gpu_across_t *across)
 {
-    if (across->copying && mca_coll_gpu_is_idle(across->streams[MCA_COLL_GPU_INPUT], &across->rc)
-        && mca_coll_gpu_is_idle(across->streams[MCA_COLL_GPU_OUTPUT], &across->rc)) {
+    if (across->copying && mca_coll_gpu_both_idle(across->streams, &across->rc)) {
         across->copying = false;
         mca_coll_gpu_node_note(&across->local->node, across->rc);
     }

@@ -70,8 +70,8 @@ static void begin(mca_coll_gpu_across_t *across)
     }
     mca_coll_gpu_cursor_open(&across->input, input);
     across->copying = across->delivers || !input->dense;
-    for (int side = 0; across->copying && side < MCA_COLL_GPU_SIDES; ++side) {
-        across->streams[side] = mca_coll_gpu_stream_for(across->call, buffer_of(across, side));
+    if (across->copying) {
+        mca_coll_gpu_streams_for(across->call, across->call->buffers, across->streams);
     }
     across->chunks = across->is_short
                          ? 1

@@ -29,3 +29,15 @@ void mca_coll_gpu_begin_blocking(mca_coll_gpu_call_t *call)
         MCA_COLL_GPU_COMPLETE(mca_coll_gpu_earlier_work_done(call));
     }
 }
+
+void mca_coll_gpu_streams_for(const mca_coll_gpu_call_t *call,
+                              const mca_coll_gpu_buffer_t buffers[MCA_COLL_GPU_SIDES],
+                              mca_coll_gpu_stream_t streams[MCA_COLL_GPU_SIDES])
+{
+    const mca_coll_gpu_buffer_t *output = &buffers[MCA_COLL_GPU_OUTPUT];
+    const mca_coll_gpu_stream_t first = mca_coll_gpu_stream_for(call, &buffers[MCA_COLL_GPU_INPUT]);
+
+    streams[MCA_COLL_GPU_INPUT] = first;
+    streams[MCA_COLL_GPU_OUTPUT] =
+        first.context == output->memory.context ? first : mca_coll_gpu_stream_for(call, output);
+}

@@ -27,4 +27,9 @@ static inline mca_coll_gpu_stream_t mca_coll_gpu_stream_for(const mca_coll_gpu_c
                                        : mca_coll_gpu_side_stream(buffer->memory.context);
 }
 
+/* The same for an input and an output. */
+void mca_coll_gpu_streams_for(const mca_coll_gpu_call_t *call,
+                              const mca_coll_gpu_buffer_t buffers[MCA_COLL_GPU_SIDES],
+                              mca_coll_gpu_stream_t streams[MCA_COLL_GPU_SIDES]);
+
 #endif

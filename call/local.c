@@ -238,10 +238,7 @@ static bool run(mca_coll_gpu_local_t *local)
             local->host.node = &local->node;
             local->host.task = &local->stage.task;
             local->host.buffers = local->stage.buffers;
-            for (int side = 0; side < MCA_COLL_GPU_SIDES; ++side) {
-                local->host.streams[side] =
-                    mca_coll_gpu_stream_for(call, &local->stage.buffers[side]);
-            }
+            mca_coll_gpu_streams_for(call, local->stage.buffers, local->host.streams);
             local->host.type = call->args.type;
             local->host.op = call->args.op;
             AWAIT(mca_coll_gpu_host_run(&local->host));

@@ -126,6 +126,14 @@ bool mca_coll_gpu_is_idle(mca_coll_gpu_stream_t stream, int *rc)
     return idle;
 }
 
+bool mca_coll_gpu_both_idle(const mca_coll_gpu_stream_t streams[2], int *rc)
+{
+    const bool same =
+        streams[0].context == streams[1].context && streams[0].handle == streams[1].handle;
+
+    return mca_coll_gpu_is_idle(streams[0], rc) && (same || mca_coll_gpu_is_idle(streams[1], rc));
+}
+
 static void *record_event(void)
 {
     const char *doing = "marking the default stream";

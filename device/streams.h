@@ -30,6 +30,9 @@ int mca_coll_gpu_queue_kernel(mca_coll_gpu_stream_t stream, const void *kernel, 
 /* Whether a stream is idle, or has failed and so set *rc. */
 bool mca_coll_gpu_is_idle(mca_coll_gpu_stream_t stream, int *rc);
 
+/* The same of two streams, which are often one. */
+bool mca_coll_gpu_both_idle(const mca_coll_gpu_stream_t streams[2], int *rc);
+
 /* The work that a context's default stream held at some moment. */
 typedef struct {
     mca_coll_gpu_context_t context; /* 0 once that work is done */

@@ -49,15 +49,6 @@ static MPI_Comm hot_part(int colour)
     return comm;
 }
 
-/* Returns whether the flag was set before a deadlock had to be assumed. It makes no MPI call. */
-static bool await_flag(const atomic_bool *flag)
-{
-    for (int i = 0; i < 20000 && !*flag; i++) {
-        usleep(1000);
-    }
-    return *flag;
-}
-
 /* Rank 1 starts a request with rank 0, which so claims its pool, and stays outside MPI until
  * `meanwhile` sets its flag on another rank. For a job of four ranks. */
 static void while_rank_1_is_away(void (*meanwhile)(MPI_Comm, MPI_Comm, atomic_bool *))
@@ -80,7 +71,7 @@ static void while_rank_1_is_away(void (*meanwhile)(MPI_Comm, MPI_Comm, atomic_bo
         allreduce_start(&stalled);
     }
     if (1 == job.rank) {
-        check(await_flag(through), "the others waited for rank 1");
+        check(await_flag(through, 20), "the others waited for rank 1");
     } else {
         meanwhile(alternate, halves, through);
     }
@@ -146,7 +137,7 @@ typedef struct {
 static void hold_stream(hipStream_t stream, hipError_t status, void *errand)
 {
     (void) stream, (void) status;
-    check(await_flag(&((errand_t *) errand)->completed), "the request waited for the stream");
+    check(await_flag(&((errand_t *) errand)->completed, 20), "the request waited for the stream");
 }
 
 static void *complete_later(void *argument)

@@ -199,10 +199,7 @@ CASE(no_side_stream, a_request_is_served_when_there_is_no_stream_for_its_copies)
 static void await_start(hipStream_t stream, hipError_t status, void *started)
 {
     (void) stream, (void) status;
-    for (int i = 0; i < 10000 && !*(atomic_bool *) started; i++) {
-        usleep(1000);
-    }
-    check(*(atomic_bool *) started, "the start waited for work on its output");
+    check(await_flag(started, 10), "the start waited for work on its output");
     usleep(50000);
 }
 

@@ -4,17 +4,13 @@
 #include "test/mpi/support/both.h"
 
 #include <stdatomic.h>
-#include <unistd.h>
 
 static atomic_bool released;
 
 static void stand_still(hipStream_t stream, hipError_t status, void *unused)
 {
     (void) stream, (void) status, (void) unused;
-    for (int i = 0; i < 10000 && !released; i++) {
-        usleep(1000);
-    }
-    check(released, "the call waited for later work");
+    check(await_flag(&released, 10), "the call waited for later work");
 }
 
 static void hold_stream(void)

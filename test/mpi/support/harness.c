@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum {
     MAX_CASES = 256,
@@ -91,6 +92,14 @@ uint64_t sum_over_ranks(uint64_t value)
     }
     free(values);
     return sum;
+}
+
+bool await_flag(const atomic_bool *flag, int seconds)
+{
+    for (int i = 0; i < 1000 * seconds && !*flag; i++) {
+        usleep(1000);
+    }
+    return *flag;
 }
 
 const char *forced_algorithm(const char *collective)

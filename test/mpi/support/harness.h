@@ -8,6 +8,7 @@
 
 #include "tools/forms.h"
 
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -59,6 +60,9 @@ void *allocate(size_t bytes);
 
 /* The sum over all ranks, by collectives that are not under test. */
 uint64_t sum_over_ranks(uint64_t value);
+
+/* Returns whether the flag was set before a deadlock had to be assumed. It makes no MPI call. */
+bool await_flag(const atomic_bool *flag, int seconds);
 
 /* The algorithm that the job forces for "allreduce" or "allgatherv", or "auto". */
 const char *forced_algorithm(const char *collective);

@@ -108,6 +108,8 @@ sources = \
 	device/cuda.c \
 	device/device.h \
 	device/errand.h \
+	device/graphs.c \
+	device/graphs.h \
 	device/hip.c \
 	device/host_memory.c \
 	device/host_memory.h \

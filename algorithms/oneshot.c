@@ -52,10 +52,11 @@ static void write_inword(mca_coll_gpu_program_t *program)
     if (gathers && args->input == args->of[team->member].output) {
         args->of[team->member].output = NULL;
     }
-    program->kernel = mca_coll_gpu_inword_kernel();
-    program->threads = MIN(team->threads, MCA_COLL_GPU_INWORD_THREADS);
-    program->blocks =
-        MIN((int) divide_up(args->longest, program->threads * MCA_COLL_GPU_PACK), team->blocks);
+    program->launch.kernel = mca_coll_gpu_inword_kernel();
+    program->launch.bytes = (char *) &args->of[team->ranks] - (char *) args;
+    program->launch.threads = MIN(team->threads, MCA_COLL_GPU_INWORD_THREADS);
+    program->launch.blocks = MIN(
+        (int) divide_up(args->longest, program->launch.threads * MCA_COLL_GPU_PACK), team->blocks);
 }
 
 static mca_coll_gpu_demand_t reduce_demand(const mca_coll_gpu_facts_t *facts)

@@ -21,8 +21,9 @@ void mca_coll_gpu_program_begin(mca_coll_gpu_program_t *program, const mca_coll_
     program->task = task;
     program->team = team;
     program->node = node;
-    program->kernel = NULL;
-    program->blocks = 0;
+    /* Equal launches are told by their bytes, padding included. */
+    memset(&program->args, 0, program->launch.bytes);
+    program->launch = (mca_coll_gpu_launch_t){.args = &program->args};
     program->far_words = 0;
     program->words = mca_coll_gpu_pool.launcher.console->program;
     program->count = 0;
@@ -172,8 +173,10 @@ void mca_coll_gpu_to_places(mca_coll_gpu_program_t *program, uint64_t ranks, int
 /* Returns where the kernel is to read the program, or NULL if it fits the arguments. */
 static const uint64_t *place_words(mca_coll_gpu_program_t *program, uint64_t *near, uint32_t room)
 {
+    program->launch.bytes = (char *) near - (char *) &program->args;
     if (program->count <= room) {
         memcpy(near, program->words, program->count * sizeof(*near));
+        program->launch.bytes += program->count * sizeof(*near);
         return NULL;
     }
     program->far_words = program->count;
@@ -209,13 +212,13 @@ static void end_direct(mca_coll_gpu_program_t *program, bool gated)
     const size_t most = gated ? team->blocks : MAX(MIN(share, MCA_COLL_GPU_MAX_BLOCKS), 1);
     mca_coll_gpu_direct_args_t *args = &program->args.direct;
 
-    program->kernel = mca_coll_gpu_direct_kernel();
-    program->threads = MIN(SMALL_BLOCK, team->threads);
-    while (packs > program->threads * MIN(most, MOST_SMALL_BLOCKS)
-           && 2 * program->threads <= team->threads) {
-        program->threads *= 2;
+    program->launch.kernel = mca_coll_gpu_direct_kernel();
+    program->launch.threads = MIN(SMALL_BLOCK, team->threads);
+    while (packs > program->launch.threads * MIN(most, MOST_SMALL_BLOCKS)
+           && 2 * program->launch.threads <= team->threads) {
+        program->launch.threads *= 2;
     }
-    program->blocks = (int) MIN(divide_up(packs, program->threads), most);
+    program->launch.blocks = (int) MIN(divide_up(packs, program->launch.threads), most);
     args->signals = &mca_coll_gpu_pool.launcher.console_on_device->signals;
     args->reduction = program->task->reduction;
     args->words = program->count;
@@ -265,9 +268,9 @@ static void end_pipeline(mca_coll_gpu_program_t *program, bool waits)
     args->members_at = program->count;
     put_members(program);
 
-    program->kernel = mca_coll_gpu_pipeline_kernel();
-    program->threads = team->threads / split;
-    program->blocks = MIN((int) lanes, split * team->blocks);
+    program->launch.kernel = mca_coll_gpu_pipeline_kernel();
+    program->launch.threads = team->threads / split;
+    program->launch.blocks = MIN((int) lanes, split * team->blocks);
     args->signals = &console->signals;
     args->cursors = waits ? NULL : console->cursors;
     args->reduction = program->task->reduction;
@@ -284,7 +287,7 @@ int mca_coll_gpu_program_end(mca_coll_gpu_program_t *program, mca_coll_gpu_manne
     end_phase(program);
     if (program->track_count > 0) {
         end_pipeline(program, manner.waits);
-    } else if (NULL == program->kernel) {
+    } else if (NULL == program->launch.kernel) {
         end_direct(program, manner.gated && program->team->members > 1);
     }
     return is_full(program) ? mca_coll_gpu_fail("the kernel's program is too long") : OMPI_SUCCESS;

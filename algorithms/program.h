@@ -13,6 +13,7 @@
 #define MCA_COLL_GPU_PROGRAM_H
 
 #include "algorithms/task.h"
+#include "device/graphs.h"
 #include "node/team.h"
 
 typedef struct {
@@ -26,14 +27,8 @@ typedef struct {
     const mca_coll_gpu_team_t *team;
     const mca_coll_gpu_node_t *node;
 
-    /* The launch. */
-    const void *kernel;
-    int blocks, threads;
-    union {
-        mca_coll_gpu_direct_args_t direct;
-        mca_coll_gpu_pipeline_args_t pipeline;
-        mca_coll_gpu_inword_args_t inword;
-    } args;
+    mca_coll_gpu_launch_t launch;
+    mca_coll_gpu_kernel_args_t args;
     uint32_t far_words; /* to upload first */
 
     /* While it is being written. */

@@ -110,8 +110,7 @@ static bool launch_and_wait(mca_coll_gpu_run_state_t *run)
         while (OMPI_SUCCESS == run->rc && !run->given_up) {
             run->progress_seen = is_stepwise(run) ? others_progress(board) : 0;
             mca_coll_gpu_lap(MCA_COLL_GPU_PLANNING);
-            run->rc = mca_coll_gpu_launch(launcher, program.kernel, &program.args, program.blocks,
-                                          program.threads);
+            run->rc = mca_coll_gpu_launch(launcher, &program.launch);
             mca_coll_gpu_lap(MCA_COLL_GPU_LAUNCHING);
             mca_coll_gpu_exports_audit(false); /* while there is time to spare */
             AWAIT(0 == launcher->blocks || kernel_ended(run));
@@ -142,7 +141,7 @@ bool mca_coll_gpu_run(mca_coll_gpu_run_state_t *run)
         run->given_up = false;
         run->steps_shown = 0;
         run->rc = run->team->leads ? prepare(run) : OMPI_SUCCESS;
-        if (run->team->leads && program.blocks > 0) {
+        if (run->team->leads && program.launch.blocks > 0) {
             AWAIT(launch_and_wait(run));
         } else {
             mca_coll_gpu_exports_audit(false);

@@ -98,6 +98,7 @@ void mca_coll_gpu_warn(mca_coll_gpu_warning_t warning, const char *cause)
         [MCA_COLL_GPU_WARN_IPC] = "no IPC",
         [MCA_COLL_GPU_WARN_RELAY] = "no relay",
         [MCA_COLL_GPU_WARN_PROOF] = "failed test",
+        [MCA_COLL_GPU_WARN_GRAPHS] = "no graphs",
     };
     static atomic_uint given;
 

@@ -31,6 +31,7 @@ typedef enum {
     MCA_COLL_GPU_WARN_IPC,
     MCA_COLL_GPU_WARN_RELAY,
     MCA_COLL_GPU_WARN_PROOF,
+    MCA_COLL_GPU_WARN_GRAPHS,
 } mca_coll_gpu_warning_t;
 
 /* All ranks that fall back together call this, and the one with a `cause` speaks for them. A

@@ -42,6 +42,7 @@ mca_coll_gpu_params_t mca_coll_gpu_params = {
 
 const char *const mca_coll_gpu_algorithm_names[] = {"auto", "oneshot", "direct", "host",
                                                     "ring", "bcast",   "below"};
+static const char *const launches[] = {"auto", "graph", "plain"};
 static const char *const completions[] = {"auto", "flag", "stream"};
 static const char *const detectable[] = {"0", "1", "auto"};
 
@@ -131,6 +132,9 @@ static const param_t table[] = {
      "For the selector: GB/s each way of a single NVLink or xGMI link"},
     {OWN(pcie_bandwidth, DOUBLE), 6, true, 0.001, 1e6, NULL,
      "For the selector: GB/s each way of a GPU's PCIe link"},
+    {OWN(launch, INT), 6, false, 0, MCA_COLL_GPU_LAUNCH_PLAIN, launches,
+     "How a kernel is started: by replaying a graph, or by the plain launch call. auto is graph on "
+     "CUDA and plain on ROCm"},
     {OWN(completion, INT), 6, false, 0, MCA_COLL_GPU_COMPLETE_STREAM, completions,
      "How the host learns that a kernel is done: from a flag that the kernel stores, or from its "
      "stream. auto is flag on CUDA and stream on ROCm"},

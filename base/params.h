@@ -26,6 +26,12 @@ enum {
 };
 
 enum {
+    MCA_COLL_GPU_LAUNCH_AUTO,
+    MCA_COLL_GPU_LAUNCH_GRAPH,
+    MCA_COLL_GPU_LAUNCH_PLAIN,
+};
+
+enum {
     MCA_COLL_GPU_DETECT = 2 /* beside 0 and 1 */
 };
 
@@ -54,6 +60,7 @@ typedef struct {
     size_t bar_read_max;
     double ipc_latency, step_latency;                        /* microseconds */
     double memory_bandwidth, link_bandwidth, pcie_bandwidth; /* GB/s */
+    int launch;
     int completion;
     char *sysfs_root;
 } mca_coll_gpu_params_t;

@@ -3,6 +3,7 @@
 #include "base/numbers.h"
 #include "base/params.h"
 #include "device/runtime.h"
+#include "device/streams.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -37,6 +38,7 @@ int mca_coll_gpu_launcher_open(mca_coll_gpu_launcher_t *launcher)
 
 void mca_coll_gpu_launcher_close(mca_coll_gpu_launcher_t *launcher, bool alive)
 {
+    mca_coll_gpu_graphs_close(launcher->graphs, alive);
     if (alive && NULL != launcher->own_stream) {
         mca_coll_gpu_checked(hipStreamDestroy(launcher->own_stream), "destroying a stream");
     }
@@ -60,21 +62,32 @@ int mca_coll_gpu_launcher_upload(mca_coll_gpu_launcher_t *launcher, void *to, si
                                 "uploading a program");
 }
 
-int mca_coll_gpu_launch(mca_coll_gpu_launcher_t *launcher, const void *kernel, void *args,
-                        int blocks, int threads)
+static int queue(mca_coll_gpu_launcher_t *launcher, const mca_coll_gpu_launch_t *launch)
+{
+    const int way = mca_coll_gpu_params.launch;
+    const bool by_graph =
+        MCA_COLL_GPU_LAUNCH_GRAPH == way || (MCA_COLL_GPU_LAUNCH_AUTO == way && MCA_COLL_GPU_CUDA);
+
+    if (by_graph && mca_coll_gpu_graphs_launch(&launcher->graphs, launch, launcher->stream)) {
+        return OMPI_SUCCESS;
+    }
+    return mca_coll_gpu_queue_kernel((mca_coll_gpu_stream_t){.handle = launcher->stream},
+                                     launch->kernel, launch->args, launch->blocks, launch->threads);
+}
+
+int mca_coll_gpu_launch(mca_coll_gpu_launcher_t *launcher, const mca_coll_gpu_launch_t *launch)
 {
     const int completion = mca_coll_gpu_params.completion;
 
     launcher->by_flag = MCA_COLL_GPU_COMPLETE_FLAG == completion
                         || (MCA_COLL_GPU_COMPLETE_AUTO == completion && MCA_COLL_GPU_CUDA);
-    launcher->blocks = launcher->ended = 0;
+    launcher->ended = 0;
     launcher->polls = 0;
     launcher->stopped = false;
-    MCA_COLL_GPU_TRY(hipLaunchKernel(kernel, (dim3){blocks, 1, 1}, (dim3){threads, 1, 1}, &args, 0,
-                                     launcher->stream),
-                     "launching a kernel");
-    launcher->blocks = blocks;
-    return OMPI_SUCCESS;
+
+    const int rc = queue(launcher, launch);
+    launcher->blocks = OMPI_SUCCESS == rc ? launch->blocks : 0;
+    return rc;
 }
 
 /* Takes in the blocks that have ended, and returns whether all have. */

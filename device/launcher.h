@@ -3,6 +3,7 @@
 #define MCA_COLL_GPU_LAUNCHER_H
 
 #include "device/device.h"
+#include "device/graphs.h"
 #include "kernels/kernels.h"
 
 enum {
@@ -19,6 +20,7 @@ typedef struct {
 typedef struct {
     mca_coll_gpu_console_t *console;
     mca_coll_gpu_console_t *console_on_device;
+    mca_coll_gpu_graphs_t *graphs;
     void *own_stream;
     void *stream; /* of the launch under way */
     int blocks, ended;
@@ -39,8 +41,7 @@ void mca_coll_gpu_launcher_aim(mca_coll_gpu_launcher_t *launcher, bool behind_de
 /* Copies the console's program to device memory, ahead of the next launch. */
 int mca_coll_gpu_launcher_upload(mca_coll_gpu_launcher_t *launcher, void *to, size_t words);
 
-int mca_coll_gpu_launch(mca_coll_gpu_launcher_t *launcher, const void *kernel, void *args,
-                        int blocks, int threads);
+int mca_coll_gpu_launch(mca_coll_gpu_launcher_t *launcher, const mca_coll_gpu_launch_t *launch);
 
 /* Whether the kernel has ended and its writes are visible everywhere, or it failed and so set *rc.
  */

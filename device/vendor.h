@@ -20,7 +20,11 @@
 
 #    define hipError_t cudaError_t
 #    define hipEvent_t cudaEvent_t
+#    define hipGraph_t cudaGraph_t
+#    define hipGraphExec_t cudaGraphExec_t
+#    define hipGraphNode_t cudaGraphNode_t
 #    define hipIpcMemHandle_t cudaIpcMemHandle_t
+#    define hipKernelNodeParams struct cudaKernelNodeParams
 #    define hipStream_t cudaStream_t
 #    define hipSuccess cudaSuccess
 #    define hipErrorNotReady cudaErrorNotReady
@@ -42,6 +46,13 @@
 #    define hipGetDeviceCount cudaGetDeviceCount
 #    define hipGetErrorString cudaGetErrorString
 #    define hipGetLastError cudaGetLastError
+#    define hipGraphAddKernelNode cudaGraphAddKernelNode
+#    define hipGraphCreate cudaGraphCreate
+#    define hipGraphDestroy cudaGraphDestroy
+#    define hipGraphExecDestroy cudaGraphExecDestroy
+#    define hipGraphExecKernelNodeSetParams cudaGraphExecKernelNodeSetParams
+#    define hipGraphInstantiateWithFlags cudaGraphInstantiateWithFlags
+#    define hipGraphLaunch cudaGraphLaunch
 #    define hipHostGetDevicePointer cudaHostGetDevicePointer
 #    define hipHostRegister cudaHostRegister
 #    define hipHostRegisterMapped cudaHostRegisterMapped

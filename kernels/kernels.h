@@ -217,6 +217,13 @@ typedef struct {
     } of[MCA_COLL_GPU_INWORD_RANKS];
 } mca_coll_gpu_inword_args_t;
 
+/* Of any kernel that tells the host when it has ended. */
+typedef union {
+    mca_coll_gpu_direct_args_t direct;
+    mca_coll_gpu_pipeline_args_t pipeline;
+    mca_coll_gpu_inword_args_t inword;
+} mca_coll_gpu_kernel_args_t;
+
 /* Copies scattered runs of bytes to or from a packed buffer. */
 typedef struct {
     char *at;

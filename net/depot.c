@@ -100,15 +100,15 @@ void mca_coll_gpu_depot_return(mca_coll_gpu_depot_t *depot)
 static int launch(mca_coll_gpu_depot_t *depot, const mca_coll_gpu_errand_t *errand)
 {
     const size_t bytes = errand->ranges[0].bytes + errand->ranges[1].bytes;
+    const size_t blocks = divide_up(bytes, (size_t) card.threads * MCA_COLL_GPU_PACK);
     mca_coll_gpu_direct_args_t args = mca_coll_gpu_errand_args(errand);
+    const mca_coll_gpu_launch_t work = {
+        mca_coll_gpu_direct_kernel(), &args, (char *) &args.near[args.words] - (char *) &args,
+        (int) MIN(blocks, (size_t) MIN(card.blocks, MOST_BLOCKS)), card.threads};
 
     args.signals = &depot->launcher.console_on_device->signals;
     mca_coll_gpu_launcher_aim(&depot->launcher, false);
-    return mca_coll_gpu_launch(
-        &depot->launcher, mca_coll_gpu_direct_kernel(), &args,
-        (int) MIN(divide_up(bytes, (size_t) card.threads * MCA_COLL_GPU_PACK),
-                  (size_t) MIN(card.blocks, MOST_BLOCKS)),
-        card.threads);
+    return mca_coll_gpu_launch(&depot->launcher, &work);
 }
 
 bool mca_coll_gpu_depot_run(mca_coll_gpu_depot_t *depot, const mca_coll_gpu_errand_t *errand,

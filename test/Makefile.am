@@ -61,6 +61,7 @@ if COLL_GPU_EMULATOR
 test_mpi_run_cases_SOURCES += \
 	test/mpi/cases/contention.c \
 	test/mpi/cases/failing_calls.c \
+	test/mpi/cases/graphs.c \
 	test/mpi/cases/large_bar.c \
 	test/mpi/cases/recovery.c \
 	test/mpi/cases/resources.c \

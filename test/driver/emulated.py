@@ -11,6 +11,7 @@ HEALTHY = (ON_KERNELS, NO_WARNING)
 # Between them, these force each algorithm of each collective.
 FORCED = (("oneshot", "oneshot"), ("direct", "direct"), ("ring", "ring"), ("ring", "bcast"),
           ("host", "host"))
+GRAPHS = {"launch": "graph"}
 MAPPING = forcing("direct", "direct") | {"ipc_min_zcopy": 0, "ipc_latency": 0}
 
 
@@ -34,8 +35,10 @@ def everyday_jobs() -> Iterator[Job]:
     for completion in "flag", "stream":
         yield Job(f"completion-{completion}", 3, "basic ordering", {"completion": completion},
                   HEALTHY, rounds=5)
-    yield Job("soak", 3, "soak", {"ipc_min_zcopy": 1024, "ipc_latency": 0}, rounds=2,
-              options="--max-bytes 20000")
+    yield Job("graphs", 3, "graphs basic ordering property reset", GRAPHS, HEALTHY,
+              "--max-bytes 100000", rounds=2)
+    yield Job("soak", 3, "soak", GRAPHS | {"ipc_min_zcopy": 1024, "ipc_latency": 0},
+              rounds=2, options="--max-bytes 20000")
     yield Job("threads", 3, "threads", options="--threads", expect=[NO_WARNING])
     yield Job("many-communicators", 3, "churn crowd footprint", expect=[NO_WARNING])
     for ranks, gpus in (3, 3), (11, 3):
@@ -59,6 +62,10 @@ def fault_jobs() -> Iterator[Job]:
     for call in "hipIpcGetMemHandle", "hipIpcOpenMemHandle":
         yield Job(f"failing-{call}", 3, "basic placement", expect=[ONE_WARNING],
                   rank_1_variables={"COLL_GPU_EMU_FAIL": call})
+    for call in "InstantiateWithFlags:3", "ExecKernelNodeSetParams:2", "Launch:5":
+        yield Job(f"failing-hipGraph{call.partition(':')[0]}", 2, "basic", GRAPHS,
+                  [ON_KERNELS, ONE_WARNING],
+                  rank_1_variables={"COLL_GPU_EMU_FAIL": f"hipGraph{call}"})
     yield Job("failing-later", 3, "late_fault basic", MAPPING, [ONE_WARNING])
     for corruption in "flip", "drop":
         yield Job(f"corrupt-{corruption}", 3, "basic", expect=[NO_KERNELS],
@@ -105,7 +112,8 @@ def property_job(dice: random.Random, number: int, allreduce: str, allgatherv: s
     parameters = forcing(allreduce, allgatherv) | {
         "share_device": int(number % 3 != 2), "chunk_size": chunk,
         "completion": dice.choice(("flag", "stream")),
-        "ipc_min_zcopy": dice.choice((0, 4096, 1 << 30))}
+        "ipc_min_zcopy": dice.choice((0, 4096, 1 << 30)),
+        "launch": dice.choice(("graph", "plain"))}
     groups = ["property", "footprint"]
     groups += ["rank_order"] if allreduce != "ring" else []
     groups += ["volume"] if allreduce != "host" else []

@@ -27,10 +27,12 @@ def runtime_calls() -> str:
 def emulated_jobs() -> Iterator[Job]:
     variables = {"COLL_GPU_TEST_CALLS": runtime_calls()}
     met = prints("the_faults_are_met", r"^# [1-9]\d\d+ trials met their fault")
-    for name, ranks, layout in (("a-gpu-a-rank", 2, ""), ("shared-gpu", 3, "--gpus 2"),
-                                ("nodes", 3, "--nodes 2")):
+    parameters = {"ipc_min_zcopy": 4096, "ipc_latency": 0, "net_short_max": 512}
+    for name, ranks, layout, launch in (("a-gpu-a-rank", 2, "", "plain"),
+                                        ("shared-gpu", 3, "--gpus 2", "graph"),
+                                        ("nodes", 3, "--nodes 2", "plain")):
         yield Job(f"failing-calls-{name}", ranks, "failing_calls",
-                  {"ipc_min_zcopy": 4096, "ipc_latency": 0, "net_short_max": 512}, [met],
+                  parameters | {"launch": launch}, [met],
                   "--max-bytes 20000", layout=layout, variables=variables)
     yield Job("no-device-memory", 3, "no_device_memory", expect=[ONE_WARNING, NO_KERNELS])
     yield Job("no-pinned-memory", 3, "no_pinned_memory", expect=[ONE_WARNING, NO_KERNELS])

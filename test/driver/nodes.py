@@ -7,7 +7,7 @@ from lib.comparison import cluster
 from lib.comparison.processes import Mps
 
 from . import hardware, jobs
-from .emulated import HEALTHY
+from .emulated import GRAPHS, HEALTHY
 from .expectations import (COLLECTIVES, KERNELS, NO_WARNING, Expectation, prints, report,
                            shortfall)
 from .jobs import Job
@@ -54,7 +54,8 @@ def layout_jobs() -> Iterator[Job]:
                         " ordering placement footprint", SMALL, HEALTHY, SHORT, rounds=3))
     yield spread(3, Job("uneven-round-robin", 7, "basic nodes matching operations property", SMALL,
                         HEALTHY, SHORT, rounds=6, layout="--round-robin"))
-    yield spread(5, Job("uneven", 7, "basic nodes property", SMALL, HEALTHY, SHORT, rounds=6))
+    yield spread(5, Job("uneven", 7, "basic nodes property", SMALL | GRAPHS, HEALTHY, SHORT,
+                        rounds=6))
     yield spread(5, Job("a-rank-each", 5, "basic arguments operations memory footprint", SMALL,
                         SERVED, SHORT))
     yield spread(2, Job("shared-gpus", 6, "basic nodes memory property footprint", SMALL, HEALTHY,

@@ -14,6 +14,7 @@ BAD_VALUES = {
     "allreduce_algorithm": ("bcast", "auto oneshot direct ring host"),
     "allgatherv_algorithm": ("fastest", "auto oneshot direct ring bcast host"),
     "allreduce_rules": ("2:0:bcast", "oneshot direct ring"),
+    "launch": ("fast", "auto graph plain"),
     "completion": ("never", "auto flag stream"),
     "chunk_size": ("15", "16"),
     "ipc_min_zcopy": ("-1", "bytes"),

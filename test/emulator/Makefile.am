@@ -20,6 +20,7 @@ test_emulator_libamdhip64_la_SOURCES = \
 	test/emulator/event.c \
 	test/emulator/fiber.c \
 	test/emulator/fiber.h \
+	test/emulator/graph.c \
 	test/emulator/grid.c \
 	test/emulator/grid.h \
 	test/emulator/ipc.c \

@@ -360,6 +360,7 @@ hipError_t hipDeviceReset(void)
     int gpu = emu_current_gpu();
     emu_drain(UINT64_MAX);
     emu_destroy_streams(gpu);
+    emu_destroy_graphs(gpu);
     emu_destroy_ranges(gpu);
     device_flags[gpu] = 0;
     for (int peer = 0; peer < EMU_MAX_GPUS; peer++) {

@@ -11,7 +11,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#define MAX_ARGUMENT 4096
 #define MAX_THREADS 1024
 #define MAX_VARIABLES 32
 
@@ -19,7 +18,7 @@ struct launch {
     struct emu_kernel kernel;
     struct emu_xyz grid_size, block_size;
     int gpu;
-    _Alignas(64) char argument[MAX_ARGUMENT];
+    _Alignas(64) char argument[EMU_MAX_ARGUMENT];
 };
 
 struct thread {
@@ -310,31 +309,54 @@ static void run_grid(void *argument)
     free(indices);
 }
 
-hipError_t hipLaunchKernel(const void *function_address, dim3 numBlocks, dim3 dimBlocks,
-                           void **args, size_t sharedMemBytes, hipStream_t stream)
+static struct emu_xyz xyz_of(dim3 size)
 {
-    EMU_ENTER();
-    const struct emu_kernel *kernel = function_address;
-    EMU_REQUIRE(NULL != kernel && EMU_KERNEL_MAGIC == kernel->magic, hipErrorInvalidDeviceFunction);
-    EMU_REQUIRE(NULL != args && NULL != args[0] && kernel->argument_size <= MAX_ARGUMENT
-                    && sharedMemBytes <= EMU_SHARED_MEMORY,
-                hipErrorInvalidValue);
-    EMU_TRY(emu_resolve(&stream));
-    EMU_REQUIRE(emu_stream_gpu(stream) == emu_current_gpu(), hipErrorInvalidHandle);
+    return (struct emu_xyz){size.x, size.y, size.z};
+}
 
-    struct launch launch;
-    launch.kernel = *kernel;
-    launch.grid_size = (struct emu_xyz){numBlocks.x, numBlocks.y, numBlocks.z};
-    launch.block_size = (struct emu_xyz){dimBlocks.x, dimBlocks.y, dimBlocks.z};
-    launch.gpu = emu_current_gpu();
-    uint64_t blocks = volume(launch.grid_size), threads = volume(launch.block_size);
+hipError_t emu_check_launch(const hipKernelNodeParams *node)
+{
+    const struct emu_kernel *kernel = node->func;
+    EMU_REQUIRE(NULL != kernel && EMU_KERNEL_MAGIC == kernel->magic, hipErrorInvalidDeviceFunction);
+    EMU_REQUIRE(NULL != node->kernelParams && NULL != node->kernelParams[0]
+                    && kernel->argument_size <= EMU_MAX_ARGUMENT
+                    && node->sharedMemBytes <= EMU_SHARED_MEMORY,
+                hipErrorInvalidValue);
+    uint64_t blocks = volume(xyz_of(node->gridDim)), threads = volume(xyz_of(node->blockDim));
     uint64_t most = kernel->plain ? MAX_THREADS : emu_config()->max_threads;
     EMU_REQUIRE(blocks > 0 && blocks <= INT32_MAX && threads > 0 && threads <= most
                     && threads <= kernel->max_threads,
                 hipErrorInvalidConfiguration);
-    memcpy(launch.argument, args[0], kernel->argument_size);
+    return hipSuccess;
+}
+
+hipError_t emu_launch(const hipKernelNodeParams *node, hipStream_t stream)
+{
+    EMU_TRY(emu_check_launch(node));
+    EMU_TRY(emu_resolve(&stream));
+    EMU_REQUIRE(emu_stream_gpu(stream) == emu_current_gpu(), hipErrorInvalidHandle);
+
+    struct launch launch;
+    launch.kernel = *(const struct emu_kernel *) node->func;
+    launch.grid_size = xyz_of(node->gridDim);
+    launch.block_size = xyz_of(node->blockDim);
+    launch.gpu = emu_current_gpu();
+    memcpy(launch.argument, node->kernelParams[0], launch.kernel.argument_size);
     emu_use_gpu(launch.gpu);
     emu_submit(stream, run_grid, &launch,
-               offsetof(struct launch, argument) + kernel->argument_size);
+               offsetof(struct launch, argument) + launch.kernel.argument_size);
     return hipSuccess;
+}
+
+hipError_t hipLaunchKernel(const void *function_address, dim3 numBlocks, dim3 dimBlocks,
+                           void **args, size_t sharedMemBytes, hipStream_t stream)
+{
+    EMU_ENTER();
+    EMU_REQUIRE(sharedMemBytes <= EMU_SHARED_MEMORY, hipErrorInvalidValue);
+    return emu_launch(&(hipKernelNodeParams){.func = (void *) function_address,
+                                             .gridDim = numBlocks,
+                                             .blockDim = dimBlocks,
+                                             .kernelParams = args,
+                                             .sharedMemBytes = (unsigned) sharedMemBytes},
+                      stream);
 }

@@ -7,6 +7,8 @@
 #include "include/emu_kernel.h"
 #include "runtime.h"
 
+#define EMU_MAX_ARGUMENT 4096
+
 /* One for each queue that has run a kernel. Only its own thread writes to it. */
 struct emu_engine {
     int gpu;
@@ -18,6 +20,10 @@ struct emu_engine {
 
 extern struct emu_engine *_Atomic emu_engines;
 extern _Thread_local struct emu_engine *emu_engine __attribute__((tls_model("initial-exec")));
+
+/* A launch is described as a graph's node is. */
+hipError_t emu_check_launch(const hipKernelNodeParams *node);
+hipError_t emu_launch(const hipKernelNodeParams *node, hipStream_t stream);
 
 /* Whether the bytes are the running thread's locals, shared memory or kernel argument. */
 bool emu_is_on_chip(const void *at, size_t size);

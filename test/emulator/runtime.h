@@ -65,6 +65,7 @@ int emu_current_gpu(void);
 int emu_ordinal(int gpu);
 bool emu_can_reach(int from, int to);
 void emu_use_gpu(int gpu);
+void emu_destroy_graphs(int gpu);
 /* For each GPU, those that have enabled peer access to it. */
 extern _Atomic uint64_t emu_peers[EMU_MAX_GPUS];
 

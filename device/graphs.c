@@ -1,0 +1,140 @@
+#include "device/graphs.h"
+
+#include "device/runtime.h"
+#include "kernels/kernels.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    GRAPHS = 8 /* of a kernel: the different calls that a program's loop can repeat at full speed */
+};
+
+typedef struct {
+    hipGraphExec_t executable;
+    uint64_t last_use;
+    int blocks, threads;
+    size_t bytes;
+    mca_coll_gpu_kernel_args_t args;
+} graph_t;
+
+struct mca_coll_gpu_graphs_t {
+    mca_coll_gpu_graphs_t *next;
+    const void *kernel;
+    bool failed;
+    hipGraph_t pattern; /* kept, because its node names that of each graph */
+    hipGraphNode_t node;
+    uint64_t uses;
+    graph_t graphs[GRAPHS];
+};
+
+static hipKernelNodeParams node_of(const mca_coll_gpu_launch_t *launch)
+{
+    return (hipKernelNodeParams){.func = (void *) launch->kernel,
+                                 .gridDim = {launch->blocks, 1, 1},
+                                 .blockDim = {launch->threads, 1, 1},
+                                 .kernelParams = (void **) &launch->args};
+}
+
+static int instantiate(mca_coll_gpu_graphs_t *set, const mca_coll_gpu_launch_t *launch)
+{
+    const char *doing = "creating a graph";
+    const hipKernelNodeParams node = node_of(launch);
+    hipGraph_t pattern;
+
+    MCA_COLL_GPU_TRY(hipGraphCreate(&pattern, 0), doing);
+    set->pattern = pattern;
+    MCA_COLL_GPU_TRY(hipGraphAddKernelNode(&set->node, pattern, NULL, 0, &node), doing);
+    for (graph_t *graph = set->graphs; graph < set->graphs + GRAPHS; ++graph) {
+        hipGraphExec_t executable;
+
+        MCA_COLL_GPU_TRY(hipGraphInstantiateWithFlags(&executable, pattern, 0), doing);
+        graph->executable = executable;
+    }
+    return OMPI_SUCCESS;
+}
+
+static bool holds(const graph_t *graph, const mca_coll_gpu_launch_t *launch)
+{
+    return launch->bytes == graph->bytes && launch->blocks == graph->blocks
+           && launch->threads == graph->threads
+           && 0 == memcmp(launch->args, &graph->args, launch->bytes);
+}
+
+static int replay(mca_coll_gpu_graphs_t *set, graph_t *graph, hipStream_t stream)
+{
+    graph->last_use = ++set->uses;
+    return mca_coll_gpu_checked(hipGraphLaunch(graph->executable, stream), "launching a graph");
+}
+
+/* A change affects only a graph's later launches. */
+static int launch_in(mca_coll_gpu_graphs_t *set, const mca_coll_gpu_launch_t *launch,
+                     hipStream_t stream)
+{
+    graph_t *oldest = set->graphs;
+
+    for (graph_t *graph = set->graphs; graph < set->graphs + GRAPHS; ++graph) {
+        if (holds(graph, launch)) {
+            return replay(set, graph, stream);
+        }
+        oldest = graph->last_use < oldest->last_use ? graph : oldest;
+    }
+    const hipKernelNodeParams node = node_of(launch);
+
+    MCA_COLL_GPU_TRY(hipGraphExecKernelNodeSetParams(oldest->executable, set->node, &node),
+                     "changing a graph");
+    oldest->blocks = launch->blocks;
+    oldest->threads = launch->threads;
+    oldest->bytes = launch->bytes;
+    memcpy(&oldest->args, launch->args, launch->bytes);
+    return replay(set, oldest, stream);
+}
+
+static bool succeeded(int rc)
+{
+    if (OMPI_SUCCESS != rc) {
+        mca_coll_gpu_warn(MCA_COLL_GPU_WARN_GRAPHS, mca_coll_gpu_cause());
+    }
+    return OMPI_SUCCESS == rc;
+}
+
+bool mca_coll_gpu_graphs_launch(mca_coll_gpu_graphs_t **graphs, const mca_coll_gpu_launch_t *launch,
+                                void *stream)
+{
+    while (NULL != *graphs && launch->kernel != (*graphs)->kernel) {
+        graphs = &(*graphs)->next;
+    }
+    mca_coll_gpu_graphs_t *set = *graphs;
+
+    if (NULL == set) {
+        if (NULL == (set = *graphs = calloc(1, sizeof(*set)))) {
+            return succeeded(mca_coll_gpu_fail("out of host memory"));
+        }
+        set->kernel = launch->kernel;
+        set->failed = !succeeded(instantiate(set, launch));
+    }
+    set->failed = set->failed || !succeeded(launch_in(set, launch, stream));
+    return !set->failed;
+}
+
+static void destroy(const mca_coll_gpu_graphs_t *set)
+{
+    const char *doing = "destroying a graph";
+
+    for (int i = 0; i < GRAPHS && NULL != set->graphs[i].executable; ++i) {
+        mca_coll_gpu_checked(hipGraphExecDestroy(set->graphs[i].executable), doing);
+    }
+    if (NULL != set->pattern) {
+        mca_coll_gpu_checked(hipGraphDestroy(set->pattern), doing);
+    }
+}
+
+void mca_coll_gpu_graphs_close(mca_coll_gpu_graphs_t *graphs, bool alive)
+{
+    for (mca_coll_gpu_graphs_t *set; NULL != (set = graphs); free(set)) {
+        graphs = set->next;
+        if (alive) {
+            destroy(set);
+        }
+    }
+}

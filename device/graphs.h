@@ -1,0 +1,29 @@
+/*
+ * Launches a kernel as a graph of one node. On CUDA that takes about 3 us less than a launch call
+ * if the graph has these arguments already, and 1.5 us less if it must be given them first.
+ */
+#ifndef MCA_COLL_GPU_GRAPHS_H
+#define MCA_COLL_GPU_GRAPHS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+typedef struct {
+    const void *kernel;
+    void *args;
+    size_t bytes; /* of the arguments, as far as the kernel reads them */
+    int blocks, threads;
+} mca_coll_gpu_launch_t;
+
+/* A list with a set of graphs for each kernel, all on one GPU. NULL is the empty list. */
+typedef struct mca_coll_gpu_graphs_t mca_coll_gpu_graphs_t;
+
+/* Returns whether it has launched. If not, it has warned, and will not try that kernel again. Only
+ * a kernel's first launch allocates. */
+bool mca_coll_gpu_graphs_launch(mca_coll_gpu_graphs_t **graphs, const mca_coll_gpu_launch_t *launch,
+                                void *stream);
+
+/* After a device reset the runtime's objects are gone already, and `alive` is false. */
+void mca_coll_gpu_graphs_close(mca_coll_gpu_graphs_t *graphs, bool alive);
+
+#endif

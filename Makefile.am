@@ -157,7 +157,8 @@ kernel_headers = \
 	kernels/move.h \
 	kernels/operations.h \
 	kernels/platform.h \
-	kernels/signals.h
+	kernels/signals.h \
+	kernels/tiles.h
 
 $(mca_coll_gpu_la_OBJECTS) $(libmca_coll_gpu_la_OBJECTS): base/help.inc
 base/help.inc: $(srcdir)/help-coll-gpu.txt

@@ -12,6 +12,7 @@ enum {
     /* A short kernel gains from many small blocks, a long one from few flags. */
     SMALL_BLOCK = 128,
     MOST_SMALL_BLOCKS = 64,
+    LEAST_TILES = 2, /* for each block */
     FAIR_LANES = 12, /* of a track */
 };
 
@@ -29,6 +30,7 @@ void mca_coll_gpu_program_begin(mca_coll_gpu_program_t *program, const mca_coll_
     program->count = 0;
     program->move_at = program->phase_at = NONE;
     program->moved = 0;
+    program->most_inputs = 0;
     program->track_count = 0;
 }
 
@@ -52,7 +54,8 @@ static void end_move(mca_coll_gpu_program_t *program)
         } else {
             mca_coll_gpu_shape_move(&program->words[program->move_at], program->shape,
                                     program->task->reduction.extent);
-            program->moved += program->words[program->move_at];
+            program->moved += round_up(program->words[program->move_at], MCA_COLL_GPU_ROW);
+            program->most_inputs = MAX(program->most_inputs, program->shape.inputs);
         }
     }
     program->move_at = NONE;
@@ -202,6 +205,22 @@ static void put_members(mca_coll_gpu_program_t *program)
     }
 }
 
+/* A tile is what a block moves at once, and ends in a barrier. With many inputs, that barrier lays
+ * bare each wait for an address translation, and costs more than tiles gain. */
+static void choose_tiles(mca_coll_gpu_program_t *program)
+{
+    const size_t tile = MAX(
+        (size_t) program->launch.threads * MCA_COLL_GPU_PACK * MCA_COLL_GPU_DEEP, MCA_COLL_GPU_ROW);
+    mca_coll_gpu_direct_args_t *args = &program->args.direct;
+
+    if (program->most_inputs <= MCA_COLL_GPU_FEW_INPUTS
+        && program->moved >= LEAST_TILES * tile * program->launch.blocks) {
+        args->tile_bits = 63 - __builtin_clzll(tile);
+        args->dealt =
+            (uint32_t *) (mca_coll_gpu_pool.staging.base + offsetof(mca_coll_gpu_staging_t, dealt));
+    }
+}
+
 static void end_direct(mca_coll_gpu_program_t *program, bool gated)
 {
     const mca_coll_gpu_team_t *team = program->team;
@@ -224,6 +243,7 @@ static void end_direct(mca_coll_gpu_program_t *program, bool gated)
     args->words = program->count;
     args->members = gated ? team->members : 0;
     args->member = team->member;
+    choose_tiles(program);
     if (gated) {
         put_members(program);
     }

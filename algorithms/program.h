@@ -36,7 +36,8 @@ typedef struct {
     uint32_t count, move_at, phase_at;
     mca_coll_gpu_shape_t shape; /* of the open move */
     uint32_t slots;
-    size_t moved;
+    size_t moved; /* in whole rows, since a warp works on one move at a time */
+    int most_inputs;
     int track_count;
     mca_coll_gpu_track_t tracks[MCA_COLL_GPU_MAX_LANES];
 } mca_coll_gpu_program_t;

@@ -1,6 +1,7 @@
 /* Moves between mapped addresses. Nothing is staged. */
 #include "kernels/link.h"
 #include "kernels/move.h"
+#include "kernels/tiles.h"
 
 namespace coll_gpu
 {
@@ -32,18 +33,33 @@ MCA_COLL_GPU_DEVICE void direct(const args_t &args)
 {
     const program words{args.near, args.far};
     const bool passed = 0 == args.members || pass_gate(args, words);
-    crew grid{block_index() * block_threads() + thread_index(), grid_blocks() * block_threads()};
+    const bool tiled = passed && nullptr != args.dealt;
+    crew by = tiled ? crew{thread_index(), block_threads()}
+                    : crew{block_index() * block_threads() + thread_index(),
+                           grid_blocks() * block_threads()};
+    dealer tiles{args.dealt, args.tile_bits, block_index()};
 
     begin_block();
     MCA_COLL_GPU_KEEP_ROLLED
     for (uint32_t at = 0; passed && at < args.words;) {
         const move m = move_at(words, at);
+        const auto operands = [&](uint32_t i)
+                                  MCA_COLL_GPU_LAMBDA { return words[m.operands_at + i]; };
+        window part;
 
-        run_move(
-            m.shape, m.bytes,
-            [&](uint32_t i) MCA_COLL_GPU_LAMBDA { return words[m.operands_at + i]; }, grid,
-            args.reduction);
-        at = m.end();
+        if (tiled && !tiles.open(m, operands(m.shape.inputs), part)) {
+            at = m.end();
+            continue;
+        }
+        run_move(m.shape, m.bytes, operands, by, args.reduction, part);
+        if (tiled) {
+            tiles.close();
+        } else {
+            at = m.end();
+        }
+    }
+    if (tiled) {
+        tiles.end();
     }
     end_block(args.signals, passed);
 }

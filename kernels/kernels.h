@@ -13,8 +13,11 @@ extern "C" {
 #endif
 
 enum {
-    MCA_COLL_GPU_MAX_RANKS = 64,    /* on a node; a set of ranks is a uint64_t */
-    MCA_COLL_GPU_PACK = 16,         /* bytes that a thread moves at once */
+    MCA_COLL_GPU_MAX_RANKS = 64, /* on a node; a set of ranks is a uint64_t */
+    MCA_COLL_GPU_PACK = 16,      /* bytes that a thread moves at once */
+    MCA_COLL_GPU_ROW = 512,      /* and that a warp does */
+    MCA_COLL_GPU_FEW_INPUTS = 2, /* of a move, up to which a thread takes several packs at once */
+    MCA_COLL_GPU_DEEP = 4,       /* that many */
     MCA_COLL_GPU_MAX_THREADS = 512, /* of a block; a multiprocessor has room for one such */
     MCA_COLL_GPU_MAX_BLOCKS = 512,
 };
@@ -163,15 +166,18 @@ enum {
     MCA_COLL_GPU_PIPELINE_WORDS = 224,
 };
 
-/* Runs moves between addresses, each spread over the whole grid. It waits only at its gate, until
- * the kernels of all members have begun. These must then have the same grid. */
+/* Runs moves between addresses, each spread over the whole grid or dealt to its blocks in tiles. It
+ * waits only at its gate, until the kernels of all members have begun. These must then have the
+ * same grid. */
 typedef struct {
     mca_coll_gpu_signals_t *signals; /* NULL if the host waits for the stream */
     const uint64_t *far;             /* the program, where it does not fit `near` */
+    uint32_t *dealt;                 /* counts tiles, and is 0 between launches; NULL for none */
     mca_coll_gpu_reduction_t reduction;
     uint8_t members; /* whose words follow the moves; 0 if there is no gate */
     uint8_t member;
-    uint32_t words; /* of moves */
+    uint8_t tile_bits; /* a tile has 2 to this power bytes */
+    uint32_t words;    /* of moves */
     uint64_t near[MCA_COLL_GPU_DIRECT_WORDS];
 } mca_coll_gpu_direct_args_t;
 

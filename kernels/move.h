@@ -43,9 +43,19 @@ MCA_COLL_GPU_DEVICE move move_at(const program &words, uint32_t index)
 }
 
 enum : uint32_t {
-    warp = 32,
-    row = warp * sizeof(pack), /* what a warp moves at once */
-    deep = 4,                  /* packs in flight from each of one or two inputs */
+    row = MCA_COLL_GPU_ROW,
+    warp = row / sizeof(pack),
+    deep = MCA_COLL_GPU_DEEP,
+};
+
+MCA_COLL_GPU_DEVICE bool has_few_inputs(const mca_coll_gpu_shape_t &shape)
+{
+    return shape.inputs <= MCA_COLL_GPU_FEW_INPUTS;
+}
+
+/* Whole packs of a move, counted from the start of its first. */
+struct window {
+    uint64_t begin = 0, end = UINT64_MAX;
 };
 
 /* The threads that share a series of moves. Each short move starts at the threads that the last
@@ -123,18 +133,18 @@ MCA_COLL_GPU_DEVICE void move_several(const mca_coll_gpu_shape_t &shape, const O
                     MCA_COLL_GPU_LAMBDA { return operands(shape.inputs + o) + offset; });
 }
 
-/* Runs `bytes` of a move. */
+/* Runs `bytes` of a move, or the part of them that lies in a window. */
 template <typename Operands>
 MCA_COLL_GPU_DEVICE void run_move(const mca_coll_gpu_shape_t &shape, uint64_t bytes,
                                   const Operands &operands, crew &by,
-                                  const mca_coll_gpu_reduction_t &reduction)
+                                  const mca_coll_gpu_reduction_t &reduction, window part = {})
 {
     const uint32_t step = by.threads * sizeof(pack);
-    const uint64_t end = shape.lead + bytes;
+    const uint64_t end = shape.lead + bytes < part.end ? shape.lead + bytes : part.end;
     const uint64_t whole_end = 0 == end % sizeof(pack) ? end : end / row * row;
 
     MCA_COLL_GPU_KEEP_ROLLED
-    for (uint64_t at = by.thread * sizeof(pack); at < end;) {
+    for (uint64_t at = part.begin + by.thread * sizeof(pack); at < end;) {
         mca_coll_gpu_shape_t here = shape;
         uint32_t mask = reduction.mask, count = 1;
 
@@ -143,12 +153,12 @@ MCA_COLL_GPU_DEVICE void run_move(const mca_coll_gpu_shape_t &shape, uint64_t by
             here.loads |= 4;
             here.stores |= 4;
             mask &= mask_before(at, end) & (whole_pack << (0 == at ? shape.lead : 0));
-        } else if (shape.inputs <= 2) {
+        } else if (has_few_inputs(shape)) {
             unrolled<deep - 1>(deep - 1, [&](uint32_t i) MCA_COLL_GPU_LAMBDA {
                 count += at + (i + 1) * step < whole_end ? 1 : 0;
             });
         }
-        if (shape.inputs <= 2) {
+        if (has_few_inputs(shape)) {
             move_several(here, operands, at - shape.lead, step, count, mask, reduction);
         } else {
             move_one(here, operands, at - shape.lead, mask, reduction);

@@ -65,6 +65,12 @@ MCA_COLL_GPU_DEVICE void store_relaxed(uint32_t *at, uint32_t value)
     __hip_atomic_store(in_global(at), value, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_SYSTEM);
 }
 
+/* Atomic among the threads of this GPU. Returns the old value. */
+MCA_COLL_GPU_DEVICE uint32_t increment(uint32_t *at)
+{
+    return __hip_atomic_fetch_add(in_global(at), 1U, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);
+}
+
 /* Two 8-byte words, each of them atomic. */
 MCA_COLL_GPU_DEVICE void load_relaxed_if(bool wanted, const uint64_t *at, pack &pair)
 {
@@ -193,6 +199,13 @@ MCA_COLL_GPU_DEVICE uint32_t load_relaxed(const uint32_t *at)
 MCA_COLL_GPU_DEVICE void store_relaxed(uint32_t *at, uint32_t value)
 {
     asm volatile("st.relaxed.sys.global.u32 [%0], %1;" ::"l"(at), "r"(value) : "memory");
+}
+
+MCA_COLL_GPU_DEVICE uint32_t increment(uint32_t *at)
+{
+    uint32_t old;
+    asm volatile("atom.relaxed.gpu.global.add.u32 %0, [%1], 1;" : "=r"(old) : "l"(at) : "memory");
+    return old;
 }
 
 /* The conditions are inside the assembly. Around a branch nvcc copies what was loaded, and so waits

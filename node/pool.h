@@ -19,6 +19,7 @@ enum {
 /* Device memory. Only its addresses are taken on the host. */
 typedef struct {
     char inbox[MCA_COLL_GPU_INWORD_RANKS * MCA_COLL_GPU_INWORD_ROW];
+    char dealt[MCA_COLL_GPU_ROW]; /* the count of a direct kernel's tiles */
     char flags[MCA_COLL_GPU_FLAG_BYTES];
     char slots[MCA_COLL_GPU_SLOT_BYTES];
     char test_input[MCA_COLL_GPU_TEST_BYTES], test_output[MCA_COLL_GPU_TEST_BYTES];

@@ -46,6 +46,15 @@ MCA_COLL_GPU_DEVICE void store_relaxed(uint32_t *at, uint32_t value)
     emu_store_relaxed(at, &value, sizeof(value));
 }
 
+/* All of a grid runs on one CPU thread. */
+MCA_COLL_GPU_DEVICE uint32_t increment(uint32_t *at)
+{
+    const uint32_t old = load_relaxed(at);
+
+    store_relaxed(at, old + 1);
+    return old;
+}
+
 MCA_COLL_GPU_DEVICE void load_relaxed_if(bool wanted, const uint64_t *at, pack &pair)
 {
     if (wanted) {
@@ -80,6 +89,11 @@ MCA_COLL_GPU_DEVICE void drain()
 MCA_COLL_GPU_DEVICE void release_earlier_work()
 {
     release();
+}
+
+MCA_COLL_GPU_DEVICE int uniform(int value)
+{
+    return value;
 }
 
 MCA_COLL_GPU_DEVICE void nap()

@@ -22,6 +22,7 @@ mca_coll_gpu_params_t mca_coll_gpu_params = {
     .oneshot_max = 512 * KiB,
     .chunk_size = 64 * KiB,
     .max_blocks = 128,
+    .net_whole_max = 16 * KiB,
     .net_short_max = 128 * KiB,
     .net_chunk_size = MiB,
     .net_device_buffers = MCA_COLL_GPU_DETECT,
@@ -113,8 +114,12 @@ static const param_t table[] = {
      "Most bytes that one block of a pipelined kernel passes on at a time"},
     {OWN(max_blocks, INT), 5, true, 1, 192, NULL, "Most blocks of a kernel that waits"},
     {OWN(net_short_max, SIZE_T), 5, true, 0, 2 * MiB, NULL,
-     "Longest message, in bytes, that one rank of each node exchanges whole, from host memory. "
-     "Longer ones are sliced over the ranks of a node and reduced on the GPU"},
+     "Longest message, in bytes, that one rank of each node exchanges from host memory. Longer "
+     "ones are sliced over the ranks of a node and reduced on the GPU"},
+    {OWN(net_whole_max, SIZE_T), 5, true, 0, ANY_SIZE, NULL,
+     "Longest of those reductions that is sent whole in each step. Longer ones take twice the "
+     "steps "
+     "and fewer bytes"},
     {OWN(net_chunk_size, SIZE_T), 5, true, 16, 2 * MiB, NULL,
      "Bytes of one rank's slice of one chunk of a long message between nodes"},
     {OWN(net_device_buffers, INT), 4, false, 0, MCA_COLL_GPU_DETECT, detectable,

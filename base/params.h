@@ -54,6 +54,7 @@ typedef struct {
     size_t oneshot_max;
     size_t chunk_size;
     int max_blocks;
+    size_t net_whole_max;
     size_t net_short_max;
     size_t net_chunk_size;
     int net_device_buffers;

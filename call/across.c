@@ -166,10 +166,18 @@ static bool stage_done(mca_coll_gpu_across_t *across)
     return true;
 }
 
+/* Such a call has nothing else to do while it sends. */
+static bool may_block(const mca_coll_gpu_across_t *across)
+{
+    return 1 == across->chunks && mca_coll_gpu_blocks(across->call)
+           && 0 == mca_coll_gpu_params.wait_notice;
+}
+
 static void take_off(mca_coll_gpu_across_t *across, mca_coll_gpu_flight_t *flight, int tag)
 {
     flight->exchange =
         (mca_coll_gpu_exchange_t){.comm = across->call->args.comm, .tag = tag - flight->bay};
+    flight->may_block = may_block(across);
     flight->depot = across->depot;
     flight->reduction = across->reduction;
     flight->op = across->call->args.op;

@@ -31,6 +31,13 @@ static mca_coll_gpu_range_t slice_of(const mca_coll_gpu_across_t *across, size_t
     return part_of((mca_coll_gpu_range_t){0, bytes}, place, across->rails, unit_of(across));
 }
 
+/* Between two nodes, halving would send as much in twice the steps. */
+static bool goes_whole(const mca_coll_gpu_across_t *across)
+{
+    return across->is_short
+           && (across->call->bytes <= mca_coll_gpu_params.net_whole_max || 2 == across->map->nodes);
+}
+
 static void begin(mca_coll_gpu_across_t *across)
 {
     const mca_coll_gpu_map_t *map = across->map;
@@ -55,7 +62,7 @@ static void collect(mca_coll_gpu_across_t *across, size_t index, mca_coll_gpu_fl
     const mca_coll_gpu_range_t data = {0, slice.bytes};
     mca_coll_gpu_task_t *task = &across->local->stage.task;
 
-    flight->schedule = across->is_short ? MCA_COLL_GPU_DOUBLING : MCA_COLL_GPU_HALVING;
+    flight->schedule = goes_whole(across) ? MCA_COLL_GPU_DOUBLING : MCA_COLL_GPU_HALVING;
     flight->data = mca_coll_gpu_bay(across, flight->bay, flight->on_device);
     for (int node = 0; node <= map->nodes; ++node) {
         flight->starts[node] = part_of(data, node, map->nodes, unit_of(across)).at;

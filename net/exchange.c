@@ -8,7 +8,10 @@
 
 void mca_coll_gpu_send(mca_coll_gpu_exchange_t *exchange, const void *data, size_t bytes, int to)
 {
-    if (OMPI_SUCCESS == exchange->rc) {
+    if (OMPI_SUCCESS == exchange->rc && exchange->sends_block) {
+        exchange->rc = MCA_PML_CALL(send(data, bytes, MPI_BYTE, to, exchange->tag,
+                                         MCA_PML_BASE_SEND_STANDARD, exchange->comm));
+    } else if (OMPI_SUCCESS == exchange->rc) {
         exchange->rc =
             MCA_PML_CALL(isend(data, bytes, MPI_BYTE, to, exchange->tag, MCA_PML_BASE_SEND_STANDARD,
                                exchange->comm, &exchange->requests[exchange->count]));

@@ -43,6 +43,9 @@ static void post_messages(mca_coll_gpu_flight_t *flight)
     char *wire = is_mirrored(flight) ? bay : flight->data;
     mca_coll_gpu_range_t in[2], out[2];
 
+    /* If the send blocks, UCX sends host memory eagerly up to a far greater size. That saves the
+     * round trip of a rendezvous. */
+    flight->exchange.sends_block = flight->may_block && !from_device;
     ranges_of(flight, step->in, in);
     ranges_of(flight, step->out, out);
     for (int i = 0; i < 2; ++i) {
@@ -51,6 +54,8 @@ static void post_messages(mca_coll_gpu_flight_t *flight)
                                  (step->reduces ? bay + INCOMING : wire) + in[i].at, in[i].bytes,
                                  mca_coll_gpu_ranks_on(map, step->in.node)[map->place]);
         }
+    }
+    for (int i = 0; i < 2; ++i) {
         if (0 != out[i].bytes) {
             mca_coll_gpu_send(&flight->exchange, wire + out[i].at,
                               flight->spoilt ? 0 : out[i].bytes,

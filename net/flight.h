@@ -24,6 +24,7 @@ typedef struct {
     mca_coll_gpu_schedule_t schedule;
     char *data; /* in the bay, so the PML only ever sees memory of a kind that it knows */
     bool on_device;
+    bool may_block;                     /* in a send */
     mca_coll_gpu_reduction_t reduction; /* for the GPU */
     ompi_op_t *op;                      /* for the host */
     ompi_datatype_t *type;

@@ -15,7 +15,7 @@ from .outcomes import Finished, Outcome, Result, Task, Verdict
 from .setting import Setting
 
 # With these, a message of SHORT is sliced over the ranks of a node, in many chunks.
-SMALL = {"net_short_max": 512, "net_chunk_size": 2000}
+SMALL = {"net_whole_max": 64, "net_short_max": 512, "net_chunk_size": 2000}
 SHORT = "--max-bytes 30000"
 LEFT_TO_OTHERS = ("a_user_operation_that_does_not_commute_is_applied_in_rank_order"
                   " maxloc_gives_ties_to_the_lowest_index_and_spares_padding"
@@ -60,6 +60,12 @@ def layout_jobs() -> Iterator[Job]:
                         SERVED, SHORT))
     yield spread(2, Job("shared-gpus", 6, "basic nodes memory property footprint", SMALL, HEALTHY,
                         SHORT, rounds=6, layout="--gpus 2"))
+    # In rendezvous, a send that blocks returns only once its receive has been started.
+    yield spread(3, Job("rendezvous", 3, "basic nodes property", {"net_whole_max": 4096}, SERVED,
+                        "--max-bytes 300000", rounds=6,
+                        variables={"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self,tcp",
+                                   "OMPI_MCA_btl_tcp_eager_limit": "256",
+                                   "OMPI_MCA_btl_tcp_rndv_eager_limit": "256"}))
     yield spread(3, Job("ob1", 5, "basic nodes matching operations property", SMALL, HEALTHY, SHORT,
                         rounds=6, variables={"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self,tcp"}))
     yield spread(2, Job("threads", 4, "threads", SMALL, [NO_WARNING], f"{SHORT} --threads"))
@@ -94,6 +100,7 @@ def property_job(dice: random.Random, number: int) -> Job:
     parameters = {"net_chunk_size": chunk, "net_short_max": dice.choice((0, 100, 4096, 2 << 20)),
                   "share_device": dice.choice((0, 1))}
     layout = f"--gpus {dice.randint(1, 3)} {dice.choice(('', '--round-robin'))}"
+    parameters["net_whole_max"] = dice.choice((0, 1000, 2 << 20))
     job = spread(nodes, Job("", ranks, "property footprint", parameters, SERVED,
                             f"--max-bytes {min(40 * chunk, 100000)}", rounds=8, layout=layout))
     return replace(job, name=f"nodes-property-{number}")

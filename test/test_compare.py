@@ -69,11 +69,11 @@ class Case(unittest.TestCase):
 
 
 class Verdicts(Case):
-    def line(self, layout: str, floor: float, ours: dict[str, float], **others: float,
-             ) -> dict[str, str]:
+    def line(self, layout: str, floor: float, ours: dict[str, float], size: int = 8,
+             **others: float) -> dict[str, str]:
         """The one line of the last table. Contenders without MPS are twice as slow."""
         point = {"ranks": 2, "collective": "allreduce", "buffers": "reused", "memory": "device",
-                 "in_place": "no", "bytes": 8}
+                 "in_place": "no", "bytes": size}
         with (self.folder / "saved.csv").open("w") as file:
             writer = csv.DictWriter(file, COLUMNS)
             writer.writeheader()
@@ -114,6 +114,25 @@ class Verdicts(Case):
     def test_nearness_to_the_floor_meets_the_target(self) -> None:
         self.assertEqual(self.line("shared-mps", 8, {"auto": 10}, ucc=11)["target"], "met")
         self.assertEqual(self.line("shared-mps", 7.9, {"auto": 10}, ucc=11)["target"], "missed")
+
+    def test_the_aim_of_a_launch_a_rank_is_set_by_the_peers_or_by_the_floor(self) -> None:
+        for floor, peer, verdict in (4, 18, "met"), (8.3, 17.9, "missed"), (8.4, 11, "met"):
+            self.assertEqual(self.line("launch-a-rank", floor, {"auto": 10}, ucc=peer)["aim"],
+                             verdict)
+
+    def test_the_aim_on_a_shared_gpu_is_set_by_the_floor_and_the_size(self) -> None:
+        for size, time, verdict in [(64 << 10, 15, "met"), (64 << 10, 15.1, "missed"),
+                                    (1 << 20, 99, None), (64 << 20, 10.9, "met"),
+                                    (64 << 20, 11.1, "missed")]:
+            with self.subTest(size=size, time=time):
+                line = self.line("shared-mps", 10, {"auto": time}, size, ucc=999)
+                self.assertEqual(line.get("aim"), verdict)
+
+    def test_repeated_jobs_give_their_median(self) -> None:
+        rows = [f"ours,shared,auto,no,2,allreduce,,reused,device,no,8,1,{time},{floor},,,"
+                for time, floor in ((30, 4), (10, 9), (11, 5))]
+        (self.folder / "saved.csv").write_text("\n".join([",".join(COLUMNS), *rows]))
+        self.assertIn("|2|8 B|11.0|5.0|2.20|", self.compare("--from", "saved.csv").stdout)
 
     def test_no_verdict_without_a_peer(self) -> None:
         self.assertEqual(self.line("shared-mps", 4, {"auto": 10}, staged=99)["target"], "unknown")
@@ -190,6 +209,10 @@ class Runs(WithStandIns):
         self.assertEqual(self.order(),
                          "start ours ours ompi5 ucc nccl staged quit ours ompi5 ucc staged")
         self.assertEqual(result.stdout, self.compare("--from", "compare.csv").stdout)
+
+    def test_rivals_take_turns_when_repeated(self) -> None:
+        self.run_all("--layouts", "shared-mps,shared", "--contenders", "ours,ucc", "--repeat", "2")
+        self.assertEqual(self.order(), "start ours ucc ours ucc quit ours ucc ours ucc")
 
     def test_a_failing_peer_keeps_its_whole_rows_and_stops_nobody(self) -> None:
         result = self.run_all("--layouts", "shared", "--contenders", "ucc,ours", ucc="fail")

@@ -105,6 +105,8 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
         help="leave a contender other than ours out after a call this slow (%(default)s)")
     add("--budget", type=seconds, default=0.1, metavar="SECONDS", help="a point (%(default)s)")
     add("--timeout", type=seconds, default=60, metavar="SECONDS", help="a job (%(default)s)")
+    add("--repeat", type=count, default=1, metavar="N",
+        help="run each job N times, and take medians (%(default)s)")
     add("--mca", nargs=2, action="append", default=[], metavar=("NAME", "VALUE"),
         help="a parameter for our runs")
     add("--no-daemon", action="store_true",

@@ -2,11 +2,12 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from statistics import median
 from typing import NamedTuple
 
-from .results import (FIRST_COLLECTIVES, FLOOR_TARGET, FORCED_TARGET, FORMS, LAYOUTS, OURS, PEERS,
-                      RELATIVES_SPEED_UP, REQUEST_ALLOWANCE, REQUEST_TARGET, UNVERIFIED, Row,
-                      yes_no)
+from .results import (FIRST_COLLECTIVES, FLOOR_AIM, FLOOR_TARGET, FORCED_TARGET, FORMS, LAYOUTS,
+                      LONG_AIM, LONG_FROM, OURS, PEERS, RELATIVES_SPEED_UP, REQUEST_ALLOWANCE,
+                      REQUEST_TARGET, SHORT_AIM, SHORT_UP_TO, SPEED_UP_AIM, UNVERIFIED, Row, yes_no)
 
 MET, MISSED, UNKNOWN = "met", "missed", "unknown"
 
@@ -38,21 +39,35 @@ class Times:
     floor: float | None = None
     verified: bool = True
     forms: dict[str, float] = field(default_factory=dict)  # of ours, with a request
-    hidden: dict[str, str] = field(default_factory=dict)  # per cent, by form
+    hidden: dict[str, float | None] = field(default_factory=dict)  # per cent, by form
 
     def fastest_peer(self) -> str | None:
         peers = [peer for peer in PEERS if peer in self.others]
         return min(peers, key=self.others.__getitem__) if peers else None
 
-    def verdict(self, speed_up: float) -> str:
+    def verdict(self, speed_up: float, floors: float = FLOOR_TARGET) -> str:
         auto, peer = self.ours.get("auto"), self.fastest_peer()
         if auto is None or not self.verified:
             return UNKNOWN
-        if self.floor is not None and auto <= FLOOR_TARGET * self.floor:
+        if self.floor is not None and auto <= floors * self.floor:
             return MET
         if peer is None:
             return UNKNOWN
         return MET if self.others[peer] >= speed_up * auto else MISSED
+
+    def aim_verdict(self, point: Point, layout: str) -> str:
+        """Empty where there is no aim."""
+        if point.collective not in FIRST_COLLECTIVES:
+            return ""
+        if not LAYOUTS[layout].share_device:
+            return self.verdict(SPEED_UP_AIM, FLOOR_AIM)
+        if SHORT_UP_TO < point.size < LONG_FROM:
+            return ""
+        auto = self.ours.get("auto")
+        if auto is None or self.floor is None or not self.verified:
+            return UNKNOWN
+        floors = SHORT_AIM if point.size <= SHORT_UP_TO else LONG_AIM
+        return MET if auto <= floors * self.floor else MISSED
 
     def form_verdict(self, form: str) -> str:
         auto, time = self.ours.get("auto"), self.forms.get(form)
@@ -78,24 +93,33 @@ def belongs(row: Row, layout: str) -> bool:
     return layout in LAYOUTS and row["mps"] == yes_no(LAYOUTS[layout].mps)
 
 
+def median_of(repeats: Sequence[Row], column: str) -> float | None:
+    values = [float(row[column]) for row in repeats if row.get(column)]
+    return median(values) if values else None
+
+
 def gather(rows: Sequence[Row], layout: str) -> dict[Point, Times]:
-    """Our times in a layout, beside the other contenders'."""
-    points: dict[Point, Times] = defaultdict(lambda: Times({}, {}))
+    """Our times in a layout, beside the other contenders'. Repeated jobs give their median."""
+    series: dict[tuple[Point, str, str, str], list[Row]] = defaultdict(list)
     for row in rows:
-        if not row["collective"] or not belongs(row, layout):
-            continue
-        times = points[Point(row["collective"], row["counts"], row["buffers"], row["memory"],
-                             row["in_place"], int(row["ranks"]), int(row["bytes"]))]
-        times.verified &= row["note"] != UNVERIFIED
-        if row["contender"] != OURS:
-            times.others[row["contender"]] = float(row["time_us"])
-            continue
-        if (form := row.get("form")) in FORMS:
-            times.forms[form], times.hidden[form] = float(row["time_us"]), row["hidden_pct"]
-            continue
-        times.ours[row["algorithm"]] = float(row["time_us"])
-        if row["algorithm"] == "auto" and row["floor_us"]:
-            times.floor = float(row["floor_us"])
+        if row["collective"] and belongs(row, layout):
+            point = Point(row["collective"], row["counts"], row["buffers"], row["memory"],
+                          row["in_place"], int(row["ranks"]), int(row["bytes"]))
+            series[point, row["contender"], row["algorithm"], row.get("form", "")].append(row)
+
+    points: dict[Point, Times] = defaultdict(lambda: Times({}, {}))
+    for (point, contender, algorithm, form), repeats in series.items():
+        times = points[point]
+        time = median(float(row["time_us"]) for row in repeats)
+        times.verified &= all(row["note"] != UNVERIFIED for row in repeats)
+        if contender != OURS:
+            times.others[contender] = time
+        elif form in FORMS:
+            times.forms[form], times.hidden[form] = time, median_of(repeats, "hidden_pct")
+        else:
+            times.ours[algorithm] = time
+            if algorithm == "auto":
+                times.floor = median_of(repeats, "floor_us")
     return dict(points)
 
 

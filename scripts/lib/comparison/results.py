@@ -18,6 +18,10 @@ RELATIVES_SPEED_UP = 1.3  # the target of all but the first collectives, in any 
 REQUEST_TARGET, REQUEST_ALLOWANCE = 1.2, 3.0  # against a blocking call: a factor, or microseconds
 FLOOR_TARGET = 1.25
 FORCED_TARGET = 1.1
+# The aims of the first collectives: with a launch a rank, and then when ranks share the GPU.
+SPEED_UP_AIM, FLOOR_AIM = 1.8, 1.2
+SHORT_AIM, SHORT_UP_TO = 1.5, 64 << 10
+LONG_AIM, LONG_FROM = 1.1, 64 << 20
 NODES_AIM, NODES_AIM_FROM = 2.0, 1 << 20
 TRANSPORTS = ("tcp", "any")
 
@@ -90,4 +94,5 @@ def is_measurement(row: Row) -> bool:
         return re.fullmatch(r"\d+(\.\d+)?", text) is not None and float(text) > 0
 
     return (row["ranks"].isdecimal() and row["bytes"].isdecimal() and positive(row["time_us"])
-            and (not row["floor_us"] or positive(row["floor_us"])))
+            and (not row["floor_us"] or positive(row["floor_us"]))
+            and re.fullmatch(r"(-?\d+(\.\d+)?)?", row.get("hidden_pct", "")) is not None)

@@ -9,6 +9,7 @@ import tempfile
 import time
 from argparse import Namespace
 from collections.abc import Iterator
+from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
@@ -86,6 +87,12 @@ def plan(contenders: list[str], options: Namespace) -> Iterator[Run]:
                                 for algorithm in ("auto", *options.algorithms))
                 elif mps or contender != "nccl":
                     yield Run(contender, mps, ranks)
+
+
+def repeated(runs: Iterator[Run], times: int) -> Iterator[Run]:
+    """Rivals take turns, so that a slow spell of the machine falls on them alike."""
+    for _, rivals in groupby(runs, lambda run: (run.mps, run.ranks, run.nodes)):
+        yield from list(rivals) * times
 
 
 def collectives_of(run: Run, options: Namespace) -> list[str]:
@@ -241,7 +248,7 @@ class Session:
             else:
                 contenders.append(contender)
         mps_works = True
-        for run in plan(contenders, self.options):
+        for run in repeated(plan(contenders, self.options), self.options.repeat):
             if not run.mps:
                 self.mps.stop()
             elif mps_works and not self.options.no_daemon:

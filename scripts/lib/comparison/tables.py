@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from . import node_tables
 from .points import MET, MISSED, UNKNOWN, Point, Times, by_title, gather
-from .results import (BASELINE, FLOOR_TARGET, FORCED_TARGET, FORMS, LAYOUTS, OURS, PEERS,
-                      RELATIVES_SPEED_UP, REQUEST_ALLOWANCE, REQUEST_TARGET, SOLVER, Nodes, Row)
+from .results import (BASELINE, FLOOR_AIM, FLOOR_TARGET, FORCED_TARGET, FORMS, LAYOUTS, LONG_AIM,
+                      LONG_FROM, OURS, PEERS, RELATIVES_SPEED_UP, REQUEST_ALLOWANCE, REQUEST_TARGET,
+                      SHORT_AIM, SHORT_UP_TO, SOLVER, SPEED_UP_AIM, Nodes, Row)
 from .text import markdown, ratio_text, size_text, time_text
 
 
@@ -33,9 +34,10 @@ def algorithms_line(times: Times, algorithms: Sequence[str]) -> Row:
 def forms_line(times: Times) -> Row:
     line = {"blocking": time_text(times.ours.get("auto"))}
     for form in FORMS:
+        hidden = times.hidden.get(form)
         line |= {form: time_text(times.forms.get(form)),
                  f"{form} target": times.form_verdict(form) if form in times.forms else "",
-                 f"{form} hidden, %": times.hidden.get(form, "")}
+                 f"{form} hidden, %": "" if hidden is None else f"{hidden:.0f}"}
     return line
 
 
@@ -44,11 +46,18 @@ def tally(verdicts: Sequence[str]) -> str:
     return ", ".join(f"{counts[name]} {name}" for name in (MET, MISSED, UNKNOWN) if counts[name])
 
 
+def aim_text(layout: str) -> str:
+    if not LAYOUTS[layout].share_device:
+        return f"{SPEED_UP_AIM:g} or {FLOOR_AIM:g}"
+    return (f"ours/floor at most {SHORT_AIM:g} up to {size_text(SHORT_UP_TO)},"
+            f" and {LONG_AIM:g} from {size_text(LONG_FROM)}")
+
+
 def layout_tables(layout: str, points: dict[Point, Times]) -> Iterator[str]:
     speed_up = LAYOUTS[layout].speed_up
     yield (f"\n## {layout}\nMicroseconds. Target: peer/ours at least {speed_up:g}, for the fastest"
            f" peer ({RELATIVES_SPEED_UP:g} beyond allreduce and allgatherv),"
-           f" or ours/floor at most {FLOOR_TARGET:g}.")
+           f" or ours/floor at most {FLOOR_TARGET:g}. Aim: {aim_text(layout)}.")
     for title, members in by_title(points):
         group = [({"ranks": str(point.ranks), "size": size_text(point.size)}, points[point])
                  for point in members]
@@ -57,7 +66,9 @@ def layout_tables(layout: str, points: dict[Point, Times]) -> Iterator[str]:
             yield from markdown(title, [key | peers_line(times, wanted) | {"target": ""}
                                         for key, times in group])
             continue
-        yield from markdown(title, [key | peers_line(times, wanted) for key, times in group])
+        yield from markdown(title, [
+            key | peers_line(times, wanted) | {"aim": times.aim_verdict(point, layout)}
+            for point, (key, times) in zip(members, group)])
         if any(times.forms for _, times in group):
             yield from markdown(
                 f"{title}: by form. Targets: nonblocking within {REQUEST_TARGET:g}x or"
@@ -84,6 +95,9 @@ def report(rows: Sequence[Row]) -> str:
                     if point.collective != SOLVER]
         if verdicts:
             summary.append(f"- {layout}: {tally(verdicts)}")
+        verdicts = [times.aim_verdict(point, layout) for point, times in points.items()]
+        if any(verdicts):
+            summary.append(f"- {layout}, aim: {tally(verdicts)}")
         verdicts = [times.selector_verdict() for times in points.values() if times.best_forced()]
         if verdicts:
             summary.append(f"- {layout}, auto against the best forced: {tally(verdicts)}")

@@ -207,14 +207,14 @@ static void put_members(mca_coll_gpu_program_t *program)
 
 /* A tile is what a block moves at once, and ends in a barrier. With many inputs, that barrier lays
  * bare each wait for an address translation, and costs more than tiles gain. */
-static void choose_tiles(mca_coll_gpu_program_t *program)
+static void choose_tiles(mca_coll_gpu_program_t *program, bool tests)
 {
-    const size_t tile = MAX(
-        (size_t) program->launch.threads * MCA_COLL_GPU_PACK * MCA_COLL_GPU_DEEP, MCA_COLL_GPU_ROW);
+    const size_t at_once = (size_t) program->launch.threads * MCA_COLL_GPU_PACK * MCA_COLL_GPU_DEEP;
+    const size_t tile = tests ? MCA_COLL_GPU_ROW : MAX(at_once, MCA_COLL_GPU_ROW);
     mca_coll_gpu_direct_args_t *args = &program->args.direct;
 
     if (program->most_inputs <= MCA_COLL_GPU_FEW_INPUTS
-        && program->moved >= LEAST_TILES * tile * program->launch.blocks) {
+        && (tests || program->moved >= LEAST_TILES * tile * program->launch.blocks)) {
         args->tile_bits = 63 - __builtin_clzll(tile);
         args->dealt =
             (uint32_t *) (mca_coll_gpu_pool.staging.base + offsetof(mca_coll_gpu_staging_t, dealt));
@@ -243,7 +243,6 @@ static void end_direct(mca_coll_gpu_program_t *program, bool gated)
     args->words = program->count;
     args->members = gated ? team->members : 0;
     args->member = team->member;
-    choose_tiles(program);
     if (gated) {
         put_members(program);
     }
@@ -309,6 +308,7 @@ int mca_coll_gpu_program_end(mca_coll_gpu_program_t *program, mca_coll_gpu_manne
         end_pipeline(program, manner.waits);
     } else if (NULL == program->launch.kernel) {
         end_direct(program, manner.gated && program->team->members > 1);
+        choose_tiles(program, manner.tests);
     }
     return is_full(program) ? mca_coll_gpu_fail("the kernel's program is too long") : OMPI_SUCCESS;
 }

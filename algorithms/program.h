@@ -48,6 +48,7 @@ void mca_coll_gpu_program_begin(mca_coll_gpu_program_t *program, const mca_coll_
 typedef struct {
     bool waits; /* kernels may wait for each other; if not, one stops where it would have to */
     bool gated; /* a member's buffers are ready only once its kernel has begun */
+    bool tests; /* it is short, but is to take the paths of a long one too */
 } mca_coll_gpu_manner_t;
 
 /* Chooses the kernel and its grid, unless the algorithm has. Fails if the program is too long. */

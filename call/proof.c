@@ -86,6 +86,7 @@ bool mca_coll_gpu_prove(mca_coll_gpu_proof_t *proof, mca_coll_gpu_node_t *node,
     const mca_coll_gpu_stream_t stream = mca_coll_gpu_pool_stream();
     mca_coll_gpu_board_t *board = &node->board;
 
+    manner.tests = true;
     RESUMABLE (proof->at) {
         plan(node, row);
 

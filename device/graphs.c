@@ -21,7 +21,8 @@ typedef struct {
 struct mca_coll_gpu_graphs_t {
     mca_coll_gpu_graphs_t *next;
     const void *kernel;
-    bool failed;
+    bool given_up;
+    int made;
     hipGraph_t pattern; /* kept, because its node names that of each graph */
     hipGraphNode_t node;
     uint64_t uses;
@@ -36,20 +37,26 @@ static hipKernelNodeParams node_of(const mca_coll_gpu_launch_t *launch)
                                  .kernelParams = (void **) &launch->args};
 }
 
+/* Makes what is still missing. */
 static int instantiate(mca_coll_gpu_graphs_t *set, const mca_coll_gpu_launch_t *launch)
 {
     const char *doing = "creating a graph";
-    const hipKernelNodeParams node = node_of(launch);
+    const hipKernelNodeParams parameters = node_of(launch);
     hipGraph_t pattern;
+    hipGraphNode_t node;
 
-    MCA_COLL_GPU_TRY(hipGraphCreate(&pattern, 0), doing);
-    set->pattern = pattern;
-    MCA_COLL_GPU_TRY(hipGraphAddKernelNode(&set->node, pattern, NULL, 0, &node), doing);
-    for (graph_t *graph = set->graphs; graph < set->graphs + GRAPHS; ++graph) {
-        hipGraphExec_t executable;
-
-        MCA_COLL_GPU_TRY(hipGraphInstantiateWithFlags(&executable, pattern, 0), doing);
-        graph->executable = executable;
+    if (NULL == set->pattern) {
+        MCA_COLL_GPU_TRY(hipGraphCreate(&pattern, 0), doing);
+        set->pattern = pattern;
+    }
+    if (NULL == set->node) {
+        MCA_COLL_GPU_TRY(hipGraphAddKernelNode(&node, set->pattern, NULL, 0, &parameters), doing);
+        set->node = node;
+    }
+    for (; set->made < GRAPHS; ++set->made) {
+        MCA_COLL_GPU_TRY(
+            hipGraphInstantiateWithFlags(&set->graphs[set->made].executable, set->pattern, 0),
+            doing);
     }
     return OMPI_SUCCESS;
 }
@@ -90,38 +97,43 @@ static int launch_in(mca_coll_gpu_graphs_t *set, const mca_coll_gpu_launch_t *la
     return replay(set, oldest, stream);
 }
 
-static bool succeeded(int rc)
+/* NULL if there is no memory. */
+static mca_coll_gpu_graphs_t *set_for(mca_coll_gpu_graphs_t **link, const void *kernel)
 {
-    if (OMPI_SUCCESS != rc) {
-        mca_coll_gpu_warn(MCA_COLL_GPU_WARN_GRAPHS, mca_coll_gpu_cause());
+    while (NULL != *link && kernel != (*link)->kernel) {
+        link = &(*link)->next;
     }
-    return OMPI_SUCCESS == rc;
+    if (NULL == *link && NULL != (*link = calloc(1, sizeof(**link)))) {
+        (*link)->kernel = kernel;
+    }
+    return *link;
 }
 
-bool mca_coll_gpu_graphs_launch(mca_coll_gpu_graphs_t **graphs, const mca_coll_gpu_launch_t *launch,
-                                void *stream)
+/* A failure is the graph's fault only if the launch call then works. */
+int mca_coll_gpu_graphs_launch(mca_coll_gpu_graphs_t **graphs, mca_coll_gpu_stream_t stream,
+                               const mca_coll_gpu_launch_t *launch)
 {
-    while (NULL != *graphs && launch->kernel != (*graphs)->kernel) {
-        graphs = &(*graphs)->next;
-    }
-    mca_coll_gpu_graphs_t *set = *graphs;
+    mca_coll_gpu_graphs_t *set = set_for(graphs, launch->kernel);
+    const bool tries = NULL != set && !set->given_up;
 
-    if (NULL == set) {
-        if (NULL == (set = *graphs = calloc(1, sizeof(*set)))) {
-            return succeeded(mca_coll_gpu_fail("out of host memory"));
-        }
-        set->kernel = launch->kernel;
-        set->failed = !succeeded(instantiate(set, launch));
+    if (tries && (GRAPHS == set->made || OMPI_SUCCESS == instantiate(set, launch))
+        && OMPI_SUCCESS == launch_in(set, launch, stream.handle)) {
+        return OMPI_SUCCESS;
     }
-    set->failed = set->failed || !succeeded(launch_in(set, launch, stream));
-    return !set->failed;
+    const int rc = mca_coll_gpu_queue_kernel(stream, launch->kernel, launch->args, launch->blocks,
+                                             launch->threads);
+    if (tries && OMPI_SUCCESS == rc) {
+        set->given_up = true;
+        mca_coll_gpu_warn(MCA_COLL_GPU_WARN_GRAPHS, mca_coll_gpu_cause());
+    }
+    return rc;
 }
 
 static void destroy(const mca_coll_gpu_graphs_t *set)
 {
     const char *doing = "destroying a graph";
 
-    for (int i = 0; i < GRAPHS && NULL != set->graphs[i].executable; ++i) {
+    for (int i = 0; i < set->made; ++i) {
         mca_coll_gpu_checked(hipGraphExecDestroy(set->graphs[i].executable), doing);
     }
     if (NULL != set->pattern) {

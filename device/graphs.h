@@ -5,8 +5,7 @@
 #ifndef MCA_COLL_GPU_GRAPHS_H
 #define MCA_COLL_GPU_GRAPHS_H
 
-#include <stdbool.h>
-#include <stddef.h>
+#include "device/streams.h"
 
 typedef struct {
     const void *kernel;
@@ -18,12 +17,11 @@ typedef struct {
 /* A list with a set of graphs for each kernel, all on one GPU. NULL is the empty list. */
 typedef struct mca_coll_gpu_graphs_t mca_coll_gpu_graphs_t;
 
-/* Returns whether it has launched. If not, it has warned, and will not try that kernel again. Only
- * a kernel's first launch allocates. */
-bool mca_coll_gpu_graphs_launch(mca_coll_gpu_graphs_t **graphs, const mca_coll_gpu_launch_t *launch,
-                                void *stream);
+/* Only a kernel's first launch allocates. Where graphs fail, it warns and uses the launch call. */
+int mca_coll_gpu_graphs_launch(mca_coll_gpu_graphs_t **graphs, mca_coll_gpu_stream_t stream,
+                               const mca_coll_gpu_launch_t *launch);
 
-/* After a device reset the runtime's objects are gone already, and `alive` is false. */
+/* After a device reset the runtime's objects must not be touched, and `alive` is false. */
 void mca_coll_gpu_graphs_close(mca_coll_gpu_graphs_t *graphs, bool alive);
 
 #endif

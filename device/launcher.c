@@ -3,7 +3,6 @@
 #include "base/numbers.h"
 #include "base/params.h"
 #include "device/runtime.h"
-#include "device/streams.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -65,14 +64,14 @@ int mca_coll_gpu_launcher_upload(mca_coll_gpu_launcher_t *launcher, void *to, si
 static int queue(mca_coll_gpu_launcher_t *launcher, const mca_coll_gpu_launch_t *launch)
 {
     const int way = mca_coll_gpu_params.launch;
-    const bool by_graph =
-        MCA_COLL_GPU_LAUNCH_GRAPH == way || (MCA_COLL_GPU_LAUNCH_AUTO == way && MCA_COLL_GPU_CUDA);
+    const mca_coll_gpu_stream_t stream = {.handle = launcher->stream};
 
-    if (by_graph && mca_coll_gpu_graphs_launch(&launcher->graphs, launch, launcher->stream)) {
-        return OMPI_SUCCESS;
+    if (MCA_COLL_GPU_LAUNCH_GRAPH == way
+        || (MCA_COLL_GPU_LAUNCH_AUTO == way && MCA_COLL_GPU_CUDA)) {
+        return mca_coll_gpu_graphs_launch(&launcher->graphs, stream, launch);
     }
-    return mca_coll_gpu_queue_kernel((mca_coll_gpu_stream_t){.handle = launcher->stream},
-                                     launch->kernel, launch->args, launch->blocks, launch->threads);
+    return mca_coll_gpu_queue_kernel(stream, launch->kernel, launch->args, launch->blocks,
+                                     launch->threads);
 }
 
 int mca_coll_gpu_launch(mca_coll_gpu_launcher_t *launcher, const mca_coll_gpu_launch_t *launch)

@@ -68,7 +68,7 @@ typedef enum {
 typedef struct {
     uint8_t op;      /* mca_coll_gpu_op_t */
     uint8_t element; /* mca_coll_gpu_element_t */
-    uint8_t extent;  /* of an element: a power of two, at most a pack */
+    uint16_t extent; /* of an element: a power of two, at most a pack */
     uint16_t mask;   /* a bit for each byte of a pack that is data and not padding */
 } mca_coll_gpu_reduction_t;
 
@@ -176,8 +176,8 @@ typedef struct {
     mca_coll_gpu_reduction_t reduction;
     uint8_t members; /* whose words follow the moves; 0 if there is no gate */
     uint8_t member;
-    uint8_t tile_bits; /* a tile has 2 to this power bytes */
-    uint32_t words;    /* of moves */
+    uint32_t tile_bits; /* a tile has 2 to this power bytes */
+    uint32_t words;     /* of moves */
     uint64_t near[MCA_COLL_GPU_DIRECT_WORDS];
 } mca_coll_gpu_direct_args_t;
 

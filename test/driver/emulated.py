@@ -66,6 +66,7 @@ def fault_jobs() -> Iterator[Job]:
         yield Job(f"failing-hipGraph{call.partition(':')[0]}", 2, "basic", GRAPHS,
                   [ON_KERNELS, ONE_WARNING],
                   rank_1_variables={"COLL_GPU_EMU_FAIL": f"hipGraph{call}"})
+    yield Job("failing-every-launch", 2, "graph_fault", GRAPHS, [ONE_WARNING])
     yield Job("failing-later", 3, "late_fault basic", MAPPING, [ONE_WARNING])
     for corruption in "flip", "drop":
         yield Job(f"corrupt-{corruption}", 3, "basic", expect=[NO_KERNELS],

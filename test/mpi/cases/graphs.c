@@ -40,6 +40,22 @@ CASE(graphs, a_short_loop_of_calls_replays_its_graphs_unchanged)
           "kernels were not started through graphs");
 }
 
+CASE(graph_fault, a_fault_that_stops_every_launch_is_not_blamed_on_graphs)
+{
+    allreduce_t call = {.count = 25, .any_route = true};
+
+    allreduce_open(&call);
+    allreduce_repeat(&call, 2);
+    emu_fail("hipGraphLaunch,hipLaunchKernel");
+    check(MPI_SUCCESS != allreduce_try(&call), "the call succeeded");
+    emu_fail(NULL);
+
+    const uint64_t plain = emu_calls("hipLaunchKernel");
+    allreduce_repeat(&call, 2);
+    check(plain == emu_calls("hipLaunchKernel"), "graphs were given up");
+    allreduce_close(&call);
+}
+
 CASE(graphs, a_long_loop_of_calls_changes_graphs_and_makes_no_more)
 {
     changes_in_a_loop_of(5);

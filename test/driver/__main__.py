@@ -133,7 +133,9 @@ def main() -> int:
             return 0
         parallel, serial = ThreadPoolExecutor(max(1, options.jobs)), ThreadPoolExecutor(1)
         try:
-            started = [(serial if task.serial else parallel).submit(timed, task) for task in tasks]
+            started = [parallel.submit(timed, task) for task in tasks if not task.serial]
+            serial.submit(parallel.shutdown)
+            started += [serial.submit(timed, task) for task in tasks if task.serial]
             return 0 if tell((future.result() for future in started), options.verbose) else 1
         except KeyboardInterrupt:
             print("test: interrupted; waiting for the jobs under way", file=sys.stderr)

@@ -37,10 +37,10 @@ class Task(NamedTuple):
     name: str
     run: Callable[[], Result]
     tests: tuple[str, ...] = ()
-    serial: bool = False  # runs only after the serial task before it
+    serial: bool = False  # runs while no other task does: it may read the GPU's free memory
 
     def skipped(self, reason: str) -> "Task":
-        return self._replace(run=lambda: Result([Outcome("", Verdict.SKIPPED, reason)]))
+        return Task(self.name, lambda: Result([Outcome("", Verdict.SKIPPED, reason)]), self.tests)
 
 
 def judged(name: str, fault: str | None) -> Outcome:

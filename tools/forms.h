@@ -7,7 +7,19 @@
 #include <mpi-ext.h>
 
 #if OMPI_MAJOR_VERSION < 5
-#    define PERSISTENT_NAME(Name) MPIX_##Name##_init
+#    include <dlfcn.h>
+
+/* A benchmark that was built with 4.1 also runs on 5, which has only the standard's names. */
+static inline void *either_symbol(const char *extension, const char *standard)
+{
+    void *found = dlsym(RTLD_DEFAULT, extension);
+
+    return NULL != found ? found : dlsym(RTLD_DEFAULT, standard);
+}
+
+#    define PERSISTENT_NAME(Name)                                                                  \
+        ((__typeof__(&MPIX_##Name##_init)) either_symbol("MPIX_" #Name "_init",                    \
+                                                         "MPI_" #Name "_init"))
 #else
 #    define PERSISTENT_NAME(Name) MPI_##Name##_init
 #endif

@@ -1,4 +1,4 @@
-"""What the compiler made of the component, where no run can tell."""
+"""What the compiler made of the component and the benchmark, where no run can tell."""
 import platform
 import re
 import shutil
@@ -16,7 +16,24 @@ INSTRUCTIONS = {
 }
 
 
+def portable_benchmark(setting: Setting) -> Task:
+    """Open MPI 5 has no MPIX_*_init, and many systems bind all of a program's symbols at once."""
+    name = "the_benchmark_needs_no_extension_of_one_release"
+
+    def run() -> Result:
+        finished = setting.run(["objdump", "--syms", str(setting.build / "tools/.libs/libbench.a")])
+        found = re.findall(r"\bMPIX_\w+", finished.output)
+        fault = ("objdump shows no MPI call" if "MPI_Allreduce" not in finished.output
+                 else f"it needs {', '.join(found)}" if found else None)
+        return Result([judged(name, fault)])
+
+    task = Task("benchmark-symbols", run, (name,))
+    return task if shutil.which("objdump") else task.skipped("it needs objdump")
+
+
 def tasks(setting: Setting) -> Iterator[Task]:
+    yield portable_benchmark(setting)
+
     def run() -> Result:
         component = setting.build / "component/mca_coll_gpu.so"
         finished = setting.run(["objdump", "--disassemble", "--no-show-raw-insn", str(component)])

@@ -143,6 +143,31 @@ class Verdicts(Case):
                          ["20.0 (1.50)", "1.20", "missed"])
 
 
+class AbsentRivals(Case):
+    def verdicts(self, layout: str, ucc: float, ompi5_before: float | None) -> tuple[str, str]:
+        """Ratio and verdict where we take 10 us. Open MPI 5 stopped at the size before, or failed."""
+        theirs = "" if layout == "launch-a-rank" else layout
+        point = "yes,8,allreduce,,reused,device,no"
+        rows = [f"ours,{layout},auto,{point},{size},1,10,,,," for size in (8, 16)]
+        rows += [f"ucc,{theirs},,{point},{size},1,{ucc},,,," for size in (8, 16)]
+        rows.append(f"ompi5,{theirs},,{point},8,1,{ompi5_before},,,," if ompi5_before
+                    else f"ompi5,{theirs},,yes,8,,,,,,,,,,,,failed")
+        (self.folder / "saved.csv").write_text("\n".join([",".join(COLUMNS), *rows]))
+        table = [line.strip("|").split("|")
+                 for line in self.compare("--from", "saved.csv").stdout.splitlines()
+                 if line.startswith("|")]
+        line = dict(zip(table[0], table[-1]))
+        return line.get("peer/ours", ""), line["target"]
+
+    def test_leaving_a_rival_out_improves_no_ratio_and_no_verdict(self) -> None:
+        for layout in "launch-a-rank", "2x4-tcp":
+            for ucc, before, expected in [(30, 30, ("3.00", "met")), (30, 20, ("", "met")),
+                                          (30, 9, ("", "unknown")), (9, 8, ("", "missed")),
+                                          (30, None, ("", "unknown"))]:
+                with self.subTest(layout=layout, ucc=ucc, before=before):
+                    self.assertEqual(self.verdicts(layout, ucc, before), expected)
+
+
 class NodeVerdicts(Case):
     def line(self, layout: str, size: int, **times: float) -> dict[str, str]:
         """The line of that layout. Rows of one node, which are all faster, come with it."""

@@ -1,29 +1,24 @@
 """The ratios and verdicts of the layouts of several nodes."""
 from collections.abc import Iterator
 
-from .points import MET, MISSED, UNKNOWN, Point, Times, by_title
+from .points import Point, Times, by_title
 from .results import BASELINE, NODES_AIM, NODES_AIM_FROM, OURS, PEERS, Nodes, Row
 from .text import markdown, ratio_text, size_text, time_text
 
-
-def verdict(times: Times, speed_up: float = 1) -> str:
-    """Here staging by hand counts as a rival, and the floor excuses nothing."""
-    ours = times.ours.get("auto")
-    if ours is None or not times.others or not times.verified:
-        return UNKNOWN
-    return MET if min(times.others.values()) >= speed_up * ours else MISSED
+# Here staging by hand counts as a rival, and the floor excuses nothing.
+RIVALS = (*PEERS, BASELINE)
 
 
 def line(nodes: Nodes, point: Point, times: Times) -> Row:
-    ours, peer = times.ours.get("auto"), times.fastest_peer()
+    ours = times.ours.get("auto")
     aimed = nodes.limited and point.size >= NODES_AIM_FROM
     return {"size": size_text(point.size), OURS: time_text(ours),
-            **{name: time_text(times.others.get(name)) for name in (*PEERS, BASELINE)},
-            "peer/ours": ratio_text(times.others[peer] if peer else None, ours),
+            **{name: time_text(times.others.get(name)) for name in RIVALS},
+            "peer/ours": ratio_text(times.fastest_time(), ours),
             "staged/ours": ratio_text(times.others.get(BASELINE), ours),
-            "fastest/ours": ratio_text(min(times.others.values(), default=None), ours),
-            "target": verdict(times) if nodes.limited else "",
-            "aim": verdict(times, NODES_AIM) if aimed else ""}
+            "fastest/ours": ratio_text(times.fastest_time(RIVALS), ours),
+            "target": times.rivals_verdict(RIVALS, 1) if nodes.limited else "",
+            "aim": times.rivals_verdict(RIVALS, NODES_AIM) if aimed else ""}
 
 
 def tables(nodes: Nodes, points: dict[Point, Times]) -> Iterator[str]:

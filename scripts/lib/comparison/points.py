@@ -1,7 +1,9 @@
 """Gathers rows into the times at each point of a layout."""
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
+from math import inf
 from statistics import median
 from typing import NamedTuple
 
@@ -40,20 +42,34 @@ class Times:
     verified: bool = True
     forms: dict[str, float] = field(default_factory=dict)  # of ours, with a request
     hidden: dict[str, float | None] = field(default_factory=dict)  # per cent, by form
+    absent: dict[str, float] = field(default_factory=dict)  # the least that each would have taken
 
-    def fastest_peer(self) -> str | None:
-        peers = [peer for peer in PEERS if peer in self.others]
-        return min(peers, key=self.others.__getitem__) if peers else None
+    def least_absent(self, rivals: Collection[str]) -> float:
+        return min((self.absent[name] for name in rivals if name in self.absent), default=inf)
+
+    def fastest(self, rivals: Collection[str] = PEERS) -> str | None:
+        """None where one that was not measured here might be the fastest."""
+        measured = [name for name in rivals if name in self.others]
+        best = min(measured, key=self.others.__getitem__, default=None)
+        return best if best and self.others[best] <= self.least_absent(rivals) else None
+
+    def fastest_time(self, rivals: Collection[str] = PEERS) -> float | None:
+        return self.others[best] if (best := self.fastest(rivals)) else None
+
+    def rivals_verdict(self, rivals: Collection[str], speed_up: float) -> str:
+        auto = self.ours.get("auto")
+        measured = [self.others[name] for name in rivals if name in self.others]
+        if auto is None or not measured or not self.verified:
+            return UNKNOWN
+        if min(measured) < speed_up * auto:
+            return MISSED
+        return MET if self.least_absent(rivals) >= speed_up * auto else UNKNOWN
 
     def verdict(self, speed_up: float, floors: float = FLOOR_TARGET) -> str:
-        auto, peer = self.ours.get("auto"), self.fastest_peer()
-        if auto is None or not self.verified:
-            return UNKNOWN
-        if self.floor is not None and auto <= floors * self.floor:
+        auto = self.ours.get("auto")
+        if auto and self.floor and self.verified and auto <= floors * self.floor:
             return MET
-        if peer is None:
-            return UNKNOWN
-        return MET if self.others[peer] >= speed_up * auto else MISSED
+        return self.rivals_verdict(PEERS, speed_up)
 
     def aim_verdict(self, point: Point, layout: str) -> str:
         """Empty where there is no aim."""
@@ -98,6 +114,18 @@ def median_of(repeats: Sequence[Row], column: str) -> float | None:
     return median(values) if values else None
 
 
+def mark_absent(points: dict[Point, Times], failures: Sequence[Row]) -> None:
+    """A rival that was capped, was given up or failed takes at least its time at the size before."""
+    for _, series in groupby(sorted(points), lambda point: point._replace(size=0)):
+        last: dict[str, float] = {}
+        for point in series:
+            times = points[point]
+            failed = {row["contender"]: 0.0 for row in failures if row["ranks"] == str(point.ranks)}
+            times.absent = {name: time for name, time in (failed | last).items()
+                            if name not in times.others}
+            last |= times.others
+
+
 def gather(rows: Sequence[Row], layout: str) -> dict[Point, Times]:
     """Our times in a layout, beside the other contenders'. Repeated jobs give their median."""
     series: dict[tuple[Point, str, str, str], list[Row]] = defaultdict(list)
@@ -120,6 +148,7 @@ def gather(rows: Sequence[Row], layout: str) -> dict[Point, Times]:
             times.ours[algorithm] = time
             if algorithm == "auto":
                 times.floor = median_of(repeats, "floor_us")
+    mark_absent(points, [row for row in rows if not row["collective"] and belongs(row, layout)])
     return dict(points)
 
 

@@ -11,7 +11,7 @@ TOLERANCE = 1.1
 def ratios(times: Times) -> dict[str, float]:
     """Each grows as we get faster."""
     others = times.others | ({"floor": times.floor} if times.floor else {})
-    peer = times.fastest_peer()
+    peer = times.fastest()
     return {f"{name}/{algorithm}": others[name] / time
             for algorithm, time in (times.ours | times.forms).items()
             for name in ("floor", peer) if name in others}

@@ -11,11 +11,11 @@ from .text import markdown, ratio_text, size_text, time_text
 
 
 def peers_line(times: Times, speed_up: float) -> Row:
-    auto, peer = times.ours.get("auto"), times.fastest_peer()
+    auto = times.ours.get("auto")
     return {OURS: time_text(auto),
             **{name: time_text(times.others.get(name)) for name in (*PEERS, BASELINE)},
             "floor": time_text(times.floor),
-            "peer/ours": ratio_text(times.others[peer] if peer else None, auto),
+            "peer/ours": ratio_text(times.fastest_time(), auto),
             "ours/floor": ratio_text(auto, times.floor),
             "staged/ours": ratio_text(times.others.get(BASELINE), auto),
             "target": times.verdict(speed_up)}

@@ -145,7 +145,7 @@ class Verdicts(Case):
 
 class AbsentRivals(Case):
     def verdicts(self, layout: str, ucc: float, ompi5_before: float | None) -> tuple[str, str]:
-        """Ratio and verdict where we take 10 us. Open MPI 5 stopped at the size before, or failed."""
+        """Ratio and verdict where we take 10 us. Open MPI 5 stopped a size before, or failed."""
         theirs = "" if layout == "launch-a-rank" else layout
         point = "yes,8,allreduce,,reused,device,no"
         rows = [f"ours,{layout},auto,{point},{size},1,10,,,," for size in (8, 16)]

@@ -115,7 +115,7 @@ def median_of(repeats: Sequence[Row], column: str) -> float | None:
 
 
 def mark_absent(points: dict[Point, Times], failures: Sequence[Row]) -> None:
-    """A rival that was capped, was given up or failed takes at least its time at the size before."""
+    """A rival that failed, or was capped or given up, takes at least its last time."""
     for _, series in groupby(sorted(points), lambda point: point._replace(size=0)):
         last: dict[str, float] = {}
         for point in series:

@@ -6,7 +6,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 /* A frame further from the top than this may be on a fiber's stack, with anything in between. */
 enum {
@@ -16,6 +15,10 @@ enum {
 typedef struct {
     uintptr_t first, end;
 } span_t;
+
+/* glibc's end of the heap. Under UCX's hooks sbrk(0) also sets it, and can so take back what
+ * another thread's malloc has just been given. */
+extern void *heap_end __asm__("__curbrk") __attribute__((weak));
 
 static span_t statics;
 static uintptr_t heap = UINTPTR_MAX;
@@ -38,7 +41,7 @@ static int find_statics(struct dl_phdr_info *info, size_t size, void *unused)
 
 void mca_coll_gpu_host_memory_init(void)
 {
-    FILE *maps = fopen("/proc/self/maps", "re");
+    FILE *maps = NULL != &heap_end ? fopen("/proc/self/maps", "re") : NULL;
     char line[512];
 
     dl_iterate_phdr(find_statics, NULL);
@@ -76,7 +79,8 @@ static bool holds(span_t span, uintptr_t at)
 
 static bool is_plain(span_t frames, uintptr_t at)
 {
-    return holds(frames, at) || holds(statics, at) || (at >= heap && at < (uintptr_t) sbrk(0));
+    return holds(frames, at) || holds(statics, at)
+           || (at >= heap && at < (uintptr_t) __atomic_load_n(&heap_end, __ATOMIC_RELAXED));
 }
 
 bool mca_coll_gpu_are_plain_host(const void *one, const void *other)

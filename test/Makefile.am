@@ -4,6 +4,7 @@ test_mpi_run_cases_SOURCES = \
 	test/mpi/cases/communicators.c \
 	test/mpi/cases/datatypes.c \
 	test/mpi/cases/halves.c \
+	test/mpi/cases/heap.c \
 	test/mpi/cases/large.c \
 	test/mpi/cases/later_work.c \
 	test/mpi/cases/lifetime.c \

@@ -67,6 +67,12 @@ class Case(unittest.TestCase):
         return subprocess.run([sys.executable, COMPARE, *arguments], cwd=self.folder,
                               env=environment, capture_output=True, text=True, timeout=120)
 
+    def table(self, after: str = "") -> list[list[str]]:
+        """The cells of all tables that saved.csv gives, from that text on."""
+        printed = self.compare("--from", "saved.csv").stdout
+        return [line.strip("|").split("|") for line in printed[printed.index(after):].splitlines()
+                if line.startswith("|")]
+
 
 class Verdicts(Case):
     def line(self, layout: str, floor: float, ours: dict[str, float], size: int = 8,
@@ -84,9 +90,7 @@ class Verdicts(Case):
             for name, time in others.items():
                 writer.writerow({**point, "contender": name, "mps": "yes", "time_us": time})
                 writer.writerow({**point, "contender": name, "mps": "no", "time_us": 2 * time})
-        table = [line.strip("|").split("|")
-                 for line in self.compare("--from", "saved.csv").stdout.splitlines()
-                 if line.startswith("|")]
+        table = self.table()
         return dict(zip(table[-3], table[-1]))
 
     def test_ratio_is_to_the_fastest_peer_and_not_to_the_baseline(self) -> None:
@@ -153,9 +157,7 @@ class AbsentRivals(Case):
         rows.append(f"ompi5,{theirs},,{point},8,1,{ompi5_before},,,," if ompi5_before
                     else f"ompi5,{theirs},,yes,8,,,,,,,,,,,,failed")
         (self.folder / "saved.csv").write_text("\n".join([",".join(COLUMNS), *rows]))
-        table = [line.strip("|").split("|")
-                 for line in self.compare("--from", "saved.csv").stdout.splitlines()
-                 if line.startswith("|")]
+        table = self.table()
         line = dict(zip(table[0], table[-1]))
         return line.get("peer/ours", ""), line["target"]
 
@@ -180,9 +182,7 @@ class NodeVerdicts(Case):
                 writer.writerow({**point, "contender": name, "layout": layout, "time_us": time,
                                  "algorithm": "auto" if name == "ours" else ""})
             writer.writerow({**point, "contender": "ucc", "time_us": 1})
-        printed = self.compare("--from", "saved.csv").stdout.partition(f"## {layout}")[2]
-        table = [line.strip("|").split("|") for line in printed.splitlines()
-                 if line.startswith("|")]
+        table = self.table(f"## {layout}")
         return dict(zip(table[0], table[2]))
 
     def test_the_target_is_the_fastest_of_all_and_the_floor_excuses_nothing(self) -> None:

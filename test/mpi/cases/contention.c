@@ -171,9 +171,7 @@ CASE(contention, a_call_that_waits_for_the_default_stream_leaves_the_pool_to_oth
         allreduce_start(&errand.request);
         GPU(hipStreamAddCallback(NULL, hold_stream, &errand, 0));
     }
-    if (0 != pthread_create(&thread, NULL, complete_later, &errand)) {
-        bail_out("pthread_create", "failed");
-    }
+    thread = start_thread(complete_later, &errand);
     allreduce_call(&blocking);
     pthread_join(thread, NULL);
     allreduce_verify(&blocking);
@@ -217,9 +215,7 @@ CASE(contention, a_call_ends_while_another_thread_keeps_the_default_stream_busy)
     allreduce_open(&call);
     allreduce_repeat(&call, 3);
     allreduce_prepare(&call);
-    if (0 != pthread_create(&thread, NULL, feed_stream, &completed)) {
-        bail_out("pthread_create", "failed");
-    }
+    thread = start_thread(feed_stream, &completed);
     usleep(50000);
     allreduce_call(&call);
     completed = true;

@@ -46,17 +46,13 @@ static int grow_and_shrink_heap(void)
 
 CASE(threads, the_heap_may_grow_while_another_thread_passes_buffers_in_it)
 {
-    int level, lost = 0;
-    MPI_Query_thread(&level);
-    if (skip_unless(MPI_THREAD_MULTIPLE == level, "it needs --threads")) {
+    int lost = 0;
+    if (skip_without_threads()) {
         return;
     }
-    counter_t *counter = calloc(1, sizeof(*counter));
-    pthread_t thread;
+    counter_t *counter = allocate(sizeof(*counter));
     counter->one = 1;
-    if (0 != pthread_create(&thread, NULL, count, counter)) {
-        bail_out("pthread_create", "failed");
-    }
+    const pthread_t thread = start_thread(count, counter);
     for (int round = 0; round < ROUNDS; round++) {
         lost += grow_and_shrink_heap();
     }

@@ -135,11 +135,9 @@ static void add_and_hold(void *in, void *inout, int *count, MPI_Datatype *type)
 CASE(later_work, a_blocking_call_ends_before_what_other_threads_queue_meanwhile)
 {
     allreduce_t call = {.element = element_of(MPI_INT), .count = 1000};
-    int level;
     MPI_Op add;
 
-    MPI_Query_thread(&level);
-    if (skip_unless(MPI_THREAD_MULTIPLE == level, "it needs --threads")) {
+    if (skip_without_threads()) {
         return;
     }
     MPI_Op_create(add_and_hold, 1, &add);

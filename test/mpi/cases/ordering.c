@@ -155,18 +155,13 @@ static void *reduce_in_thread(void *argument)
 
 CASE(threads, two_threads_may_reach_two_communicators_in_opposite_orders)
 {
-    int level;
-    MPI_Query_thread(&level);
-    if (skip_unless(MPI_THREAD_MULTIPLE == level, "it needs --threads")) {
+    if (skip_without_threads()) {
         return;
     }
     thread_t threads[2] = {{.number = 0}, {.number = 1}};
-    pthread_t other;
     MPI_Comm_dup(job.comm, &threads[0].comm);
     MPI_Comm_dup(job.comm, &threads[1].comm);
-    if (0 != pthread_create(&other, NULL, reduce_in_thread, &threads[1])) {
-        bail_out("pthread_create", "failed");
-    }
+    const pthread_t other = start_thread(reduce_in_thread, &threads[1]);
     reduce_in_thread(&threads[0]);
     pthread_join(other, NULL);
     MPI_Comm_free(&threads[0].comm);

@@ -75,7 +75,7 @@ CASE(threads, a_reset_is_noticed_while_another_thread_is_in_a_collective)
     check_both((allreduce_t){.count = 25}, 1);
     const bool resets = 0 == job.rank;
     if (resets) {
-        pthread_create(&thread, NULL, reduce_on_host, &other);
+        thread = start_thread(reduce_on_host, &other);
         usleep(200000);
         reset_gpu();
     }

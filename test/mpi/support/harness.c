@@ -64,11 +64,27 @@ bool skip_unless(bool possible, const char *reason)
     return NULL != skip_reason;
 }
 
+bool skip_without_threads(void)
+{
+    int level;
+    MPI_Query_thread(&level);
+    return skip_unless(MPI_THREAD_MULTIPLE == level, "it needs --threads");
+}
+
 void bail_out(const char *what, const char *why)
 {
     fprintf(stderr, "Bail out! rank %d: %s: %s\n", job.rank, what, why);
     MPI_Abort(MPI_COMM_WORLD, 2);
     abort();
+}
+
+pthread_t start_thread(void *(*run)(void *), void *argument)
+{
+    pthread_t thread;
+    if (0 != pthread_create(&thread, NULL, run, argument)) {
+        bail_out("pthread_create", "failed");
+    }
+    return thread;
 }
 
 void *allocate(size_t bytes)

@@ -8,6 +8,7 @@
 
 #include "tools/forms.h"
 
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -52,11 +53,16 @@ bool check(bool holds, const char *format, ...) __attribute__((format(printf, 2,
 /* Marks the case as skipped if any rank cannot run it, and says whether so. Collective. */
 bool skip_unless(bool possible, const char *reason);
 
+/* The same, for a case that needs MPI_THREAD_MULTIPLE. */
+bool skip_without_threads(void);
+
 /* Ends the job, for a fault of the test's own set-up. */
 _Noreturn void bail_out(const char *what, const char *why);
 
 /* Zeroed host memory. */
 void *allocate(size_t bytes);
+
+pthread_t start_thread(void *(*run)(void *), void *argument);
 
 /* The sum over all ranks, by collectives that are not under test. */
 uint64_t sum_over_ranks(uint64_t value);

@@ -116,13 +116,11 @@ def median_of(repeats: Sequence[Row], column: str) -> float | None:
 
 def mark_absent(points: dict[Point, Times], failures: Sequence[Row]) -> None:
     """A rival that failed, or was capped or given up, takes at least its last time."""
-    for _, series in groupby(sorted(points), lambda point: point._replace(size=0)):
-        last: dict[str, float] = {}
+    for kind, series in groupby(sorted(points), lambda point: point._replace(size=0)):
+        last = {row["contender"]: 0.0 for row in failures if row["ranks"] == str(kind.ranks)}
         for point in series:
             times = points[point]
-            failed = {row["contender"]: 0.0 for row in failures if row["ranks"] == str(point.ranks)}
-            times.absent = {name: time for name, time in (failed | last).items()
-                            if name not in times.others}
+            times.absent = {name: time for name, time in last.items() if name not in times.others}
             last |= times.others
 
 

@@ -4,6 +4,64 @@ sources = \
 	coll_gpu.h \
 	coll_gpu_component.c \
 	coll_gpu_module.c \
+	algorithms/algorithms.h \
+	algorithms/bcast.c \
+	algorithms/direct.c \
+	algorithms/float16.c \
+	algorithms/float16.h \
+	algorithms/host.c \
+	algorithms/host.h \
+	algorithms/lanes.c \
+	algorithms/lanes.h \
+	algorithms/oneshot.c \
+	algorithms/parts.c \
+	algorithms/program.c \
+	algorithms/program.h \
+	algorithms/ring.c \
+	algorithms/run.c \
+	algorithms/run.h \
+	algorithms/staged_reduce.h \
+	algorithms/table.c \
+	algorithms/task.h \
+	algorithms/tree.c \
+	algorithms/tree.h \
+	node/board.c \
+	node/board.h \
+	node/claim.c \
+	node/claim.h \
+	node/exports.c \
+	node/exports.h \
+	node/mappings.c \
+	node/mappings.h \
+	node/node.c \
+	node/node.h \
+	node/peer.c \
+	node/peer.h \
+	node/pool.c \
+	node/pool.h \
+	node/process.h \
+	node/rings.c \
+	node/rings.h \
+	node/segment.c \
+	node/segment.h \
+	node/show.c \
+	node/show.h \
+	node/team.c \
+	node/team.h \
+	node/topology.c \
+	node/topology.h \
+	net/exchange.c \
+	net/exchange.h \
+	net/map.c \
+	net/map.h \
+	net/schedule.c \
+	net/schedule.h \
+	net/staging.c \
+	net/staging.h \
+	net/transfer.c \
+	net/transfer.h \
+	net/transport.c \
+	net/transport.h \
 	call/across.c \
 	call/across.h \
 	call/across_gather.c \
@@ -45,69 +103,11 @@ sources = \
 	call/shadow.h \
 	call/stage.c \
 	call/stage.h \
-	algorithms/algorithms.h \
-	algorithms/bcast.c \
-	algorithms/direct.c \
-	algorithms/fold.h \
-	algorithms/halves.c \
-	algorithms/halves.h \
-	algorithms/host.c \
-	algorithms/host.h \
-	algorithms/lanes.c \
-	algorithms/lanes.h \
-	algorithms/oneshot.c \
-	algorithms/parts.c \
-	algorithms/program.c \
-	algorithms/program.h \
-	algorithms/ring.c \
-	algorithms/run.c \
-	algorithms/run.h \
-	algorithms/spread.c \
-	algorithms/spread.h \
-	algorithms/table.c \
-	algorithms/task.h \
-	node/board.c \
-	node/board.h \
-	node/claim.c \
-	node/claim.h \
-	node/desk.h \
-	node/exports.c \
-	node/exports.h \
-	node/mappings.c \
-	node/mappings.h \
-	node/node.c \
-	node/node.h \
-	node/peer.c \
-	node/peer.h \
-	node/pool.c \
-	node/pool.h \
-	node/rings.c \
-	node/rings.h \
-	node/segment.c \
-	node/segment.h \
-	node/show.c \
-	node/show.h \
-	node/team.c \
-	node/team.h \
-	node/topology.c \
-	node/topology.h \
-	net/depot.c \
-	net/depot.h \
-	net/exchange.c \
-	net/exchange.h \
-	net/flight.c \
-	net/flight.h \
-	net/map.c \
-	net/map.h \
-	net/schedule.c \
-	net/schedule.h \
-	net/transport.c \
-	net/transport.h \
+	device/backoff.h \
 	device/buffer.c \
 	device/buffer.h \
 	device/cuda.c \
 	device/device.h \
-	device/errand.h \
 	device/graphs.c \
 	device/graphs.h \
 	device/hip.c \
@@ -119,15 +119,15 @@ sources = \
 	device/links.h \
 	device/links_kfd.c \
 	device/links_nvml.c \
-	device/patience.h \
+	device/local_copy.h \
+	device/pack.c \
+	device/pack.h \
 	device/runtime.c \
 	device/runtime.h \
 	device/streaming.c \
 	device/streaming.h \
 	device/streams.c \
 	device/streams.h \
-	device/transfer.c \
-	device/transfer.h \
 	device/vendor.h \
 	base/collectives.h \
 	base/compat.h \

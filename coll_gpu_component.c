@@ -6,8 +6,8 @@
 #include "call/report.h"
 #include "call/request.h"
 #include "device/host_memory.h"
-#include "device/transfer.h"
-#include "net/depot.h"
+#include "device/pack.h"
+#include "net/staging.h"
 #include "node/peer.h"
 #include "node/pool.h"
 
@@ -80,8 +80,8 @@ static int gpu_close(void)
     }
     mca_coll_gpu_requests_close();
     mca_coll_gpu_pool_close();
-    mca_coll_gpu_depots_close();
-    mca_coll_gpu_transfer_close();
+    mca_coll_gpu_net_staging_close();
+    mca_coll_gpu_packer_close();
     mca_coll_gpu_side_streams_close();
     mca_coll_gpu_peers_close();
     mca_coll_gpu_segments_close();
@@ -96,7 +96,7 @@ static int gpu_init_query(bool progress_threads, bool mpi_threads)
     (void) mpi_threads;
     mca_coll_gpu_params_check();
     if (1 == opal_list_get_size(&ompi_coll_base_framework.framework_components)) {
-        mca_coll_gpu_refuse("alone", "gpu,tuned,basic,libnbc,self");
+        mca_coll_gpu_abort_start_up("alone", "gpu,tuned,basic,libnbc,self");
     }
     mca_coll_gpu_reductions_init();
     mca_coll_gpu_host_memory_init();

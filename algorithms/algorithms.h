@@ -14,11 +14,11 @@ typedef struct {
     mca_coll_gpu_pattern_t pattern;
     int ranks;
     size_t bytes;
-    size_t longest; /* of the ranks' inputs */
-    bool narrow;    /* partial sums would lose precision in the element's type */
-    bool crowded;   /* not even a blocking call's kernels may wait */
-    bool waits;     /* kernels may wait for each other */
-    bool mapped;    /* every member can reach every buffer */
+    size_t longest;      /* of the ranks' inputs */
+    bool half_precision; /* partial sums would lose precision in the element's type */
+    bool time_sliced;    /* not even a blocking call's kernels may wait */
+    bool waits;          /* kernels may wait for each other */
+    bool mapped;         /* every member can reach every buffer */
     mca_coll_gpu_algorithm_t forced;
     mca_coll_gpu_algorithm_t tuned; /* what a rule says, or AUTO */
 } mca_coll_gpu_facts_t;
@@ -29,35 +29,38 @@ typedef struct {
     double each_peer; /* bytes to each other member, all at once */
     double on_rings;  /* bytes to its successors */
     double in_memory; /* bytes read and written */
-} mca_coll_gpu_demand_t;
+} mca_coll_gpu_traffic_t;
 
 typedef struct {
     mca_coll_gpu_algorithm_t algorithm;
     mca_coll_gpu_pattern_t pattern;
-    const char *form;
+    const char *name;
     bool zero_copy;                                    /* members work in each other's buffers */
     bool reorders;                                     /* it does not add in rank order */
     bool (*serves)(const mca_coll_gpu_facts_t *facts); /* NULL if it always does */
-    mca_coll_gpu_demand_t (*demand)(const mca_coll_gpu_facts_t *facts);
+    mca_coll_gpu_traffic_t (*traffic)(const mca_coll_gpu_facts_t *facts);
     void (*write)(mca_coll_gpu_program_t *program);
-} mca_coll_gpu_row_t;
+} mca_coll_gpu_variant_t;
 
 enum {
-    MCA_COLL_GPU_ROWS = 17
+    MCA_COLL_GPU_VARIANTS = 17
 };
 
 /* Of rows that cost the same, the first is chosen. */
-extern const mca_coll_gpu_row_t *const mca_coll_gpu_rows[MCA_COLL_GPU_ROWS];
+extern const mca_coll_gpu_variant_t *const mca_coll_gpu_variants[MCA_COLL_GPU_VARIANTS];
 
-extern const mca_coll_gpu_row_t mca_coll_gpu_inword_reduce, mca_coll_gpu_inword_gather;
-extern const mca_coll_gpu_row_t mca_coll_gpu_oneshot_reduce, mca_coll_gpu_oneshot_gather;
-extern const mca_coll_gpu_row_t mca_coll_gpu_direct_reduce, mca_coll_gpu_direct_gather;
-extern const mca_coll_gpu_row_t mca_coll_gpu_staged_reduce, mca_coll_gpu_staged_gather;
-extern const mca_coll_gpu_row_t mca_coll_gpu_ring_reduce, mca_coll_gpu_ring_gather;
-extern const mca_coll_gpu_row_t mca_coll_gpu_bcast_gather;
-extern const mca_coll_gpu_row_t mca_coll_gpu_direct_reduce_parts, mca_coll_gpu_direct_gather_parts;
-extern const mca_coll_gpu_row_t mca_coll_gpu_staged_reduce_parts, mca_coll_gpu_staged_gather_parts;
-extern const mca_coll_gpu_row_t mca_coll_gpu_inword_reduce_parts, mca_coll_gpu_oneshot_reduce_parts;
+extern const mca_coll_gpu_variant_t mca_coll_gpu_inword_allreduce, mca_coll_gpu_inword_allgather;
+extern const mca_coll_gpu_variant_t mca_coll_gpu_oneshot_allreduce, mca_coll_gpu_oneshot_allgather;
+extern const mca_coll_gpu_variant_t mca_coll_gpu_direct_allreduce, mca_coll_gpu_direct_allgather;
+extern const mca_coll_gpu_variant_t mca_coll_gpu_staged_allreduce, mca_coll_gpu_staged_allgather;
+extern const mca_coll_gpu_variant_t mca_coll_gpu_ring_allreduce, mca_coll_gpu_ring_allgather;
+extern const mca_coll_gpu_variant_t mca_coll_gpu_bcast_allgather;
+extern const mca_coll_gpu_variant_t mca_coll_gpu_direct_reduce_scatter,
+    mca_coll_gpu_direct_redistribute;
+extern const mca_coll_gpu_variant_t mca_coll_gpu_staged_reduce_scatter,
+    mca_coll_gpu_staged_redistribute;
+extern const mca_coll_gpu_variant_t mca_coll_gpu_inword_reduce_scatter,
+    mca_coll_gpu_oneshot_reduce_scatter;
 
 static inline double mca_coll_gpu_ranks_each(const mca_coll_gpu_facts_t *facts)
 {

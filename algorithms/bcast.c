@@ -5,7 +5,7 @@
  * An ordinary share goes to each member directly. A heavy one would leave its owner's links full
  * and the others idle, so the owner sends each member one slice, and that member passes it on.
  */
-#include "algorithms/spread.h"
+#include "algorithms/tree.h"
 
 /* Each slice is a track, and more members could need more tracks than there are lanes. */
 enum {
@@ -32,7 +32,7 @@ static void relay(mca_coll_gpu_program_t *program, int owner)
             tree.parent = root;
             tree.children = relays & ~bit(via);
         }
-        mca_coll_gpu_spread(
+        mca_coll_gpu_tree_bcast(
             program, owner,
             mca_coll_gpu_slice(program->task->shares[owner], via - (via > root), team->members - 1),
             tree);
@@ -47,23 +47,23 @@ static void write_bcast(mca_coll_gpu_program_t *program)
         if (is_relayed(task->shares[owner].bytes, task->bytes, program->team->members)) {
             relay(program, owner);
         } else {
-            mca_coll_gpu_spread_flat(program, owner);
+            mca_coll_gpu_flat_bcast(program, owner);
         }
     }
 }
 
-static mca_coll_gpu_demand_t bcast_demand(const mca_coll_gpu_facts_t *facts)
+static mca_coll_gpu_traffic_t bcast_traffic(const mca_coll_gpu_facts_t *facts)
 {
     const int members = facts->topology->members;
-    mca_coll_gpu_demand_t demand = mca_coll_gpu_spread_all_demand(facts);
+    mca_coll_gpu_traffic_t traffic = mca_coll_gpu_flat_bcast_all_traffic(facts);
 
     if (is_relayed(facts->longest, facts->bytes, members)) {
-        demand.steps = 2;
-        demand.each_peer = (double) facts->bytes / (members - 1);
+        traffic.steps = 2;
+        traffic.each_peer = (double) facts->bytes / (members - 1);
     }
-    return demand;
+    return traffic;
 }
 
-const mca_coll_gpu_row_t mca_coll_gpu_bcast_gather = {MCA_COLL_GPU_BCAST, MCA_COLL_GPU_GATHER,
-                                                      "all owners at once", .demand = bcast_demand,
-                                                      .write = write_bcast};
+const mca_coll_gpu_variant_t mca_coll_gpu_bcast_allgather = {
+    MCA_COLL_GPU_BCAST, MCA_COLL_GPU_PATTERN_ALLGATHER, "all owners at once",
+    .traffic = bcast_traffic, .write = write_bcast};

@@ -8,8 +8,8 @@
  * In mapped buffers nothing is staged and nothing waits. Otherwise what would be read from a peer
  * is pushed into a staging slot first, and what would be written to one is fetched from a slot.
  */
-#include "algorithms/fold.h"
-#include "algorithms/spread.h"
+#include "algorithms/staged_reduce.h"
+#include "algorithms/tree.h"
 
 static mca_coll_gpu_range_t slice_of(const mca_coll_gpu_program_t *program, int member)
 {
@@ -17,15 +17,15 @@ static mca_coll_gpu_range_t slice_of(const mca_coll_gpu_program_t *program, int 
                               program->team->members);
 }
 
-static mca_coll_gpu_demand_t reduce_demand(const mca_coll_gpu_facts_t *facts)
+static mca_coll_gpu_traffic_t allreduce_traffic(const mca_coll_gpu_facts_t *facts)
 {
     const double both_ways = 2 * (double) facts->bytes * mca_coll_gpu_ranks_each(facts);
 
-    return (mca_coll_gpu_demand_t){.each_peer = both_ways / facts->topology->members,
-                                   .in_memory = both_ways};
+    return (mca_coll_gpu_traffic_t){.each_peer = both_ways / facts->topology->members,
+                                    .in_memory = both_ways};
 }
 
-static void write_reduce(mca_coll_gpu_program_t *program)
+static void write_allreduce(mca_coll_gpu_program_t *program)
 {
     const mca_coll_gpu_range_t slice = slice_of(program, program->team->member);
     const uint64_t all = first_bits(program->team->ranks);
@@ -35,18 +35,18 @@ static void write_reduce(mca_coll_gpu_program_t *program)
     mca_coll_gpu_to_outputs(program, all, slice.at);
 }
 
-static mca_coll_gpu_demand_t staged_reduce_demand(const mca_coll_gpu_facts_t *facts)
+static mca_coll_gpu_traffic_t staged_allreduce_traffic(const mca_coll_gpu_facts_t *facts)
 {
     const double members = facts->topology->members, each = mca_coll_gpu_ranks_each(facts);
     const double each_peer = (double) facts->bytes / members * (each + 1);
 
-    return (mca_coll_gpu_demand_t){.steps = 2,
-                                   .each_peer = each_peer,
-                                   .in_memory = 2 * (double) facts->bytes * each
-                                                + 2 * each_peer * (members - 1)};
+    return (mca_coll_gpu_traffic_t){.steps = 2,
+                                    .each_peer = each_peer,
+                                    .in_memory = 2 * (double) facts->bytes * each
+                                                 + 2 * each_peer * (members - 1)};
 }
 
-static void write_staged_reduce(mca_coll_gpu_program_t *program)
+static void write_staged_allreduce(mca_coll_gpu_program_t *program)
 {
     const mca_coll_gpu_team_t *team = program->team;
     const uint64_t others = mca_coll_gpu_other_members(team);
@@ -60,7 +60,7 @@ static void write_staged_reduce(mca_coll_gpu_program_t *program)
     }
 
     mca_coll_gpu_phase(program);
-    mca_coll_gpu_fold_pushed(program, MCA_COLL_GPU_ALL_RANKS, ours);
+    mca_coll_gpu_reduce_pushed(program, MCA_COLL_GPU_ALL_RANKS, ours);
     mca_coll_gpu_to_outputs(program, mca_coll_gpu_our_ranks(team), ours.at);
     mca_coll_gpu_to_members(program, others, mca_coll_gpu_leader(team, team->member));
 
@@ -74,12 +74,12 @@ static void write_staged_reduce(mca_coll_gpu_program_t *program)
     }
 }
 
-static mca_coll_gpu_demand_t gather_demand(const mca_coll_gpu_facts_t *facts)
+static mca_coll_gpu_traffic_t allgather_traffic(const mca_coll_gpu_facts_t *facts)
 {
     const double total = (double) facts->bytes, each = mca_coll_gpu_ranks_each(facts);
     const int members = facts->topology->members;
 
-    return (mca_coll_gpu_demand_t){
+    return (mca_coll_gpu_traffic_t){
         .each_peer = each * MIN((double) facts->longest, 2 * total / MAX(members - 1, 1)),
         .in_memory = total * (each + 1.0 / members)};
 }
@@ -89,10 +89,10 @@ static void copy_share(mca_coll_gpu_program_t *program, int owner, mca_coll_gpu_
 {
     mca_coll_gpu_move(program, part.bytes, 0);
     mca_coll_gpu_from_inputs(program, bit(owner), part.at);
-    mca_coll_gpu_to_places(program, ranks, owner, part.at);
+    mca_coll_gpu_to_shares(program, ranks, owner, part.at);
 }
 
-static void write_gather(mca_coll_gpu_program_t *program)
+static void write_allgather(mca_coll_gpu_program_t *program)
 {
     const mca_coll_gpu_team_t *team = program->team;
     const uint64_t all = first_bits(team->ranks);
@@ -113,18 +113,18 @@ static void write_gather(mca_coll_gpu_program_t *program)
     }
 }
 
-const mca_coll_gpu_row_t mca_coll_gpu_direct_reduce = {
-    MCA_COLL_GPU_DIRECT, MCA_COLL_GPU_REDUCE,     "mapped buffers",
-    .zero_copy = true,   .demand = reduce_demand, .write = write_reduce};
+const mca_coll_gpu_variant_t mca_coll_gpu_direct_allreduce = {
+    MCA_COLL_GPU_DIRECT, MCA_COLL_GPU_PATTERN_ALLREDUCE, "mapped buffers",
+    .zero_copy = true,   .traffic = allreduce_traffic,   .write = write_allreduce};
 
-const mca_coll_gpu_row_t mca_coll_gpu_direct_gather = {
-    MCA_COLL_GPU_DIRECT, MCA_COLL_GPU_GATHER,     "mapped buffers",
-    .zero_copy = true,   .demand = gather_demand, .write = write_gather};
+const mca_coll_gpu_variant_t mca_coll_gpu_direct_allgather = {
+    MCA_COLL_GPU_DIRECT, MCA_COLL_GPU_PATTERN_ALLGATHER, "mapped buffers",
+    .zero_copy = true,   .traffic = allgather_traffic,   .write = write_allgather};
 
-const mca_coll_gpu_row_t mca_coll_gpu_staged_reduce = {
-    MCA_COLL_GPU_DIRECT, MCA_COLL_GPU_REDUCE, "staging slots", .demand = staged_reduce_demand,
-    .write = write_staged_reduce};
+const mca_coll_gpu_variant_t mca_coll_gpu_staged_allreduce = {
+    MCA_COLL_GPU_DIRECT, MCA_COLL_GPU_PATTERN_ALLREDUCE, "staging slots",
+    .traffic = staged_allreduce_traffic, .write = write_staged_allreduce};
 
-const mca_coll_gpu_row_t mca_coll_gpu_staged_gather = {
-    MCA_COLL_GPU_DIRECT, MCA_COLL_GPU_GATHER, "staging slots",
-    .demand = mca_coll_gpu_spread_all_demand, .write = mca_coll_gpu_spread_all};
+const mca_coll_gpu_variant_t mca_coll_gpu_staged_allgather = {
+    MCA_COLL_GPU_DIRECT, MCA_COLL_GPU_PATTERN_ALLGATHER, "staging slots",
+    .traffic = mca_coll_gpu_flat_bcast_all_traffic, .write = mca_coll_gpu_flat_bcast_all};

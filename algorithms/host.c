@@ -7,9 +7,9 @@
  */
 #include "algorithms/host.h"
 
-#include "algorithms/halves.h"
+#include "algorithms/float16.h"
 #include "base/resume.h"
-#include "device/transfer.h"
+#include "device/pack.h"
 #include "node/exports.h"
 
 #include <string.h>
@@ -21,7 +21,8 @@ enum {
 
 static char *window_of(const mca_coll_gpu_host_t *host, int rank, int side, size_t index)
 {
-    return host->node->peers[rank]->desk->area.slots + (2 * side + index % 2) * MCA_COLL_GPU_WINDOW;
+    return host->node->peers[rank]->process->area.slots
+           + (2 * side + index % 2) * MCA_COLL_GPU_WINDOW;
 }
 
 /* Before the first window and after the last, it is empty. */
@@ -36,15 +37,16 @@ static void copy_window(mca_coll_gpu_host_t *host, int side, size_t index)
 {
     const int rank = host->node->board.rank;
     const mca_coll_gpu_range_t window = range_of(host, index);
-    const mca_coll_gpu_range_t part =
-        overlap_of(window, (MCA_COLL_GPU_INPUT == side ? mca_coll_gpu_given
-                                                       : mca_coll_gpu_got)(host->task, rank));
+    const mca_coll_gpu_range_t part = overlap_of(
+        window, (MCA_COLL_GPU_INPUT == side ? mca_coll_gpu_input_range
+                                            : mca_coll_gpu_output_range)(host->task, rank));
 
     if (0 != part.bytes && OMPI_SUCCESS == host->rc) {
-        host->rc = mca_coll_gpu_transfer(
+        host->rc = mca_coll_gpu_pack_on_host(
             host->streams[side], &host->cursors[side],
             window_of(host, rank, side, index) + (part.at - window.at), part.bytes,
-            MCA_COLL_GPU_INPUT == side ? MCA_COLL_GPU_PACK_OUT : MCA_COLL_GPU_UNPACK_IN);
+            MCA_COLL_GPU_INPUT == side ? MCA_COLL_GPU_PACK_FROM_BUFFER
+                                       : MCA_COLL_GPU_UNPACK_TO_BUFFER);
     }
 }
 
@@ -65,8 +67,8 @@ static void gather(const mca_coll_gpu_host_t *host, size_t index)
 
 /* Open MPI puts the new operand on the left, so an operation that does not commute starts from the
  * last rank. The others add up from the first, as the kernels do. */
-static void fold(const mca_coll_gpu_host_t *host, size_t index, mca_coll_gpu_range_t slice,
-                 char *sum)
+static void reduce_slice(const mca_coll_gpu_host_t *host, size_t index, mca_coll_gpu_range_t slice,
+                         char *sum)
 {
     const int size = host->node->board.size;
     const bool rising = ompi_op_is_commute(host->op);
@@ -86,16 +88,16 @@ static void fold(const mca_coll_gpu_host_t *host, size_t index, mca_coll_gpu_ran
     }
 }
 
-static void fold_halves(const mca_coll_gpu_host_t *host, size_t index, mca_coll_gpu_range_t slice,
-                        void *sum)
+static void reduce_slice_of_16_bit_floats(const mca_coll_gpu_host_t *host, size_t index,
+                                          mca_coll_gpu_range_t slice, void *sum)
 {
     const uint16_t *inputs[MCA_COLL_GPU_MAX_RANKS];
 
     for (int rank = 0; rank < host->node->board.size; ++rank) {
         inputs[rank] = (void *) (window_of(host, rank, MCA_COLL_GPU_INPUT, index) + slice.at);
     }
-    mca_coll_gpu_reduce_halves(host->task->reduction, sum, inputs, host->node->board.size,
-                               slice.bytes / sizeof(uint16_t));
+    mca_coll_gpu_reduce_16_bit_floats(host->task->reduction, sum, inputs, host->node->board.size,
+                                      slice.bytes / sizeof(uint16_t));
 }
 
 /* Each rank reduces a slice. */
@@ -106,10 +108,10 @@ static void reduce(const mca_coll_gpu_host_t *host, size_t index)
         (mca_coll_gpu_range_t){0, range_of(host, index).bytes}, rank, size, host->type->super.size);
     char *sum = window_of(host, rank, MCA_COLL_GPU_OUTPUT, index) + slice.at;
 
-    if (mca_coll_gpu_is_half(host->task->reduction)) {
-        fold_halves(host, index, slice, sum);
+    if (mca_coll_gpu_is_16_bit_float(host->task->reduction)) {
+        reduce_slice_of_16_bit_floats(host, index, slice, sum);
     } else {
-        fold(host, index, slice, sum);
+        reduce_slice(host, index, slice, sum);
     }
     MCA_COLL_GPU_FOREACH_BIT (peer, first_bits(size) & ~bit(rank)) {
         memcpy(window_of(host, peer, MCA_COLL_GPU_OUTPUT, index) + slice.at, sum, slice.bytes);
@@ -119,16 +121,16 @@ static void reduce(const mca_coll_gpu_host_t *host, size_t index)
 static void begin(mca_coll_gpu_host_t *host)
 {
     const size_t element = mca_coll_gpu_reduces(host->task->pattern) ? host->type->super.size : 1;
-    const size_t wanted = MAX(host->task->bytes / WINDOWS_TO_OVERLAP, LEAST_WINDOW);
+    const size_t preferred = MAX(host->task->bytes / WINDOWS_TO_OVERLAP, LEAST_WINDOW);
 
-    host->window = MAX(MIN(wanted, MCA_COLL_GPU_WINDOW) / element, 1) * element;
+    host->window = MAX(MIN(preferred, MCA_COLL_GPU_WINDOW) / element, 1) * element;
     host->windows = divide_up(host->task->bytes, host->window);
     host->rc = OMPI_SUCCESS;
     host->failed = 0;
     for (int side = 0; side < MCA_COLL_GPU_SIDES; ++side) {
         mca_coll_gpu_cursor_open(&host->cursors[side], &host->buffers[side]);
     }
-    mca_coll_gpu_exports_audit(false);
+    mca_coll_gpu_exports_retire(false);
 }
 
 bool mca_coll_gpu_host_run(mca_coll_gpu_host_t *host)
@@ -143,7 +145,7 @@ bool mca_coll_gpu_host_run(mca_coll_gpu_host_t *host)
             copy_window(host, MCA_COLL_GPU_OUTPUT, host->step - 2);
             (mca_coll_gpu_reduces(host->task->pattern) ? reduce : gather)(host, host->step - 1);
             AWAIT(mca_coll_gpu_both_idle(host->streams, &host->rc));
-            mca_coll_gpu_node_note(host->node, host->rc);
+            mca_coll_gpu_node_save_cause(host->node, host->rc);
             AWAIT(mca_coll_gpu_vote_on(board, host->rc));
             host->failed = board->tally;
         }

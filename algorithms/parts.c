@@ -4,7 +4,7 @@
  * buffers the members divide that work evenly, whatever the parts are.
  */
 #include "algorithms/algorithms.h"
-#include "algorithms/fold.h"
+#include "algorithms/staged_reduce.h"
 
 typedef struct {
     uint64_t sources; /* ranks */
@@ -20,12 +20,13 @@ static void for_each_delivery(mca_coll_gpu_program_t *program,
     const int ranks = program->team->ranks;
 
     for (int rank = 0; rank < ranks; ++rank) {
-        if (0 != task->wanted[rank].bytes && mca_coll_gpu_reduces(task->pattern)) {
-            write(program, (delivery_t){first_bits(ranks), rank, task->wanted[rank], 0});
+        if (0 != task->output_ranges[rank].bytes && mca_coll_gpu_reduces(task->pattern)) {
+            write(program, (delivery_t){first_bits(ranks), rank, task->output_ranges[rank], 0});
             continue;
         }
-        for (int owner = 0; 0 != task->wanted[rank].bytes && owner < ranks; ++owner) {
-            const mca_coll_gpu_range_t part = overlap_of(task->wanted[rank], task->shares[owner]);
+        for (int owner = 0; 0 != task->output_ranges[rank].bytes && owner < ranks; ++owner) {
+            const mca_coll_gpu_range_t part =
+                overlap_of(task->output_ranges[rank], task->shares[owner]);
 
             if (0 != part.bytes) {
                 write(program, (delivery_t){bit(owner), rank, part, task->shares[owner].at});
@@ -36,7 +37,7 @@ static void for_each_delivery(mca_coll_gpu_program_t *program,
 
 static void to_output(mca_coll_gpu_program_t *program, int rank, mca_coll_gpu_range_t part)
 {
-    mca_coll_gpu_to_outputs(program, bit(rank), part.at - program->task->wanted[rank].at);
+    mca_coll_gpu_to_outputs(program, bit(rank), part.at - program->task->output_ranges[rank].at);
 }
 
 static void deliver_mapped(mca_coll_gpu_program_t *program, delivery_t delivery)
@@ -59,7 +60,7 @@ static void deliver_staged(mca_coll_gpu_program_t *program, delivery_t delivery)
     mca_coll_gpu_track(program, input.bytes, 1, team->ranks);
     mca_coll_gpu_phase(program);
     if (member == team->member) {
-        mca_coll_gpu_fold_pushed(program, delivery.sources, input);
+        mca_coll_gpu_reduce_pushed(program, delivery.sources, input);
         to_output(program, delivery.rank, delivery.part);
     } else {
         mca_coll_gpu_push_inputs(program, delivery.sources, input, bit(member));
@@ -76,39 +77,39 @@ static void write_staged(mca_coll_gpu_program_t *program)
     for_each_delivery(program, deliver_staged);
 }
 
-static mca_coll_gpu_demand_t mapped_demand(const mca_coll_gpu_facts_t *facts)
+static mca_coll_gpu_traffic_t mapped_traffic(const mca_coll_gpu_facts_t *facts)
 {
     const double inputs = (double) facts->longest * mca_coll_gpu_ranks_each(facts);
 
-    return (mca_coll_gpu_demand_t){.each_peer = inputs / facts->topology->members,
-                                   .in_memory = inputs};
+    return (mca_coll_gpu_traffic_t){.each_peer = inputs / facts->topology->members,
+                                    .in_memory = inputs};
 }
 
-static mca_coll_gpu_demand_t staged_demand(const mca_coll_gpu_facts_t *facts)
+static mca_coll_gpu_traffic_t staged_traffic(const mca_coll_gpu_facts_t *facts)
 {
-    const mca_coll_gpu_demand_t mapped = mapped_demand(facts);
+    const mca_coll_gpu_traffic_t mapped = mapped_traffic(facts);
 
-    return (mca_coll_gpu_demand_t){
+    return (mca_coll_gpu_traffic_t){
         .steps = 1, .each_peer = mapped.each_peer, .in_memory = 3 * mapped.in_memory};
 }
 
-const mca_coll_gpu_row_t mca_coll_gpu_direct_reduce_parts = {
-    MCA_COLL_GPU_DIRECT, MCA_COLL_GPU_REDUCE_PARTS, "mapped buffers",
-    .zero_copy = true,   .demand = mapped_demand,   .write = write_mapped};
+const mca_coll_gpu_variant_t mca_coll_gpu_direct_reduce_scatter = {
+    MCA_COLL_GPU_DIRECT, MCA_COLL_GPU_PATTERN_REDUCE_SCATTER, "mapped buffers",
+    .zero_copy = true,   .traffic = mapped_traffic,           .write = write_mapped};
 
-const mca_coll_gpu_row_t mca_coll_gpu_direct_gather_parts = {
-    MCA_COLL_GPU_DIRECT, MCA_COLL_GPU_GATHER_PARTS, "mapped buffers",
-    .zero_copy = true,   .demand = mapped_demand,   .write = write_mapped};
+const mca_coll_gpu_variant_t mca_coll_gpu_direct_redistribute = {
+    MCA_COLL_GPU_DIRECT, MCA_COLL_GPU_PATTERN_REDISTRIBUTE, "mapped buffers",
+    .zero_copy = true,   .traffic = mapped_traffic,         .write = write_mapped};
 
-const mca_coll_gpu_row_t mca_coll_gpu_staged_reduce_parts = {
-    MCA_COLL_GPU_DIRECT, MCA_COLL_GPU_REDUCE_PARTS, "staging slots", .demand = staged_demand,
-    .write = write_staged};
+const mca_coll_gpu_variant_t mca_coll_gpu_staged_reduce_scatter = {
+    MCA_COLL_GPU_DIRECT, MCA_COLL_GPU_PATTERN_REDUCE_SCATTER, "staging slots",
+    .traffic = staged_traffic, .write = write_staged};
 
 /* With only one hand-over, the staged form is a one-shot too. */
-const mca_coll_gpu_row_t mca_coll_gpu_oneshot_reduce_parts = {
-    MCA_COLL_GPU_ONESHOT, MCA_COLL_GPU_REDUCE_PARTS, "a flag a block", .demand = staged_demand,
-    .write = write_staged};
+const mca_coll_gpu_variant_t mca_coll_gpu_oneshot_reduce_scatter = {
+    MCA_COLL_GPU_ONESHOT, MCA_COLL_GPU_PATTERN_REDUCE_SCATTER, "a flag a block",
+    .traffic = staged_traffic, .write = write_staged};
 
-const mca_coll_gpu_row_t mca_coll_gpu_staged_gather_parts = {
-    MCA_COLL_GPU_DIRECT, MCA_COLL_GPU_GATHER_PARTS, "staging slots", .demand = staged_demand,
-    .write = write_staged};
+const mca_coll_gpu_variant_t mca_coll_gpu_staged_redistribute = {
+    MCA_COLL_GPU_DIRECT, MCA_COLL_GPU_PATTERN_REDISTRIBUTE, "staging slots",
+    .traffic = staged_traffic, .write = write_staged};

@@ -26,7 +26,7 @@ void mca_coll_gpu_program_begin(mca_coll_gpu_program_t *program, const mca_coll_
     memset(&program->args, 0, program->launch.bytes);
     program->launch = (mca_coll_gpu_launch_t){.args = &program->args};
     program->far_words = 0;
-    program->words = mca_coll_gpu_pool.launcher.console->program;
+    program->words = mca_coll_gpu_pool.launcher.mailbox->program;
     program->count = 0;
     program->move_at = program->phase_at = NONE;
     program->moved = 0;
@@ -166,10 +166,10 @@ void mca_coll_gpu_to_outputs(mca_coll_gpu_program_t *program, uint64_t ranks, si
     }
 }
 
-void mca_coll_gpu_to_places(mca_coll_gpu_program_t *program, uint64_t ranks, int owner, size_t at)
+void mca_coll_gpu_to_shares(mca_coll_gpu_program_t *program, uint64_t ranks, int owner, size_t at)
 {
     MCA_COLL_GPU_FOREACH_BIT (rank, NONE != program->move_at ? ranks : 0) {
-        to(program, mca_coll_gpu_place(program->task, rank, owner) + at);
+        to(program, mca_coll_gpu_share_address(program->task, rank, owner) + at);
     }
 }
 
@@ -216,19 +216,20 @@ static void choose_tiles(mca_coll_gpu_program_t *program, bool tests)
     if (program->most_inputs <= MCA_COLL_GPU_FEW_INPUTS
         && (tests || program->moved >= LEAST_TILES * tile * program->launch.blocks)) {
         args->tile_bits = 63 - __builtin_clzll(tile);
-        args->dealt =
-            (uint32_t *) (mca_coll_gpu_pool.staging.base + offsetof(mca_coll_gpu_staging_t, dealt));
+        args->tile_counter = (uint32_t *) (mca_coll_gpu_pool.staging.base
+                                           + offsetof(mca_coll_gpu_staging_t, tile_counter));
     }
 }
 
-static void end_direct(mca_coll_gpu_program_t *program, bool gated)
+static void end_direct(mca_coll_gpu_program_t *program, bool entry_barrier)
 {
     const mca_coll_gpu_team_t *team = program->team;
-    const mca_coll_gpu_card_t *card = &mca_coll_gpu_self->desk->card;
-    const size_t packs = divide_up(
-        gated ? divide_up(program->task->bytes, team->members) : program->moved, MCA_COLL_GPU_PACK);
-    const int share = card->blocks / (team->crowded ? 1 : team->topology.sharers);
-    const size_t most = gated ? team->blocks : MAX(MIN(share, MCA_COLL_GPU_MAX_BLOCKS), 1);
+    const mca_coll_gpu_gpu_info_t *gpu_info = &mca_coll_gpu_self->process->gpu_info;
+    const size_t packs =
+        divide_up(entry_barrier ? divide_up(program->task->bytes, team->members) : program->moved,
+                  MCA_COLL_GPU_PACK);
+    const int share = gpu_info->blocks / (team->time_sliced ? 1 : team->topology.sharers);
+    const size_t most = entry_barrier ? team->blocks : MAX(MIN(share, MCA_COLL_GPU_MAX_BLOCKS), 1);
     mca_coll_gpu_direct_args_t *args = &program->args.direct;
 
     program->launch.kernel = mca_coll_gpu_direct_kernel();
@@ -238,12 +239,12 @@ static void end_direct(mca_coll_gpu_program_t *program, bool gated)
         program->launch.threads *= 2;
     }
     program->launch.blocks = (int) MIN(divide_up(packs, program->launch.threads), most);
-    args->signals = &mca_coll_gpu_pool.launcher.console_on_device->signals;
+    args->signals = &mca_coll_gpu_pool.launcher.mailbox_on_device->signals;
     args->reduction = program->task->reduction;
     args->words = program->count;
-    args->members = gated ? team->members : 0;
+    args->members = entry_barrier ? team->members : 0;
     args->member = team->member;
-    if (gated) {
+    if (entry_barrier) {
         put_members(program);
     }
     args->far = place_words(program, args->near, MCA_COLL_GPU_DIRECT_WORDS);
@@ -263,7 +264,7 @@ static bool splits_blocks(const mca_coll_gpu_program_t *program)
 static void end_pipeline(mca_coll_gpu_program_t *program, bool waits)
 {
     const mca_coll_gpu_team_t *team = program->team;
-    mca_coll_gpu_console_t *console = mca_coll_gpu_pool.launcher.console_on_device;
+    mca_coll_gpu_mailbox_t *mailbox = mca_coll_gpu_pool.launcher.mailbox_on_device;
     mca_coll_gpu_pipeline_args_t *args = &program->args.pipeline;
     const int split = splits_blocks(program) ? 2 : 1;
     const uint32_t lanes =
@@ -290,8 +291,8 @@ static void end_pipeline(mca_coll_gpu_program_t *program, bool waits)
     program->launch.kernel = mca_coll_gpu_pipeline_kernel();
     program->launch.threads = team->threads / split;
     program->launch.blocks = MIN((int) lanes, split * team->blocks);
-    args->signals = &console->signals;
-    args->cursors = waits ? NULL : console->cursors;
+    args->signals = &mailbox->signals;
+    args->cursors = waits ? NULL : mailbox->cursors;
     args->reduction = program->task->reduction;
     args->resume = 0;
     args->members = team->members;
@@ -301,14 +302,14 @@ static void end_pipeline(mca_coll_gpu_program_t *program, bool waits)
     args->far = place_words(program, args->near, MCA_COLL_GPU_PIPELINE_WORDS);
 }
 
-int mca_coll_gpu_program_end(mca_coll_gpu_program_t *program, mca_coll_gpu_manner_t manner)
+int mca_coll_gpu_program_end(mca_coll_gpu_program_t *program, mca_coll_gpu_launch_mode_t mode)
 {
     end_phase(program);
     if (program->track_count > 0) {
-        end_pipeline(program, manner.waits);
+        end_pipeline(program, mode.waits);
     } else if (NULL == program->launch.kernel) {
-        end_direct(program, manner.gated && program->team->members > 1);
-        choose_tiles(program, manner.tests);
+        end_direct(program, mode.entry_barrier && program->team->members > 1);
+        choose_tiles(program, mode.tests);
     }
     return is_full(program) ? mca_coll_gpu_fail("the kernel's program is too long") : OMPI_SUCCESS;
 }

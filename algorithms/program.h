@@ -47,12 +47,12 @@ void mca_coll_gpu_program_begin(mca_coll_gpu_program_t *program, const mca_coll_
 
 typedef struct {
     bool waits; /* kernels may wait for each other; if not, one stops where it would have to */
-    bool gated; /* a member's buffers are ready only once its kernel has begun */
-    bool tests; /* it is short, but is to take the paths of a long one too */
-} mca_coll_gpu_manner_t;
+    bool entry_barrier; /* a member's buffers are ready only once its kernel has begun */
+    bool tests;         /* it is short, but is to take the paths of a long one too */
+} mca_coll_gpu_launch_mode_t;
 
 /* Chooses the kernel and its grid, unless the algorithm has. Fails if the program is too long. */
-int mca_coll_gpu_program_end(mca_coll_gpu_program_t *program, mca_coll_gpu_manner_t manner);
+int mca_coll_gpu_program_end(mca_coll_gpu_program_t *program, mca_coll_gpu_launch_mode_t mode);
 
 /* `slots` is the same in all tracks: how many chunks a message has room for. Members that send to
  * the same one in a track use different slots. */
@@ -71,7 +71,7 @@ void mca_coll_gpu_from_inputs(mca_coll_gpu_program_t *program, uint64_t ranks, s
 void mca_coll_gpu_to_outputs(mca_coll_gpu_program_t *program, uint64_t ranks, size_t at);
 
 /* Where a set of ranks keeps the owner's share, `at` bytes into it. */
-void mca_coll_gpu_to_places(mca_coll_gpu_program_t *program, uint64_t ranks, int owner, size_t at);
+void mca_coll_gpu_to_shares(mca_coll_gpu_program_t *program, uint64_t ranks, int owner, size_t at);
 
 static inline uint64_t mca_coll_gpu_our_ranks(const mca_coll_gpu_team_t *team)
 {

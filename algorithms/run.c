@@ -17,10 +17,10 @@ static int prepare(const mca_coll_gpu_run_state_t *run)
     mca_coll_gpu_launcher_t *launcher = &mca_coll_gpu_pool.launcher;
 
     mca_coll_gpu_program_begin(&program, run->task, run->team, run->node);
-    run->row->write(&program);
-    mca_coll_gpu_launcher_aim(launcher, !run->ordered);
+    run->variant->write(&program);
+    mca_coll_gpu_launcher_set_stream(launcher, !run->ordered);
 
-    const int rc = mca_coll_gpu_program_end(&program, run->manner);
+    const int rc = mca_coll_gpu_program_end(&program, run->mode);
     return OMPI_SUCCESS != rc || 0 == program.far_words
                ? rc
                : mca_coll_gpu_launcher_upload(launcher, mca_coll_gpu_pool.program.base,
@@ -33,7 +33,7 @@ static bool gives_up(mca_coll_gpu_run_state_t *run)
     if (run->given_up || 0 != ++run->polls % POLLS_BETWEEN_CHECKS) {
         return run->given_up;
     }
-    if (mca_coll_gpu_board_dissent(&run->node->board)) {
+    if (mca_coll_gpu_board_early_failure(&run->node->board)) {
         run->given_up = true;
     } else if (0 != run->deadline && microseconds() > run->deadline) {
         run->given_up = true;
@@ -55,7 +55,7 @@ static uint64_t others_progress(const mca_coll_gpu_board_t *board)
     uint64_t sum = 0;
 
     MCA_COLL_GPU_FOREACH_BIT (rank, first_bits(board->size) & ~bit(board->rank)) {
-        sum += board->seats[rank].progress;
+        sum += board->entries[rank].progress;
     }
     return sum;
 }
@@ -63,14 +63,14 @@ static uint64_t others_progress(const mca_coll_gpu_board_t *board)
 /* A kernel that stopped can get further once another member has, after it was launched. */
 static void show_progress(mca_coll_gpu_run_state_t *run)
 {
-    const uint32_t *cursors = mca_coll_gpu_pool.launcher.console->cursors;
+    const uint32_t *cursors = mca_coll_gpu_pool.launcher.mailbox->cursors;
     mca_coll_gpu_board_t *board = &run->node->board;
     uint64_t steps = 0;
 
     for (uint32_t lane = 0; lane < program.args.pipeline.lanes; ++lane) {
         steps += cursors[lane];
     }
-    board->seats[board->rank].progress += steps - run->steps_shown;
+    board->entries[board->rank].progress += steps - run->steps_shown;
     run->steps_shown = steps;
 }
 
@@ -79,13 +79,14 @@ static void show_progress(mca_coll_gpu_run_state_t *run)
 static bool all_stalled(mca_coll_gpu_run_state_t *run)
 {
     mca_coll_gpu_board_t *board = &run->node->board;
-    const uint64_t stalled = run->progress_seen + board->seats[board->rank].progress + 1;
+    const uint64_t stalled = run->progress_seen + board->entries[board->rank].progress + 1;
 
-    if (stalled != board->seats[board->rank].stalled) {
-        board->seats[board->rank].stalled = stalled;
+    if (stalled != board->entries[board->rank].stalled) {
+        board->entries[board->rank].stalled = stalled;
     }
-    MCA_COLL_GPU_FOREACH_BIT (rank, first_bits(board->size) & ~mca_coll_gpu_board_early(board)) {
-        if (stalled != board->seats[rank].stalled) {
+    MCA_COLL_GPU_FOREACH_BIT (rank,
+                              first_bits(board->size) & ~mca_coll_gpu_board_early_voters(board)) {
+        if (stalled != board->entries[rank].stalled) {
             return false;
         }
     }
@@ -98,7 +99,7 @@ static bool all_stalled(mca_coll_gpu_run_state_t *run)
 
 static bool is_stepwise(const mca_coll_gpu_run_state_t *run)
 {
-    return !run->manner.waits && program.track_count > 0;
+    return !run->mode.waits && program.track_count > 0;
 }
 
 static bool launch_and_wait(mca_coll_gpu_run_state_t *run)
@@ -109,12 +110,12 @@ static bool launch_and_wait(mca_coll_gpu_run_state_t *run)
     RESUMABLE (run->launch_at) {
         while (OMPI_SUCCESS == run->rc && !run->given_up) {
             run->progress_seen = is_stepwise(run) ? others_progress(board) : 0;
-            mca_coll_gpu_lap(MCA_COLL_GPU_PLANNING);
+            mca_coll_gpu_profile_mark(MCA_COLL_GPU_PLANNING);
             run->rc = mca_coll_gpu_launch(launcher, &program.launch);
-            mca_coll_gpu_lap(MCA_COLL_GPU_LAUNCHING);
-            mca_coll_gpu_exports_audit(false); /* while there is time to spare */
+            mca_coll_gpu_profile_mark(MCA_COLL_GPU_LAUNCHING);
+            mca_coll_gpu_exports_retire(false); /* while there is time to spare */
             AWAIT(0 == launcher->blocks || kernel_ended(run));
-            mca_coll_gpu_lap(MCA_COLL_GPU_IN_KERNEL);
+            mca_coll_gpu_profile_mark(MCA_COLL_GPU_IN_KERNEL);
             if (!is_stepwise(run)) {
                 if (launcher->stopped && !run->given_up && OMPI_SUCCESS == run->rc) {
                     run->rc = mca_coll_gpu_fail("a kernel stopped before its end");
@@ -144,19 +145,19 @@ bool mca_coll_gpu_run(mca_coll_gpu_run_state_t *run)
         if (run->team->leads && program.launch.blocks > 0) {
             AWAIT(launch_and_wait(run));
         } else {
-            mca_coll_gpu_exports_audit(false);
+            mca_coll_gpu_exports_retire(false);
         }
-        if (0 != board->seats[board->rank].stalled) {
-            board->seats[board->rank].stalled = 0;
+        if (0 != board->entries[board->rank].stalled) {
+            board->entries[board->rank].stalled = 0;
         }
-        mca_coll_gpu_node_note(run->node, run->rc);
+        mca_coll_gpu_node_save_cause(run->node, run->rc);
         AWAIT(mca_coll_gpu_vote_on(board, run->rc));
-        mca_coll_gpu_lap(MCA_COLL_GPU_VOTING);
+        mca_coll_gpu_profile_mark(MCA_COLL_GPU_VOTING);
         run->failed = board->tally;
         if (0 != run->failed) {
-            run->rc = mca_coll_gpu_pool_scrub();
+            run->rc = mca_coll_gpu_pool_clear_flags();
             AWAIT(mca_coll_gpu_is_idle(mca_coll_gpu_pool_stream(), &run->rc));
-            mca_coll_gpu_pool.spoilt |= OMPI_SUCCESS != run->rc;
+            mca_coll_gpu_pool.flags_dirty |= OMPI_SUCCESS != run->rc;
         }
     }
     return DONE;

@@ -7,9 +7,9 @@
 typedef struct {
     mca_coll_gpu_node_t *node;
     const mca_coll_gpu_team_t *team;
-    const mca_coll_gpu_row_t *row;
+    const mca_coll_gpu_variant_t *variant;
     const mca_coll_gpu_task_t *task;
-    mca_coll_gpu_manner_t manner;
+    mca_coll_gpu_launch_mode_t mode;
     bool ordered;    /* the default stream has been waited for */
     double deadline; /* in microseconds, after which waits are given up; 0 for none */
 

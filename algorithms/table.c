@@ -1,26 +1,26 @@
 #include "algorithms/algorithms.h"
 
-const mca_coll_gpu_row_t *const mca_coll_gpu_rows[] = {
+const mca_coll_gpu_variant_t *const mca_coll_gpu_variants[] = {
     /* REDUCE */
-    &mca_coll_gpu_direct_reduce,
-    &mca_coll_gpu_inword_reduce,
-    &mca_coll_gpu_oneshot_reduce,
-    &mca_coll_gpu_staged_reduce,
-    &mca_coll_gpu_ring_reduce,
+    &mca_coll_gpu_direct_allreduce,
+    &mca_coll_gpu_inword_allreduce,
+    &mca_coll_gpu_oneshot_allreduce,
+    &mca_coll_gpu_staged_allreduce,
+    &mca_coll_gpu_ring_allreduce,
 
     /* GATHER */
-    &mca_coll_gpu_direct_gather,
-    &mca_coll_gpu_inword_gather,
-    &mca_coll_gpu_oneshot_gather,
-    &mca_coll_gpu_bcast_gather,
-    &mca_coll_gpu_staged_gather,
-    &mca_coll_gpu_ring_gather,
+    &mca_coll_gpu_direct_allgather,
+    &mca_coll_gpu_inword_allgather,
+    &mca_coll_gpu_oneshot_allgather,
+    &mca_coll_gpu_bcast_allgather,
+    &mca_coll_gpu_staged_allgather,
+    &mca_coll_gpu_ring_allgather,
 
     /* In parts */
-    &mca_coll_gpu_direct_reduce_parts,
-    &mca_coll_gpu_inword_reduce_parts,
-    &mca_coll_gpu_staged_reduce_parts,
-    &mca_coll_gpu_oneshot_reduce_parts,
-    &mca_coll_gpu_direct_gather_parts,
-    &mca_coll_gpu_staged_gather_parts,
+    &mca_coll_gpu_direct_reduce_scatter,
+    &mca_coll_gpu_inword_reduce_scatter,
+    &mca_coll_gpu_staged_reduce_scatter,
+    &mca_coll_gpu_oneshot_reduce_scatter,
+    &mca_coll_gpu_direct_redistribute,
+    &mca_coll_gpu_staged_redistribute,
 };

@@ -6,12 +6,12 @@
 #include "kernels/kernels.h"
 
 typedef enum {
-    MCA_COLL_GPU_REDUCE, /* every output gets the reduction of all inputs */
-    MCA_COLL_GPU_GATHER, /* every output gets a copy of each input */
+    MCA_COLL_GPU_PATTERN_ALLREDUCE, /* every output gets the reduction of all inputs */
+    MCA_COLL_GPU_PATTERN_ALLGATHER, /* every output gets a copy of each input */
 
     /* The same results, of which each rank gets only the part that it wants. */
-    MCA_COLL_GPU_REDUCE_PARTS,
-    MCA_COLL_GPU_GATHER_PARTS,
+    MCA_COLL_GPU_PATTERN_REDUCE_SCATTER,
+    MCA_COLL_GPU_PATTERN_REDISTRIBUTE,
 } mca_coll_gpu_pattern_t;
 
 /* Addresses are this process's, and known only for the ranks that its kernel touches. */
@@ -23,39 +23,42 @@ typedef struct {
     char *output[MCA_COLL_GPU_MAX_RANKS];
 
     /* For a gather. */
-    mca_coll_gpu_range_t shares[MCA_COLL_GPU_MAX_RANKS]; /* within all of them, packed */
-    const ptrdiff_t *places[MCA_COLL_GPU_MAX_RANKS];     /* of each share, within an output */
+    mca_coll_gpu_range_t shares[MCA_COLL_GPU_MAX_RANKS];    /* within all of them, packed */
+    const ptrdiff_t *share_offsets[MCA_COLL_GPU_MAX_RANKS]; /* of each share, within an output */
 
-    mca_coll_gpu_range_t wanted[MCA_COLL_GPU_MAX_RANKS]; /* for parts; no two overlap */
+    mca_coll_gpu_range_t output_ranges[MCA_COLL_GPU_MAX_RANKS]; /* for parts; no two overlap */
 } mca_coll_gpu_task_t;
 
 static inline bool mca_coll_gpu_reduces(mca_coll_gpu_pattern_t pattern)
 {
-    return MCA_COLL_GPU_REDUCE == pattern || MCA_COLL_GPU_REDUCE_PARTS == pattern;
+    return MCA_COLL_GPU_PATTERN_ALLREDUCE == pattern
+           || MCA_COLL_GPU_PATTERN_REDUCE_SCATTER == pattern;
 }
 
 static inline bool mca_coll_gpu_in_parts(mca_coll_gpu_pattern_t pattern)
 {
-    return pattern >= MCA_COLL_GPU_REDUCE_PARTS;
+    return pattern >= MCA_COLL_GPU_PATTERN_REDUCE_SCATTER;
 }
 
 /* The part of the result that a rank gives an input for. */
-static inline mca_coll_gpu_range_t mca_coll_gpu_given(const mca_coll_gpu_task_t *task, int rank)
+static inline mca_coll_gpu_range_t mca_coll_gpu_input_range(const mca_coll_gpu_task_t *task,
+                                                            int rank)
 {
     return mca_coll_gpu_reduces(task->pattern) ? (mca_coll_gpu_range_t){0, task->bytes}
                                                : task->shares[rank];
 }
 
 /* The part of the result that a rank gets. */
-static inline mca_coll_gpu_range_t mca_coll_gpu_got(const mca_coll_gpu_task_t *task, int rank)
+static inline mca_coll_gpu_range_t mca_coll_gpu_output_range(const mca_coll_gpu_task_t *task,
+                                                             int rank)
 {
-    return mca_coll_gpu_in_parts(task->pattern) ? task->wanted[rank]
+    return mca_coll_gpu_in_parts(task->pattern) ? task->output_ranges[rank]
                                                 : (mca_coll_gpu_range_t){0, task->bytes};
 }
 
-static inline char *mca_coll_gpu_place(const mca_coll_gpu_task_t *task, int rank, int owner)
+static inline char *mca_coll_gpu_share_address(const mca_coll_gpu_task_t *task, int rank, int owner)
 {
-    return task->output[rank] + task->places[rank][owner];
+    return task->output[rank] + task->share_offsets[rank][owner];
 }
 
 #endif

@@ -57,7 +57,7 @@ void mca_coll_gpu_help(const char *topic, ...)
     va_end(arguments);
 }
 
-void mca_coll_gpu_refuse(const char *topic, ...)
+void mca_coll_gpu_abort_start_up(const char *topic, ...)
 {
     va_list arguments;
 
@@ -97,7 +97,7 @@ void mca_coll_gpu_warn(mca_coll_gpu_warning_t warning, const char *cause)
         [MCA_COLL_GPU_WARN_GPU] = "no GPU resources",
         [MCA_COLL_GPU_WARN_IPC] = "no IPC",
         [MCA_COLL_GPU_WARN_RELAY] = "no relay",
-        [MCA_COLL_GPU_WARN_PROOF] = "failed test",
+        [MCA_COLL_GPU_WARN_SELF_TEST] = "failed test",
         [MCA_COLL_GPU_WARN_GRAPHS] = "no graphs",
     };
     static atomic_uint given;

@@ -17,7 +17,7 @@ void mca_coll_gpu_messages_close(void);
 void mca_coll_gpu_help(const char *topic, ...);
 
 /* The same, for a fault that every rank may have, and then ends the job. */
-_Noreturn void mca_coll_gpu_refuse(const char *topic, ...);
+_Noreturn void mca_coll_gpu_abort_start_up(const char *topic, ...);
 
 /* Notes why something failed on this thread, and returns OMPI_ERROR. */
 __attribute__((format(printf, 1, 2))) int mca_coll_gpu_fail(const char *format, ...);
@@ -30,7 +30,7 @@ typedef enum {
     MCA_COLL_GPU_WARN_GPU,
     MCA_COLL_GPU_WARN_IPC,
     MCA_COLL_GPU_WARN_RELAY,
-    MCA_COLL_GPU_WARN_PROOF,
+    MCA_COLL_GPU_WARN_SELF_TEST,
     MCA_COLL_GPU_WARN_GRAPHS,
 } mca_coll_gpu_warning_t;
 

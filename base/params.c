@@ -150,7 +150,8 @@ static const param_t table[] = {
 enum {
     PARAMS = MCA_COLL_GPU_COUNT(table)
 };
-_Static_assert(PARAMS * sizeof(double) <= sizeof(mca_coll_gpu_terms_t), "terms hold every value");
+_Static_assert(PARAMS * sizeof(double) <= sizeof(mca_coll_gpu_shared_params_t),
+               "terms hold every value");
 
 static bool rejected[PARAMS];
 
@@ -283,9 +284,9 @@ static void check_rules(const param_t *param)
         mca_coll_gpu_rules_parse(rules_of(param), *(char **) param->value, (int) param->most);
 
     if (NULL != bad) {
-        mca_coll_gpu_refuse("bad rule", param->name, (int) MIN(strcspn(bad, ","), 80), bad,
-                            MCA_COLL_GPU_MAX_RULES,
-                            MCA_COLL_GPU_BCAST == param->most ? ", bcast" : "");
+        mca_coll_gpu_abort_start_up("bad rule", param->name, (int) MIN(strcspn(bad, ","), 80), bad,
+                                    MCA_COLL_GPU_MAX_RULES,
+                                    MCA_COLL_GPU_BCAST == param->most ? ", bcast" : "");
     }
 }
 
@@ -299,16 +300,16 @@ void mca_coll_gpu_params_check(void)
             check_rules(&table[i]);
         } else if (rejected[i] || !(value >= table[i].least && value <= table[i].most)) {
             list_valid(&table[i], valid, sizeof(valid));
-            mca_coll_gpu_refuse("bad parameter", table[i].name, valid);
+            mca_coll_gpu_abort_start_up("bad parameter", table[i].name, valid);
         }
     }
 }
 
-void mca_coll_gpu_params_terms(mca_coll_gpu_terms_t *terms)
+void mca_coll_gpu_params_shared(mca_coll_gpu_shared_params_t *params)
 {
-    memset(terms, 0, sizeof(*terms));
+    memset(params, 0, sizeof(*params));
     for (int i = 0; i < PARAMS; ++i) {
-        terms->value[i] = table[i].shared ? value_of(&table[i]) : 0;
+        params->value[i] = table[i].shared ? value_of(&table[i]) : 0;
     }
 }
 
@@ -318,8 +319,8 @@ static const char *spell(const param_t *param, double value, char *text, size_t 
     return NULL != param->names ? param->names[(int) value] : text;
 }
 
-bool mca_coll_gpu_params_agree(const mca_coll_gpu_terms_t *a, int rank_a,
-                               const mca_coll_gpu_terms_t *b, int rank_b, bool speak)
+bool mca_coll_gpu_params_agree(const mca_coll_gpu_shared_params_t *a, int rank_a,
+                               const mca_coll_gpu_shared_params_t *b, int rank_b, bool speak)
 {
     for (int i = 0; i < PARAMS; ++i) {
         char text[2][32];

@@ -77,12 +77,12 @@ void mca_coll_gpu_params_check(void);
 /* The values that all ranks must share, in a form that can be sent. */
 typedef struct {
     double value[40];
-} mca_coll_gpu_terms_t;
+} mca_coll_gpu_shared_params_t;
 
-void mca_coll_gpu_params_terms(mca_coll_gpu_terms_t *terms);
+void mca_coll_gpu_params_shared(mca_coll_gpu_shared_params_t *params);
 
 /* Returns whether two ranks' terms are the same, and if not tells the user if `speak`. */
-bool mca_coll_gpu_params_agree(const mca_coll_gpu_terms_t *a, int rank_a,
-                               const mca_coll_gpu_terms_t *b, int rank_b, bool speak);
+bool mca_coll_gpu_params_agree(const mca_coll_gpu_shared_params_t *a, int rank_a,
+                               const mca_coll_gpu_shared_params_t *b, int rank_b, bool speak);
 
 #endif

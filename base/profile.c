@@ -12,14 +12,14 @@ enum {
 static struct {
     float times[KEPT];
     size_t count;
-} laps[MCA_COLL_GPU_PHASES];
+} samples[MCA_COLL_GPU_PHASES];
 
-void mca_coll_gpu_profile_note(mca_coll_gpu_phase_t ended)
+void mca_coll_gpu_profile_record(mca_coll_gpu_phase_t ended)
 {
     static double last;
     const double now = microseconds();
 
-    laps[ended].times[laps[ended].count++ % KEPT] = (float) (now - last);
+    samples[ended].times[samples[ended].count++ % KEPT] = (float) (now - last);
     last = now;
 }
 
@@ -37,11 +37,11 @@ void mca_coll_gpu_profile_print(void)
     char text[256] = "";
 
     for (int phase = 0, at = 0; phase < MCA_COLL_GPU_PHASES; ++phase) {
-        const size_t count = MIN(laps[phase].count, KEPT);
+        const size_t count = MIN(samples[phase].count, KEPT);
 
-        qsort(laps[phase].times, count, sizeof(float), ascending);
+        qsort(samples[phase].times, count, sizeof(float), ascending);
         at += snprintf(text + at, sizeof(text) - at, " %s %.2f", names[phase],
-                       MIN(laps[phase].times[count / 2], 1e9));
+                       MIN(samples[phase].times[count / 2], 1e9));
     }
     fprintf(stderr, "coll/gpu: median microseconds:%s\n", text);
 }

@@ -16,13 +16,13 @@ typedef enum {
     MCA_COLL_GPU_PHASES,
 } mca_coll_gpu_phase_t;
 
-void mca_coll_gpu_profile_note(mca_coll_gpu_phase_t ended);
+void mca_coll_gpu_profile_record(mca_coll_gpu_phase_t ended);
 void mca_coll_gpu_profile_print(void);
 
-static inline void mca_coll_gpu_lap(mca_coll_gpu_phase_t ended)
+static inline void mca_coll_gpu_profile_mark(mca_coll_gpu_phase_t ended)
 {
     if (mca_coll_gpu_params.profile) {
-        mca_coll_gpu_profile_note(ended);
+        mca_coll_gpu_profile_record(ended);
     }
 }
 

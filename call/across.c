@@ -1,7 +1,7 @@
 #include "call/across.h"
 
 #include "base/resume.h"
-#include "device/transfer.h"
+#include "device/pack.h"
 
 #include <stdlib.h>
 
@@ -11,17 +11,17 @@ mca_coll_gpu_across_t *mca_coll_gpu_across_new(mca_coll_gpu_local_t *local)
     const size_t starts = map->nodes + 1;
     mca_coll_gpu_across_t *across =
         calloc(1, sizeof(*across) + map->nodes * sizeof(*across->node_shares)
-                      + MCA_COLL_GPU_FLIGHTS * starts * sizeof(size_t));
+                      + MCA_COLL_GPU_NET_TRANSFERS * starts * sizeof(size_t));
     if (NULL == across) {
         return NULL;
     }
     across->local = local;
     across->map = map;
     across->node_shares = (mca_coll_gpu_node_share_t *) (across + 1);
-    for (int i = 0; i < MCA_COLL_GPU_FLIGHTS; ++i) {
-        across->flights[i].map = map;
-        across->flights[i].starts = (size_t *) (across->node_shares + map->nodes) + i * starts;
-        across->flights[i].bay = i;
+    for (int i = 0; i < MCA_COLL_GPU_NET_TRANSFERS; ++i) {
+        across->transfers[i].map = map;
+        across->transfers[i].starts = (size_t *) (across->node_shares + map->nodes) + i * starts;
+        across->transfers[i].slot = i;
     }
     return across;
 }
@@ -54,20 +54,20 @@ static bool kernels_use_bay(const mca_coll_gpu_across_t *across, int side)
 }
 
 void mca_coll_gpu_view_flight(mca_coll_gpu_across_t *across, int side,
-                              const mca_coll_gpu_flight_t *flight, mca_coll_gpu_range_t range)
+                              const mca_coll_gpu_transfer_t *transfer, mca_coll_gpu_range_t range)
 {
-    const mca_coll_gpu_depot_t *depot = across->depot;
-    const mca_coll_gpu_memory_t pinned = {.context = depot->device.context};
+    const mca_coll_gpu_net_staging_t *staging = across->staging;
+    const mca_coll_gpu_memory_t pinned = {.context = staging->device.context};
 
     if (!mca_coll_gpu_has_rail(across)) {
         mca_coll_gpu_view(across, side, NULL, 0, NULL);
-    } else if (!flight->on_device && kernels_use_bay(across, side)) {
+    } else if (!transfer->on_device && kernels_use_bay(across, side)) {
         mca_coll_gpu_view(across, side,
-                          depot->host_on_device + (flight->data - depot->host) + range.at,
+                          staging->host_on_device + (transfer->data - staging->host) + range.at,
                           range.bytes, &pinned);
     } else {
-        mca_coll_gpu_view(across, side, flight->data + range.at, range.bytes,
-                          flight->on_device ? &depot->device : NULL);
+        mca_coll_gpu_view(across, side, transfer->data + range.at, range.bytes,
+                          transfer->on_device ? &staging->device : NULL);
     }
 }
 
@@ -89,17 +89,17 @@ static bool begin(mca_coll_gpu_across_t *across, mca_coll_gpu_call_t *call)
         return false;
     }
     const bool kernels =
-        MCA_COLL_GPU_NO_REASON == across->post.obstacle && MCA_COLL_GPU_HOST != across->post.forced;
+        MCA_COLL_GPU_NO_REASON == across->post.reason && MCA_COLL_GPU_HOST != across->post.forced;
 
     if (NULL
-        == (across->depot =
-                mca_coll_gpu_depot_take(kernels ? mca_coll_gpu_call_context(call) : 0))) {
+        == (across->staging =
+                mca_coll_gpu_net_staging_acquire(kernels ? mca_coll_gpu_call_context(call) : 0))) {
         call->outcome.rc = OMPI_ERR_OUT_OF_RESOURCE;
         return false;
     }
     across->on_device = kernels
-                        && is_on(&buffers[MCA_COLL_GPU_INPUT], across->depot->device.context)
-                        && is_on(&buffers[MCA_COLL_GPU_OUTPUT], across->depot->device.context);
+                        && is_on(&buffers[MCA_COLL_GPU_INPUT], across->staging->device.context)
+                        && is_on(&buffers[MCA_COLL_GPU_OUTPUT], across->staging->device.context);
     across->is_short = call->bytes <= mca_coll_gpu_params.net_short_max;
     across->rails = across->is_short ? 1 : across->map->fewest;
     across->course =
@@ -108,8 +108,8 @@ static bool begin(mca_coll_gpu_across_t *across, mca_coll_gpu_call_t *call)
     across->rc = OMPI_SUCCESS;
     across->copying = across->delivers = false;
     call->outcome = (mca_coll_gpu_outcome_t){.algorithm = MCA_COLL_GPU_AUTO};
-    for (int i = 0; i < MCA_COLL_GPU_FLIGHTS; ++i) {
-        across->flights[i].on_device = across->on_device && !across->is_short;
+    for (int i = 0; i < MCA_COLL_GPU_NET_TRANSFERS; ++i) {
+        across->transfers[i].on_device = across->on_device && !across->is_short;
     }
     across->course->begin(across);
     if (0 == ompi_comm_rank(call->args.comm)) {
@@ -129,7 +129,7 @@ static bool copies_done(mca_coll_gpu_across_t *across)
 {
     if (across->copying && mca_coll_gpu_both_idle(across->streams, &across->rc)) {
         across->copying = false;
-        mca_coll_gpu_node_note(&across->local->node, across->rc);
+        mca_coll_gpu_node_save_cause(&across->local->node, across->rc);
     }
     return !across->copying;
 }
@@ -144,7 +144,7 @@ static void open_stage(mca_coll_gpu_across_t *across, bool collects)
     stage->post = across->post;
     stage->task.reduction = collects ? across->reduction : MCA_COLL_GPU_COPY;
     if (OMPI_SUCCESS != across->rc) {
-        stage->post.obstacle = MAX(stage->post.obstacle, MCA_COLL_GPU_FAULT);
+        stage->post.reason = MAX(stage->post.reason, MCA_COLL_GPU_FAULT);
     }
 }
 
@@ -173,43 +173,44 @@ static bool may_block(const mca_coll_gpu_across_t *across)
            && 0 == mca_coll_gpu_params.wait_notice;
 }
 
-static void take_off(mca_coll_gpu_across_t *across, mca_coll_gpu_flight_t *flight, int tag)
+static void take_off(mca_coll_gpu_across_t *across, mca_coll_gpu_transfer_t *transfer, int tag)
 {
-    flight->exchange =
-        (mca_coll_gpu_exchange_t){.comm = across->call->args.comm, .tag = tag - flight->bay};
-    flight->may_block = may_block(across);
-    flight->depot = across->depot;
-    flight->reduction = across->reduction;
-    flight->op = across->call->args.op;
-    flight->type = across->call->args.type;
-    flight->spoilt = has_failed(across);
-    flight->under_way = mca_coll_gpu_has_rail(across) && !mca_coll_gpu_fly(flight);
+    transfer->exchange =
+        (mca_coll_gpu_exchange_t){.comm = across->call->args.comm, .tag = tag - transfer->slot};
+    transfer->may_block = may_block(across);
+    transfer->staging = across->staging;
+    transfer->reduction = across->reduction;
+    transfer->op = across->call->args.op;
+    transfer->type = across->call->args.type;
+    transfer->failed = has_failed(across);
+    transfer->under_way =
+        mca_coll_gpu_has_rail(across) && !mca_coll_gpu_transfer_progress(transfer);
 }
 
-static bool has_landed(mca_coll_gpu_across_t *across, const mca_coll_gpu_flight_t *flight)
+static bool has_landed(mca_coll_gpu_across_t *across, const mca_coll_gpu_transfer_t *transfer)
 {
-    const mca_coll_gpu_step_t *step = &flight->step;
+    const mca_coll_gpu_step_t *step = &transfer->step;
 
-    if (flight->under_way) {
+    if (transfer->under_way) {
         mca_coll_gpu_notice(&across->local->notice, across->call,
                             mca_coll_gpu_ranks_on(
                                 across->map, 0 != step->in.blocks ? step->in.node : step->out.node),
-                            bit(across->map->place));
+                            bit(across->map->local_rank));
     }
-    return !flight->under_way;
+    return !transfer->under_way;
 }
 
-static void land(mca_coll_gpu_across_t *across, const mca_coll_gpu_flight_t *flight)
+static void land(mca_coll_gpu_across_t *across, const mca_coll_gpu_transfer_t *transfer)
 {
-    if (flight->spoilt && !has_failed(across) && OMPI_SUCCESS == across->rc) {
-        across->rc =
-            mca_coll_gpu_node_note(&across->local->node, mca_coll_gpu_fail("%s", flight->cause));
+    if (transfer->failed && !has_failed(across) && OMPI_SUCCESS == across->rc) {
+        across->rc = mca_coll_gpu_node_save_cause(&across->local->node,
+                                                  mca_coll_gpu_fail("%s", transfer->cause));
     }
 }
 
-static mca_coll_gpu_flight_t *flight_of(mca_coll_gpu_across_t *across, size_t chunk)
+static mca_coll_gpu_transfer_t *transfer_of(mca_coll_gpu_across_t *across, size_t chunk)
 {
-    return &across->flights[chunk % MCA_COLL_GPU_FLIGHTS];
+    return &across->transfers[chunk % MCA_COLL_GPU_NET_TRANSFERS];
 }
 
 static void end(mca_coll_gpu_across_t *across)
@@ -221,15 +222,15 @@ static void end(mca_coll_gpu_across_t *across)
     if (NULL != across->course->end) {
         across->course->end(across);
     }
-    mca_coll_gpu_depot_return(across->depot);
+    mca_coll_gpu_net_staging_release(across->staging);
 }
 
 /* All ranks of a node take the stages in the same order, whenever their flights land. */
 bool mca_coll_gpu_across_serve(mca_coll_gpu_across_t *across, mca_coll_gpu_call_t *call, int tag)
 {
-    for (int i = 0; i < MCA_COLL_GPU_FLIGHTS; ++i) {
-        across->flights[i].under_way =
-            across->flights[i].under_way && !mca_coll_gpu_fly(&across->flights[i]);
+    for (int i = 0; i < MCA_COLL_GPU_NET_TRANSFERS; ++i) {
+        across->transfers[i].under_way = across->transfers[i].under_way
+                                         && !mca_coll_gpu_transfer_progress(&across->transfers[i]);
     }
     RESUMABLE (across->at) {
         if (!begin(across, call)) {
@@ -237,26 +238,28 @@ bool mca_coll_gpu_across_serve(mca_coll_gpu_across_t *across, mca_coll_gpu_call_
         }
         AWAIT(copies_done(across));
         while (across->spread < across->chunks) {
-            if (across->collected < MIN(across->chunks, across->spread + MCA_COLL_GPU_FLIGHTS)) {
+            if (across->collected
+                < MIN(across->chunks, across->spread + MCA_COLL_GPU_NET_TRANSFERS)) {
                 across->course->collect(across, across->collected,
-                                        flight_of(across, across->collected));
+                                        transfer_of(across, across->collected));
                 AWAIT(copies_done(across));
                 open_stage(across, true);
                 AWAIT(stage_done(across));
                 if (0 != across->local->minutes.odd_rank) {
                     break; /* the node's ranks do not even agree on the chunks */
                 }
-                take_off(across, flight_of(across, across->collected++), tag);
+                take_off(across, transfer_of(across, across->collected++), tag);
                 continue;
             }
             across->local->notice = (mca_coll_gpu_notice_t){0};
-            AWAIT(has_landed(across, flight_of(across, across->spread)));
-            land(across, flight_of(across, across->spread));
-            across->course->spread(across, across->spread, flight_of(across, across->spread));
+            AWAIT(has_landed(across, transfer_of(across, across->spread)));
+            land(across, transfer_of(across, across->spread));
+            across->course->spread(across, across->spread, transfer_of(across, across->spread));
             open_stage(across, false);
             AWAIT(stage_done(across));
             if (across->delivers && !has_failed(across)) {
-                across->course->deliver(across, across->spread, flight_of(across, across->spread));
+                across->course->deliver(across, across->spread,
+                                        transfer_of(across, across->spread));
                 AWAIT(copies_done(across));
             }
             ++across->spread;

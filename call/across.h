@@ -12,7 +12,7 @@
 #define MCA_COLL_GPU_ACROSS_H
 
 #include "call/local.h"
-#include "net/flight.h"
+#include "net/transfer.h"
 
 typedef struct mca_coll_gpu_across_t mca_coll_gpu_across_t;
 
@@ -21,9 +21,9 @@ typedef struct mca_coll_gpu_across_t mca_coll_gpu_across_t;
  * when the streams are idle. */
 typedef struct {
     void (*begin)(mca_coll_gpu_across_t *across); /* counts the chunks */
-    void (*collect)(mca_coll_gpu_across_t *across, size_t chunk, mca_coll_gpu_flight_t *flight);
-    void (*spread)(mca_coll_gpu_across_t *across, size_t chunk, mca_coll_gpu_flight_t *flight);
-    void (*deliver)(mca_coll_gpu_across_t *across, size_t chunk, mca_coll_gpu_flight_t *flight);
+    void (*collect)(mca_coll_gpu_across_t *across, size_t chunk, mca_coll_gpu_transfer_t *transfer);
+    void (*spread)(mca_coll_gpu_across_t *across, size_t chunk, mca_coll_gpu_transfer_t *transfer);
+    void (*deliver)(mca_coll_gpu_across_t *across, size_t chunk, mca_coll_gpu_transfer_t *transfer);
     void (*end)(mca_coll_gpu_across_t *across);
 } mca_coll_gpu_course_t;
 
@@ -38,7 +38,7 @@ typedef struct {
 struct mca_coll_gpu_across_t {
     mca_coll_gpu_local_t *local;
     const mca_coll_gpu_map_t *map;
-    mca_coll_gpu_flight_t flights[MCA_COLL_GPU_FLIGHTS];
+    mca_coll_gpu_transfer_t transfers[MCA_COLL_GPU_NET_TRANSFERS];
     mca_coll_gpu_node_share_t *node_shares;
 
     /* The call under way. */
@@ -46,14 +46,14 @@ struct mca_coll_gpu_across_t {
     const mca_coll_gpu_course_t *course;
     mca_coll_gpu_post_t post;
     mca_coll_gpu_reduction_t reduction;
-    mca_coll_gpu_depot_t *depot;
+    mca_coll_gpu_net_staging_t *staging;
     bool on_device; /* the depot is on the GPU of all this rank's buffers */
     bool is_short;  /* one chunk, on one rail, from host memory */
     int rails;
     size_t chunks, collected, spread;
     mca_coll_gpu_buffer_t views[MCA_COLL_GPU_SIDES]; /* the stage's buffers */
     mca_coll_gpu_cursor_t input;
-    mca_coll_gpu_range_t wanted[MCA_COLL_GPU_MAX_RANKS]; /* of a reduction, by place */
+    mca_coll_gpu_range_t output_ranges[MCA_COLL_GPU_MAX_RANKS]; /* of a reduction, by place */
     bool delivers; /* the spread stage fills a bay, and not the output itself */
     bool copying;
     mca_coll_gpu_stream_t streams[MCA_COLL_GPU_SIDES]; /* of a gather's copies */
@@ -66,20 +66,20 @@ mca_coll_gpu_across_t *mca_coll_gpu_across_new(mca_coll_gpu_local_t *local);
 void mca_coll_gpu_across_free(mca_coll_gpu_across_t *across);
 
 /* Resumable, in the call's context, with an outcome like that of mca_coll_gpu_local_serve. It uses
- * MCA_COLL_GPU_FLIGHTS tags, counting down from `tag`. */
+ * MCA_COLL_GPU_NET_TRANSFERS tags, counting down from `tag`. */
 bool mca_coll_gpu_across_serve(mca_coll_gpu_across_t *across, mca_coll_gpu_call_t *call, int tag);
 
 /* For the courses. */
 
 static inline bool mca_coll_gpu_has_rail(const mca_coll_gpu_across_t *across)
 {
-    return across->map->place < across->rails;
+    return across->map->local_rank < across->rails;
 }
 
-static inline char *mca_coll_gpu_bay(const mca_coll_gpu_across_t *across, int bay, bool on_device)
+static inline char *mca_coll_gpu_bay(const mca_coll_gpu_across_t *across, int slot, bool on_device)
 {
-    return (on_device ? across->depot->device.base : across->depot->host)
-           + (size_t) bay * MCA_COLL_GPU_BAY;
+    return (on_device ? across->staging->device.base : across->staging->host)
+           + (size_t) slot * MCA_COLL_GPU_NET_SLOT_BYTES;
 }
 
 /* Makes one side of the stage some bytes of device memory, or with NULL of the host's. */
@@ -88,6 +88,6 @@ void mca_coll_gpu_view(mca_coll_gpu_across_t *across, int side, const char *at, 
 
 /* The same for a range of a flight's data. */
 void mca_coll_gpu_view_flight(mca_coll_gpu_across_t *across, int side,
-                              const mca_coll_gpu_flight_t *flight, mca_coll_gpu_range_t range);
+                              const mca_coll_gpu_transfer_t *transfer, mca_coll_gpu_range_t range);
 
 #endif

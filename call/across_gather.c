@@ -5,7 +5,7 @@
  */
 #include "call/across.h"
 #include "call/earlier.h"
-#include "device/transfer.h"
+#include "device/pack.h"
 
 static const mca_coll_gpu_buffer_t *buffer_of(const mca_coll_gpu_across_t *across, int side)
 {
@@ -21,9 +21,9 @@ static mca_coll_gpu_range_t piece_of(const mca_coll_gpu_across_t *across, size_t
 
 /* Within the piece. */
 static mca_coll_gpu_range_t slice_of(const mca_coll_gpu_across_t *across, size_t chunk, int node,
-                                     int place)
+                                     int local_rank)
 {
-    return part_of((mca_coll_gpu_range_t){0, piece_of(across, chunk, node).bytes}, place,
+    return part_of((mca_coll_gpu_range_t){0, piece_of(across, chunk, node).bytes}, local_rank,
                    across->rails, MCA_COLL_GPU_PACK);
 }
 
@@ -33,12 +33,13 @@ static size_t lay_out(const mca_coll_gpu_across_t *across, size_t chunk,
 {
     size_t at = 0;
 
-    for (int place = 0; place < mca_coll_gpu_size_of(across->map, across->map->node); ++place) {
-        rails[place] = (mca_coll_gpu_range_t){at, 0};
-        for (int node = 0; place < across->rails && node < across->map->nodes; ++node) {
-            rails[place].bytes += slice_of(across, chunk, node, place).bytes;
+    for (int local_rank = 0; local_rank < mca_coll_gpu_size_of(across->map, across->map->node);
+         ++local_rank) {
+        rails[local_rank] = (mca_coll_gpu_range_t){at, 0};
+        for (int node = 0; local_rank < across->rails && node < across->map->nodes; ++node) {
+            rails[local_rank].bytes += slice_of(across, chunk, node, local_rank).bytes;
         }
-        at += rails[place].bytes;
+        at += rails[local_rank].bytes;
     }
     return at;
 }
@@ -48,7 +49,7 @@ static void begin(mca_coll_gpu_across_t *across)
     const mca_coll_gpu_buffer_t *input = buffer_of(across, MCA_COLL_GPU_INPUT);
     const mca_coll_gpu_buffer_t *output = buffer_of(across, MCA_COLL_GPU_OUTPUT);
     const mca_coll_gpu_map_t *map = across->map;
-    const size_t most = MCA_COLL_GPU_BAY - (size_t) map->nodes * MCA_COLL_GPU_PACK;
+    const size_t most = MCA_COLL_GPU_NET_SLOT_BYTES - (size_t) map->nodes * MCA_COLL_GPU_PACK;
     const char *next = output->first;
 
     /* A short call's bay is in the order of the map, and often the output is too. */
@@ -79,19 +80,20 @@ static void begin(mca_coll_gpu_across_t *across)
                                      MIN(across->rails * mca_coll_gpu_params.net_chunk_size, most));
 }
 
-static mca_coll_gpu_transfer_t transfer_of(const mca_coll_gpu_across_t *across,
-                                           mca_coll_gpu_direction_t direction)
+static mca_coll_gpu_packer_t packer_of(const mca_coll_gpu_across_t *across,
+                                       mca_coll_gpu_direction_t direction)
 {
-    const int side = MCA_COLL_GPU_PACK_OUT == direction ? MCA_COLL_GPU_INPUT : MCA_COLL_GPU_OUTPUT;
+    const int side =
+        MCA_COLL_GPU_PACK_FROM_BUFFER == direction ? MCA_COLL_GPU_INPUT : MCA_COLL_GPU_OUTPUT;
 
-    return (mca_coll_gpu_transfer_t){.stream = across->streams[side],
-                                     .direction = direction,
-                                     .window = across->on_device ? &across->depot->device : NULL};
+    return (mca_coll_gpu_packer_t){.stream = across->streams[side],
+                                   .direction = direction,
+                                   .window = across->on_device ? &across->staging->device : NULL};
 }
 
-static void finish(mca_coll_gpu_across_t *across, mca_coll_gpu_transfer_t *transfer)
+static void finish(mca_coll_gpu_across_t *across, mca_coll_gpu_packer_t *packer)
 {
-    const int rc = mca_coll_gpu_transfer_end(transfer);
+    const int rc = mca_coll_gpu_packer_end(packer);
 
     across->rc = OMPI_SUCCESS != across->rc ? across->rc : rc;
     across->copying = true;
@@ -108,15 +110,15 @@ static void view_input(mca_coll_gpu_across_t *across, mca_coll_gpu_range_t range
                           &input->memory);
         return;
     }
-    mca_coll_gpu_transfer_t transfer = transfer_of(across, MCA_COLL_GPU_PACK_OUT);
-    char *bay = mca_coll_gpu_bay(across, MCA_COLL_GPU_PACKING_BAY, across->on_device);
+    mca_coll_gpu_packer_t packer = packer_of(across, MCA_COLL_GPU_PACK_FROM_BUFFER);
+    char *slot = mca_coll_gpu_bay(across, MCA_COLL_GPU_NET_PACKING_SLOT, across->on_device);
 
-    mca_coll_gpu_transfer_add(&transfer, &across->input, bay, range.bytes);
-    finish(across, &transfer);
-    mca_coll_gpu_view(across, MCA_COLL_GPU_INPUT, bay, range.bytes, transfer.window);
+    mca_coll_gpu_packer_add(&packer, &across->input, slot, range.bytes);
+    finish(across, &packer);
+    mca_coll_gpu_view(across, MCA_COLL_GPU_INPUT, slot, range.bytes, packer.window);
 }
 
-static void collect(mca_coll_gpu_across_t *across, size_t chunk, mca_coll_gpu_flight_t *flight)
+static void collect(mca_coll_gpu_across_t *across, size_t chunk, mca_coll_gpu_transfer_t *transfer)
 {
     const mca_coll_gpu_map_t *map = across->map;
     const mca_coll_gpu_range_t piece = piece_of(across, chunk, map->node);
@@ -124,71 +126,72 @@ static void collect(mca_coll_gpu_across_t *across, size_t chunk, mca_coll_gpu_fl
     mca_coll_gpu_range_t rails[MCA_COLL_GPU_MAX_RANKS], share = {0, 0};
 
     lay_out(across, chunk, rails);
-    flight->schedule = MCA_COLL_GPU_SPREADING;
-    flight->data = mca_coll_gpu_bay(across, flight->bay, flight->on_device) + rails[map->place].at;
-    flight->starts[0] = 0;
+    transfer->schedule = MCA_COLL_GPU_BRUCK_ALLGATHER;
+    transfer->data =
+        mca_coll_gpu_bay(across, transfer->slot, transfer->on_device) + rails[map->local_rank].at;
+    transfer->starts[0] = 0;
     for (int node = 0; node < map->nodes; ++node) {
-        flight->starts[node + 1] =
-            flight->starts[node] + slice_of(across, chunk, node, map->place).bytes;
+        transfer->starts[node + 1] =
+            transfer->starts[node] + slice_of(across, chunk, node, map->local_rank).bytes;
     }
 
-    task->pattern = MCA_COLL_GPU_GATHER_PARTS;
+    task->pattern = MCA_COLL_GPU_PATTERN_REDISTRIBUTE;
     task->bytes = piece.bytes;
-    for (int place = 0; place < mca_coll_gpu_size_of(map, map->node); ++place) {
+    for (int local_rank = 0; local_rank < mca_coll_gpu_size_of(map, map->node); ++local_rank) {
         share = (mca_coll_gpu_range_t){
             share.at + share.bytes,
             mca_coll_gpu_block_bytes(buffer_of(across, MCA_COLL_GPU_OUTPUT),
-                                     mca_coll_gpu_ranks_on(map, map->node)[place])};
+                                     mca_coll_gpu_ranks_on(map, map->node)[local_rank])};
         const mca_coll_gpu_range_t part = overlap_of(share, piece);
 
-        task->shares[place] = (mca_coll_gpu_range_t){part.at - piece.at, part.bytes};
-        task->wanted[place] = slice_of(across, chunk, map->node, place);
-        if (place == map->place) {
+        task->shares[local_rank] = (mca_coll_gpu_range_t){part.at - piece.at, part.bytes};
+        task->output_ranges[local_rank] = slice_of(across, chunk, map->node, local_rank);
+        if (local_rank == map->local_rank) {
             view_input(across, (mca_coll_gpu_range_t){part.at - share.at, part.bytes});
         }
     }
-    mca_coll_gpu_view_flight(
-        across, MCA_COLL_GPU_OUTPUT, flight,
-        (mca_coll_gpu_range_t){flight->starts[map->node], task->wanted[map->place].bytes});
+    mca_coll_gpu_view_flight(across, MCA_COLL_GPU_OUTPUT, transfer,
+                             (mca_coll_gpu_range_t){transfer->starts[map->node],
+                                                    task->output_ranges[map->local_rank].bytes});
 }
 
-static void spread(mca_coll_gpu_across_t *across, size_t chunk, mca_coll_gpu_flight_t *flight)
+static void spread(mca_coll_gpu_across_t *across, size_t chunk, mca_coll_gpu_transfer_t *transfer)
 {
     const mca_coll_gpu_buffer_t *output = buffer_of(across, MCA_COLL_GPU_OUTPUT);
     const mca_coll_gpu_map_t *map = across->map;
     mca_coll_gpu_stage_t *stage = &across->local->stage;
 
-    stage->task.pattern = MCA_COLL_GPU_GATHER;
+    stage->task.pattern = MCA_COLL_GPU_PATTERN_ALLGATHER;
     stage->task.bytes = lay_out(across, chunk, stage->task.shares);
-    for (int place = 0; place < mca_coll_gpu_size_of(map, map->node); ++place) {
-        stage->places[place] = (ptrdiff_t) stage->task.shares[place].at;
+    for (int local_rank = 0; local_rank < mca_coll_gpu_size_of(map, map->node); ++local_rank) {
+        stage->share_offsets[local_rank] = (ptrdiff_t) stage->task.shares[local_rank].at;
     }
-    mca_coll_gpu_view_flight(across, MCA_COLL_GPU_INPUT, flight,
-                             (mca_coll_gpu_range_t){0, stage->task.shares[map->place].bytes});
+    mca_coll_gpu_view_flight(across, MCA_COLL_GPU_INPUT, transfer,
+                             (mca_coll_gpu_range_t){0, stage->task.shares[map->local_rank].bytes});
     if (across->delivers) {
         mca_coll_gpu_view(across, MCA_COLL_GPU_OUTPUT,
-                          mca_coll_gpu_bay(across, flight->bay, across->on_device),
-                          stage->task.bytes, across->on_device ? &across->depot->device : NULL);
+                          mca_coll_gpu_bay(across, transfer->slot, across->on_device),
+                          stage->task.bytes, across->on_device ? &across->staging->device : NULL);
     } else {
         mca_coll_gpu_view(across, MCA_COLL_GPU_OUTPUT, output->first, output->bytes,
                           &output->memory);
     }
 }
 
-static void deliver(mca_coll_gpu_across_t *across, size_t chunk, mca_coll_gpu_flight_t *flight)
+static void deliver(mca_coll_gpu_across_t *across, size_t chunk, mca_coll_gpu_transfer_t *transfer)
 {
-    mca_coll_gpu_transfer_t transfer = transfer_of(across, MCA_COLL_GPU_UNPACK_IN);
-    char *at = mca_coll_gpu_bay(across, flight->bay, across->on_device);
+    mca_coll_gpu_packer_t packer = packer_of(across, MCA_COLL_GPU_UNPACK_TO_BUFFER);
+    char *at = mca_coll_gpu_bay(across, transfer->slot, across->on_device);
 
-    for (int place = 0; place < across->rails; ++place) {
+    for (int local_rank = 0; local_rank < across->rails; ++local_rank) {
         for (int node = 0; node < across->map->nodes; ++node) {
-            const size_t bytes = slice_of(across, chunk, node, place).bytes;
+            const size_t bytes = slice_of(across, chunk, node, local_rank).bytes;
 
-            mca_coll_gpu_transfer_add(&transfer, &across->node_shares[node].cursor, at, bytes);
+            mca_coll_gpu_packer_add(&packer, &across->node_shares[node].cursor, at, bytes);
             at += bytes;
         }
     }
-    finish(across, &transfer);
+    finish(across, &packer);
 }
 
 static void end(mca_coll_gpu_across_t *across)

@@ -13,10 +13,10 @@ static bool in_parts(const mca_coll_gpu_across_t *across)
 static size_t unit_of(const mca_coll_gpu_across_t *across)
 {
     const size_t size = across->call->args.type->super.size;
-    const size_t wanted =
+    const size_t output_ranges =
         mca_coll_gpu_params.net_chunk_size >= 4096 ? MCA_COLL_GPU_SLOT_ALIGN : MCA_COLL_GPU_PACK;
 
-    return 0 == wanted % size ? wanted : size;
+    return 0 == output_ranges % size ? output_ranges : size;
 }
 
 static mca_coll_gpu_range_t chunk_of(const mca_coll_gpu_across_t *across, size_t chunk)
@@ -26,9 +26,10 @@ static mca_coll_gpu_range_t chunk_of(const mca_coll_gpu_across_t *across, size_t
 }
 
 /* Within the chunk. */
-static mca_coll_gpu_range_t slice_of(const mca_coll_gpu_across_t *across, size_t bytes, int place)
+static mca_coll_gpu_range_t slice_of(const mca_coll_gpu_across_t *across, size_t bytes,
+                                     int local_rank)
 {
-    return part_of((mca_coll_gpu_range_t){0, bytes}, place, across->rails, unit_of(across));
+    return part_of((mca_coll_gpu_range_t){0, bytes}, local_rank, across->rails, unit_of(across));
 }
 
 /* Between two nodes, halving would send as much in twice the steps. */
@@ -45,60 +46,63 @@ static void begin(mca_coll_gpu_across_t *across)
     const size_t slice = MAX(mca_coll_gpu_params.net_chunk_size / unit, 1) * unit;
 
     across->chunks = across->is_short ? 1 : divide_up(across->call->bytes, slice * across->rails);
-    for (int place = 0; place < mca_coll_gpu_size_of(map, map->node); ++place) {
-        across->wanted[place] =
-            in_parts(across)
-                ? mca_coll_gpu_wanted_by(across->call, mca_coll_gpu_ranks_on(map, map->node)[place])
-                : (mca_coll_gpu_range_t){0, across->call->bytes};
+    for (int local_rank = 0; local_rank < mca_coll_gpu_size_of(map, map->node); ++local_rank) {
+        across->output_ranges[local_rank] =
+            in_parts(across) ? mca_coll_gpu_wanted_by(
+                across->call, mca_coll_gpu_ranks_on(map, map->node)[local_rank])
+                             : (mca_coll_gpu_range_t){0, across->call->bytes};
     }
 }
 
-static void collect(mca_coll_gpu_across_t *across, size_t index, mca_coll_gpu_flight_t *flight)
+static void collect(mca_coll_gpu_across_t *across, size_t index, mca_coll_gpu_transfer_t *transfer)
 {
     const mca_coll_gpu_buffer_t *input = &across->call->buffers[MCA_COLL_GPU_INPUT];
     const mca_coll_gpu_map_t *map = across->map;
     const mca_coll_gpu_range_t chunk = chunk_of(across, index);
-    const mca_coll_gpu_range_t slice = slice_of(across, chunk.bytes, map->place);
+    const mca_coll_gpu_range_t slice = slice_of(across, chunk.bytes, map->local_rank);
     const mca_coll_gpu_range_t data = {0, slice.bytes};
     mca_coll_gpu_task_t *task = &across->local->stage.task;
 
-    flight->schedule = goes_whole(across) ? MCA_COLL_GPU_DOUBLING : MCA_COLL_GPU_HALVING;
-    flight->data = mca_coll_gpu_bay(across, flight->bay, flight->on_device);
+    transfer->schedule =
+        goes_whole(across) ? MCA_COLL_GPU_RECURSIVE_DOUBLING : MCA_COLL_GPU_RECURSIVE_HALVING;
+    transfer->data = mca_coll_gpu_bay(across, transfer->slot, transfer->on_device);
     for (int node = 0; node <= map->nodes; ++node) {
-        flight->starts[node] = part_of(data, node, map->nodes, unit_of(across)).at;
+        transfer->starts[node] = part_of(data, node, map->nodes, unit_of(across)).at;
     }
 
-    task->pattern = MCA_COLL_GPU_REDUCE_PARTS;
+    task->pattern = MCA_COLL_GPU_PATTERN_REDUCE_SCATTER;
     task->bytes = chunk.bytes;
-    for (int place = 0; place < mca_coll_gpu_size_of(map, map->node); ++place) {
-        task->wanted[place] = slice_of(across, chunk.bytes, place);
+    for (int local_rank = 0; local_rank < mca_coll_gpu_size_of(map, map->node); ++local_rank) {
+        task->output_ranges[local_rank] = slice_of(across, chunk.bytes, local_rank);
     }
     mca_coll_gpu_view(across, MCA_COLL_GPU_INPUT, input->first + chunk.at, chunk.bytes,
                       &input->memory);
-    mca_coll_gpu_view_flight(across, MCA_COLL_GPU_OUTPUT, flight, data);
+    mca_coll_gpu_view_flight(across, MCA_COLL_GPU_OUTPUT, transfer, data);
 }
 
-static void spread(mca_coll_gpu_across_t *across, size_t index, mca_coll_gpu_flight_t *flight)
+static void spread(mca_coll_gpu_across_t *across, size_t index, mca_coll_gpu_transfer_t *transfer)
 {
     const mca_coll_gpu_buffer_t *output = &across->call->buffers[MCA_COLL_GPU_OUTPUT];
     const mca_coll_gpu_map_t *map = across->map;
     const mca_coll_gpu_range_t chunk = chunk_of(across, index);
-    const mca_coll_gpu_range_t wanted = across->wanted[map->place],
-                               ours = overlap_of(wanted, chunk);
+    const mca_coll_gpu_range_t output_ranges = across->output_ranges[map->local_rank],
+                               ours = overlap_of(output_ranges, chunk);
     mca_coll_gpu_stage_t *stage = &across->local->stage;
 
-    stage->task.pattern = in_parts(across) ? MCA_COLL_GPU_GATHER_PARTS : MCA_COLL_GPU_GATHER;
+    stage->task.pattern =
+        in_parts(across) ? MCA_COLL_GPU_PATTERN_REDISTRIBUTE : MCA_COLL_GPU_PATTERN_ALLGATHER;
     stage->task.bytes = chunk.bytes;
-    for (int place = 0; place < mca_coll_gpu_size_of(map, map->node); ++place) {
-        stage->task.shares[place] = slice_of(across, chunk.bytes, place);
-        stage->task.wanted[place] = overlap_of(across->wanted[place], chunk);
-        stage->task.wanted[place].at -= chunk.at;
-        stage->places[place] = (ptrdiff_t) stage->task.shares[place].at;
+    for (int local_rank = 0; local_rank < mca_coll_gpu_size_of(map, map->node); ++local_rank) {
+        stage->task.shares[local_rank] = slice_of(across, chunk.bytes, local_rank);
+        stage->task.output_ranges[local_rank] =
+            overlap_of(across->output_ranges[local_rank], chunk);
+        stage->task.output_ranges[local_rank].at -= chunk.at;
+        stage->share_offsets[local_rank] = (ptrdiff_t) stage->task.shares[local_rank].at;
     }
-    mca_coll_gpu_view_flight(across, MCA_COLL_GPU_INPUT, flight,
-                             (mca_coll_gpu_range_t){0, stage->task.shares[map->place].bytes});
+    mca_coll_gpu_view_flight(across, MCA_COLL_GPU_INPUT, transfer,
+                             (mca_coll_gpu_range_t){0, stage->task.shares[map->local_rank].bytes});
     mca_coll_gpu_view(across, MCA_COLL_GPU_OUTPUT,
-                      mca_coll_gpu_address(output->first, (ptrdiff_t) (ours.at - wanted.at)),
+                      mca_coll_gpu_address(output->first, (ptrdiff_t) (ours.at - output_ranges.at)),
                       ours.bytes, &output->memory);
 }
 

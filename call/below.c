@@ -65,10 +65,10 @@ void mca_coll_gpu_below_serve(mca_coll_gpu_below_t *below, mca_coll_gpu_call_t *
         return;
     }
     mca_coll_gpu_shadow_cast(&shadow, call);
-    MCA_COLL_GPU_COMPLETE(mca_coll_gpu_shadow_fill(&shadow, call));
+    MCA_COLL_GPU_WAIT_UNTIL(mca_coll_gpu_shadow_fill(&shadow, call));
     call->outcome.rc = mca_coll_gpu_hand_down(below, &shadow.args, NULL);
-    MCA_COLL_GPU_COMPLETE(OMPI_SUCCESS != call->outcome.rc
-                          || mca_coll_gpu_shadow_deliver(&shadow, call));
+    MCA_COLL_GPU_WAIT_UNTIL(OMPI_SUCCESS != call->outcome.rc
+                            || mca_coll_gpu_shadow_deliver(&shadow, call));
     mca_coll_gpu_shadow_drop(&shadow);
 }
 

@@ -38,7 +38,7 @@ typedef enum {
 
     /* Nothing can. */
     MCA_COLL_GPU_FAULT,
-    MCA_COLL_GPU_MISFIT,
+    MCA_COLL_GPU_MISMATCH,
     MCA_COLL_GPU_REASONS,
 } mca_coll_gpu_reason_t;
 
@@ -51,10 +51,10 @@ typedef struct {
 typedef struct {
     mca_coll_gpu_args_t args;
     mca_coll_gpu_buffer_t buffers[MCA_COLL_GPU_SIDES];
-    size_t bytes;  /* of the whole result, packed */
-    bool in_place; /* one buffer is then a part of the other */
-    bool astray;   /* its memory is unknown, or its GPU has failed */
-    bool alone;    /* no thread or request can want the pool or the GPU during the call */
+    size_t bytes;   /* of the whole result, packed */
+    bool in_place;  /* one buffer is then a part of the other */
+    bool astray;    /* its memory is unknown, or its GPU has failed */
+    bool exclusive; /* no thread or request can want the pool or the GPU during the call */
     mca_coll_gpu_mark_t marks[MCA_COLL_GPU_SIDES]; /* see call/earlier.h */
     mca_coll_gpu_outcome_t outcome;
 } mca_coll_gpu_call_t;
@@ -95,7 +95,7 @@ static inline void mca_coll_gpu_tell_failure(const mca_coll_gpu_call_t *call, co
 }
 
 /* Polls a resumable step to its end. Progress costs more than a poll, so it gets every few. */
-#define MCA_COLL_GPU_COMPLETE(step)                                                                \
+#define MCA_COLL_GPU_WAIT_UNTIL(step)                                                              \
     for (unsigned polls_ = 1; !(step); ++polls_) {                                                 \
         if (0 == polls_ % 8 || opal_progress_yield_when_idle) {                                    \
             opal_progress();                                                                       \

@@ -52,7 +52,7 @@ static void begin(mca_coll_gpu_channel_t *channel, mca_coll_gpu_call_t *call, bo
         call->astray = true;
         mca_coll_gpu_fail("the runtime cannot say where a buffer lies");
     }
-    mca_coll_gpu_node_note(&channel->local->node, call->astray ? OMPI_ERROR : OMPI_SUCCESS);
+    mca_coll_gpu_node_save_cause(&channel->local->node, call->astray ? OMPI_ERROR : OMPI_SUCCESS);
     if (NULL == channel->across) {
         mca_coll_gpu_describe_whole(call, &channel->local->stage);
     }
@@ -75,21 +75,22 @@ bool mca_coll_gpu_channel_serve(mca_coll_gpu_channel_t *channel, mca_coll_gpu_ca
         call->outcome.rc = channel->rc;
         return true;
     }
-    const mca_coll_gpu_visit_t visit = mca_coll_gpu_enter(mca_coll_gpu_call_context(call));
+    const mca_coll_gpu_context_guard_t guard =
+        mca_coll_gpu_push_context(mca_coll_gpu_call_context(call));
 
     if (!channel->serving) {
-        begin(channel, call, !visit.failed);
+        begin(channel, call, !guard.failed);
         channel->serving = true;
-    } else if (visit.failed && !call->astray && ++channel->refusals < MOST_REFUSALS) {
+    } else if (guard.failed && !call->astray && ++channel->lost_votes < MOST_REFUSALS) {
         return false;
     }
-    channel->refusals = 0;
+    channel->lost_votes = 0;
     if (mca_coll_gpu_blocks(call)) {
-        MCA_COLL_GPU_COMPLETE(step(channel, call, tag));
+        MCA_COLL_GPU_WAIT_UNTIL(step(channel, call, tag));
         channel->serving = false;
     } else {
         channel->serving = !step(channel, call, tag);
     }
-    mca_coll_gpu_leave(visit);
+    mca_coll_gpu_pop_context(guard);
     return !channel->serving;
 }

@@ -11,7 +11,8 @@
 #include <stdatomic.h>
 
 enum {
-    MCA_COLL_GPU_TAGS = MCA_COLL_GPU_FLIGHTS /* that a call uses, counting down from its first */
+    MCA_COLL_GPU_TAGS =
+        MCA_COLL_GPU_NET_TRANSFERS /* that a call uses, counting down from its first */
 };
 
 typedef struct {
@@ -21,7 +22,7 @@ typedef struct {
     mca_coll_gpu_across_t *across; /* NULL on one node */
     atomic_uint issued, served;    /* the turns of requests */
     bool serving;
-    int refusals;
+    int lost_votes;
 } mca_coll_gpu_channel_t;
 
 /* Resumable, on a channel that was zeroed. */

@@ -78,7 +78,7 @@ void mca_coll_gpu_describe(mca_coll_gpu_call_t *call, const mca_coll_gpu_args_t 
     call->args = *args;
     call->bytes = mca_coll_gpu_whole_bytes(args);
     call->in_place = MPI_IN_PLACE == args->send;
-    call->alone = call->astray = false;
+    call->exclusive = call->astray = false;
     call->outcome = (mca_coll_gpu_outcome_t){.algorithm = MCA_COLL_GPU_BELOW};
     if (NULL != args->op) {
         describe_reduction(call, input, output);

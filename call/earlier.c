@@ -23,10 +23,10 @@ bool mca_coll_gpu_earlier_work_done(mca_coll_gpu_call_t *call)
 
 void mca_coll_gpu_begin_blocking(mca_coll_gpu_call_t *call)
 {
-    call->alone = !opal_using_threads() && !mca_coll_gpu_any_request_active();
-    if (!call->alone) {
+    call->exclusive = !opal_using_threads() && !mca_coll_gpu_any_request_active();
+    if (!call->exclusive) {
         mca_coll_gpu_mark_earlier_work(call);
-        MCA_COLL_GPU_COMPLETE(mca_coll_gpu_earlier_work_done(call));
+        MCA_COLL_GPU_WAIT_UNTIL(mca_coll_gpu_earlier_work_done(call));
     }
 }
 

@@ -23,8 +23,8 @@ void mca_coll_gpu_begin_blocking(mca_coll_gpu_call_t *call);
 static inline mca_coll_gpu_stream_t mca_coll_gpu_stream_for(const mca_coll_gpu_call_t *call,
                                                             const mca_coll_gpu_buffer_t *buffer)
 {
-    return call->alone || call->astray ? mca_coll_gpu_default_stream(buffer->memory.context)
-                                       : mca_coll_gpu_side_stream(buffer->memory.context);
+    return call->exclusive || call->astray ? mca_coll_gpu_default_stream(buffer->memory.context)
+                                           : mca_coll_gpu_side_stream(buffer->memory.context);
 }
 
 /* The same for an input and an output. */

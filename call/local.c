@@ -34,34 +34,34 @@ static void take_stock(mca_coll_gpu_local_t *local)
 {
     const mca_coll_gpu_context_t context = mca_coll_gpu_call_context(local->stage.call);
     mca_coll_gpu_post_t *post = &local->stage.post;
-    mca_coll_gpu_reason_t obstacle = MCA_COLL_GPU_NO_REASON;
+    mca_coll_gpu_reason_t reason = MCA_COLL_GPU_NO_REASON;
 
     local->on_pool = mca_coll_gpu_pool_hold(local->stage.call->astray ? 0 : context);
     if (local->on_pool) {
         post->generation = mca_coll_gpu_pool.generation;
     } else if (0 == context) {
-        obstacle = MCA_COLL_GPU_MIXED_MEMORY;
+        reason = MCA_COLL_GPU_MIXED_MEMORY;
     } else {
-        obstacle = 0 == mca_coll_gpu_pool.context ? MCA_COLL_GPU_NO_POOL : MCA_COLL_GPU_OTHER_GPU;
+        reason = 0 == mca_coll_gpu_pool.context ? MCA_COLL_GPU_NO_POOL : MCA_COLL_GPU_OTHER_GPU;
     }
     for (int side = 0; side < MCA_COLL_GPU_SIDES; ++side) {
         const mca_coll_gpu_buffer_t *buffer = &local->stage.buffers[side];
 
         if (0 != buffer->bytes && context != buffer->memory.context) {
-            obstacle = MAX(obstacle, mca_coll_gpu_on_device(buffer) ? MCA_COLL_GPU_OTHER_GPU
-                                                                    : MCA_COLL_GPU_MIXED_MEMORY);
+            reason = MAX(reason, mca_coll_gpu_on_device(buffer) ? MCA_COLL_GPU_OTHER_GPU
+                                                                : MCA_COLL_GPU_MIXED_MEMORY);
         }
     }
-    post->obstacle = MAX(post->obstacle, obstacle);
+    post->reason = MAX(post->reason, reason);
 }
 
-static bool wants_kernels(const mca_coll_gpu_local_t *local, mca_coll_gpu_reason_t obstacle)
+static bool wants_kernels(const mca_coll_gpu_local_t *local, mca_coll_gpu_reason_t reason)
 {
-    return MCA_COLL_GPU_NO_REASON == obstacle && MCA_COLL_GPU_HOST != local->stage.post.forced;
+    return MCA_COLL_GPU_NO_REASON == reason && MCA_COLL_GPU_HOST != local->stage.post.forced;
 }
 
 /* A follower's buffers are always needed. Others are only of use to a zero-copy row. */
-static void offer(mca_coll_gpu_local_t *local)
+static void ref(mca_coll_gpu_local_t *local)
 {
     const mca_coll_gpu_team_t *team = &local->by_gpu;
     const mca_coll_gpu_call_t *call = local->stage.call;
@@ -71,14 +71,15 @@ static void offer(mca_coll_gpu_local_t *local)
                         && (local->stage.task.bytes >= mca_coll_gpu_params.ipc_min_zcopy
                             || !mca_coll_gpu_blocks(call))
                         && (MCA_COLL_GPU_AUTO == forced || MCA_COLL_GPU_DIRECT == forced);
-    const mca_coll_gpu_worth_t usefulness = MCA_COLL_GPU_PERSISTENT == call->args.form
-                                                ? MCA_COLL_GPU_WILL_RECUR
-                                                : MCA_COLL_GPU_MAY_RECUR;
+    const mca_coll_gpu_export_policy_t usefulness = MCA_COLL_GPU_PERSISTENT == call->args.form
+                                                        ? MCA_COLL_GPU_EXPORT_IF_ROOM
+                                                        : MCA_COLL_GPU_EXPORT_ON_REUSE;
 
-    local->stage.post.offered =
-        wants_kernels(local, local->stage.post.obstacle) && (follows || of_use)
-        && mca_coll_gpu_offer(local->stage.buffers, follows ? MCA_COLL_GPU_NEEDED : usefulness,
-                              local->stage.post.offers);
+    local->stage.post.exported =
+        wants_kernels(local, local->stage.post.reason) && (follows || of_use)
+        && mca_coll_gpu_export_buffers(local->stage.buffers,
+                                       follows ? MCA_COLL_GPU_EXPORT_ALWAYS : usefulness,
+                                       local->stage.post.exports);
 }
 
 /* Returns whether the teams had to be formed anew, which changes what ranks must offer. */
@@ -97,7 +98,7 @@ static bool form_teams(mca_coll_gpu_local_t *local)
         mca_coll_gpu_team_form(&local->by_gpu, &local->node, mca_coll_gpu_params.share_device);
         mca_coll_gpu_team_form(&local->by_rank, &local->node, false);
         mca_coll_gpu_mappings_reset(&local->mappings, board->size);
-        mca_coll_gpu_withdraw(local->stage.post.offers);
+        mca_coll_gpu_unpin_exports(local->stage.post.exports);
     }
     return changed;
 }
@@ -117,12 +118,12 @@ static bool all_have_come(mca_coll_gpu_local_t *local)
 /* A rank that was alone has not waited for its default stream, and must, since another is not. */
 static bool ceases_to_be_alone(mca_coll_gpu_local_t *local)
 {
-    if (local->minutes.alone || !local->minutes.any_alone
-        || local->minutes.obstacle >= MCA_COLL_GPU_HOST_BUFFERS) {
+    if (local->minutes.exclusive || !local->minutes.any_alone
+        || local->minutes.reason >= MCA_COLL_GPU_HOST_BUFFERS) {
         return false;
     }
-    local->stage.post.alone = false;
-    mca_coll_gpu_withdraw(local->stage.post.offers);
+    local->stage.post.exclusive = false;
+    mca_coll_gpu_unpin_exports(local->stage.post.exports);
     return true;
 }
 
@@ -139,34 +140,35 @@ static bool meet(mca_coll_gpu_local_t *local)
 
     RESUMABLE (local->step_at) {
         do {
-            offer(local);
+            ref(local);
             local->rc = OMPI_SUCCESS;
-            local->manner.gated = blocks && 0 == local->by_gpu.followers;
-            local->ordered =
-                !local->stage.post.alone || (local->stage.post.offered && !local->manner.gated);
-            if (call->alone && local->ordered) {
+            local->mode.entry_barrier = blocks && 0 == local->by_gpu.followers;
+            local->ordered = !local->stage.post.exclusive
+                             || (local->stage.post.exported && !local->mode.entry_barrier);
+            if (call->exclusive && local->ordered) {
                 AWAIT(mca_coll_gpu_is_idle(
                     mca_coll_gpu_default_stream(mca_coll_gpu_call_context(call)), &local->rc));
             }
-            if (OMPI_SUCCESS != mca_coll_gpu_node_note(&local->node, local->rc)) {
-                local->stage.post.obstacle = MCA_COLL_GPU_FAULT;
+            if (OMPI_SUCCESS != mca_coll_gpu_node_save_cause(&local->node, local->rc)) {
+                local->stage.post.reason = MCA_COLL_GPU_FAULT;
             }
             if (mca_coll_gpu_encloses(&local->stage)) {
                 mca_coll_gpu_enclose(call, board);
             }
             mca_coll_gpu_board_post(board, &local->stage.post,
-                                    local->stage.post.offered
-                                            && MCA_COLL_GPU_GATHER == local->stage.task.pattern
-                                        ? local->stage.places
+                                    local->stage.post.exported
+                                            && MCA_COLL_GPU_PATTERN_ALLGATHER
+                                                   == local->stage.task.pattern
+                                        ? local->stage.share_offsets
                                         : NULL);
-            mca_coll_gpu_lap(MCA_COLL_GPU_DESCRIBING);
+            mca_coll_gpu_profile_mark(MCA_COLL_GPU_DESCRIBING);
             local->notice = (mca_coll_gpu_notice_t){0};
             AWAIT(all_have_come(local));
-            mca_coll_gpu_lap(MCA_COLL_GPU_MEETING);
+            mca_coll_gpu_profile_mark(MCA_COLL_GPU_MEETING);
             local->minutes = mca_coll_gpu_minutes(board, blocks && local->stage.is_whole,
                                                   mca_coll_gpu_encloses(&local->stage));
         } while (ceases_to_be_alone(local)
-                 || (wants_kernels(local, local->minutes.obstacle) && form_teams(local)));
+                 || (wants_kernels(local, local->minutes.reason) && form_teams(local)));
     }
     return DONE;
 }
@@ -174,7 +176,7 @@ static bool meet(mca_coll_gpu_local_t *local)
 /* Through the staging slots, since the two places may overlap. */
 static int shift_down(mca_coll_gpu_stream_t stream, const mca_coll_gpu_stage_t *stage, int rank)
 {
-    const mca_coll_gpu_range_t part = stage->task.wanted[rank];
+    const mca_coll_gpu_range_t part = stage->task.output_ranges[rank];
     char *first = stage->buffers[MCA_COLL_GPU_OUTPUT].first;
     char *slots = mca_coll_gpu_pool.staging.base + offsetof(mca_coll_gpu_staging_t, slots);
     int rc = OMPI_SUCCESS;
@@ -206,7 +208,7 @@ static bool shift(mca_coll_gpu_local_t *local)
         if (local->stage.post.shifts) {
             local->rc = shift_down(stream, &local->stage, board->rank);
             AWAIT(mca_coll_gpu_is_idle(stream, &local->rc));
-            mca_coll_gpu_node_note(&local->node, local->rc);
+            mca_coll_gpu_node_save_cause(&local->node, local->rc);
         }
         AWAIT(mca_coll_gpu_vote_on(board, local->rc));
         local->run.failed = board->tally;
@@ -220,14 +222,14 @@ static bool run(mca_coll_gpu_local_t *local)
     mca_coll_gpu_outcome_t *outcome = &local->stage.outcome;
 
     RESUMABLE (local->run_at) {
-        local->row = -1;
-        if (wants_kernels(local, local->minutes.obstacle)) {
+        local->variant = -1;
+        if (wants_kernels(local, local->minutes.reason)) {
             AWAIT(mca_coll_gpu_plan(local));
         }
-        if (local->row >= 0) {
+        if (local->variant >= 0) {
             local->run = (mca_coll_gpu_run_state_t){
-                &local->node,       local->team,   mca_coll_gpu_rows[local->row],
-                &local->stage.task, local->manner, .ordered = local->ordered};
+                &local->node,       local->team, mca_coll_gpu_variants[local->variant],
+                &local->stage.task, local->mode, .ordered = local->ordered};
             AWAIT(mca_coll_gpu_run(&local->run));
             if (0 == local->run.failed && 0 != local->minutes.shifting) {
                 AWAIT(shift(local));
@@ -246,7 +248,8 @@ static bool run(mca_coll_gpu_local_t *local)
         } else {
             outcome->reason = MCA_COLL_GPU_ODD_REDUCTION;
         }
-        AWAIT(!local->on_pool || mca_coll_gpu_mappings_tidy(&local->mappings, &local->node));
+        AWAIT(!local->on_pool
+              || mca_coll_gpu_mappings_close_unused(&local->mappings, &local->node));
     }
     return DONE;
 }
@@ -260,7 +263,7 @@ bool mca_coll_gpu_local_serve(mca_coll_gpu_local_t *local)
         *outcome = (mca_coll_gpu_outcome_t){.algorithm = MCA_COLL_GPU_BELOW};
         take_stock(local);
         AWAIT(meet(local));
-        outcome->reason = local->minutes.obstacle;
+        outcome->reason = local->minutes.reason;
         if (MCA_COLL_GPU_NO_POOL == outcome->reason) {
             mca_coll_gpu_node_warn(&local->node, MCA_COLL_GPU_WARN_GPU, local->minutes.blamed,
                                    mca_coll_gpu_pool.cause);
@@ -268,7 +271,7 @@ bool mca_coll_gpu_local_serve(mca_coll_gpu_local_t *local)
         if (outcome->reason >= MCA_COLL_GPU_FAULT) {
             outcome->rc = mca_coll_gpu_object(&local->minutes, &local->node, call);
         } else if (MCA_COLL_GPU_HOST_BUFFERS != outcome->reason) {
-            AWAIT(mca_coll_gpu_claim(&local->claim, &local->node, local->minutes.alone));
+            AWAIT(mca_coll_gpu_claim(&local->claim, &local->node, local->minutes.exclusive));
             AWAIT(run(local));
             mca_coll_gpu_release_claim();
         } else if (0 == local->minutes.odd_rank && mca_coll_gpu_encloses(&local->stage)) {
@@ -277,8 +280,8 @@ bool mca_coll_gpu_local_serve(mca_coll_gpu_local_t *local)
         }
         /* No rank's error handler ends the job before the cause has been told. */
         AWAIT(OMPI_SUCCESS == outcome->rc || mca_coll_gpu_vote(&local->node.board, 0));
-        if (local->stage.post.offered) {
-            mca_coll_gpu_withdraw(local->stage.post.offers);
+        if (local->stage.post.exported) {
+            mca_coll_gpu_unpin_exports(local->stage.post.exports);
         }
         mca_coll_gpu_pool_drop();
     }

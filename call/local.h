@@ -25,10 +25,10 @@ typedef struct {
     mca_coll_gpu_stage_t stage;
     mca_coll_gpu_minutes_t minutes;
     mca_coll_gpu_team_t *team;
-    mca_coll_gpu_manner_t manner;
+    mca_coll_gpu_launch_mode_t mode;
     mca_coll_gpu_facts_t facts;
-    int row; /* of the algorithm table, or -1 */
-    mca_coll_gpu_reach_t reach;
+    int variant; /* of the algorithm table, or -1 */
+    mca_coll_gpu_map_scope_t scope;
     bool on_pool;
     bool ordered; /* the default stream has been waited for */
     mca_coll_gpu_claim_t claim;

@@ -7,7 +7,7 @@ mca_coll_gpu_minutes_t mca_coll_gpu_minutes(const mca_coll_gpu_board_t *board, b
                                             bool encloses)
 {
     const mca_coll_gpu_post_t *first = mca_coll_gpu_post_of(board, 0);
-    mca_coll_gpu_minutes_t minutes = {.suits_host = true, .alone = true};
+    mca_coll_gpu_minutes_t minutes = {.suits_host = true, .exclusive = true};
     bool on_device = false;
 
     for (int rank = board->size - 1; rank >= 0; --rank) {
@@ -18,23 +18,23 @@ mca_coll_gpu_minutes_t mca_coll_gpu_minutes(const mca_coll_gpu_board_t *board, b
             || post->root != first->root || post->form != first->form) {
             minutes.odd_rank = rank;
         }
-        if (post->obstacle > minutes.obstacle) {
-            minutes.obstacle = post->obstacle;
+        if (post->reason > minutes.reason) {
+            minutes.reason = post->reason;
             minutes.blamed = 0;
         }
-        minutes.blamed |= post->obstacle == minutes.obstacle ? bit(rank) : 0;
-        minutes.offered |= post->offered ? bit(rank) : 0;
+        minutes.blamed |= post->reason == minutes.reason ? bit(rank) : 0;
+        minutes.exported |= post->exported ? bit(rank) : 0;
         minutes.shifting |= post->shifts ? bit(rank) : 0;
         minutes.suits_host &= post->suits_host;
-        minutes.alone &= post->alone;
-        minutes.any_alone |= post->alone;
+        minutes.exclusive &= post->exclusive;
+        minutes.any_alone |= post->exclusive;
         on_device |= post->on_device;
     }
     /* Host buffers get what they would get without us, whatever the arguments. */
     if (!on_device && (may_go_below || (encloses && 0 == minutes.odd_rank))) {
-        minutes.obstacle = MCA_COLL_GPU_HOST_BUFFERS;
+        minutes.reason = MCA_COLL_GPU_HOST_BUFFERS;
     } else if (0 != minutes.odd_rank) {
-        minutes.obstacle = MCA_COLL_GPU_MISFIT;
+        minutes.reason = MCA_COLL_GPU_MISMATCH;
     }
     return minutes;
 }
@@ -69,7 +69,7 @@ int mca_coll_gpu_object(const mca_coll_gpu_minutes_t *minutes, const mca_coll_gp
     const int rank = node->ranks[board->rank];
     char text[2][256];
 
-    if (MCA_COLL_GPU_FAULT == minutes->obstacle) {
+    if (MCA_COLL_GPU_FAULT == minutes->reason) {
         return mca_coll_gpu_own_up(node, minutes->blamed, call);
     }
     if (0 != minutes->odd_rank && 0 == board->rank) {

@@ -6,13 +6,13 @@
 #include "node/node.h"
 
 typedef struct {
-    mca_coll_gpu_reason_t obstacle;
-    int odd_rank;     /* whose call is not that of rank 0; or 0 */
-    uint64_t blamed;  /* ranks that posted the obstacle */
-    uint64_t offered; /* ranks that offered their buffers */
+    mca_coll_gpu_reason_t reason;
+    int odd_rank;      /* whose call is not that of rank 0; or 0 */
+    uint64_t blamed;   /* ranks that posted the obstacle */
+    uint64_t exported; /* ranks that offered their buffers */
     uint64_t shifting;
     bool suits_host; /* on all ranks */
-    bool alone;      /* no rank's pool is wanted by anything else */
+    bool exclusive;  /* no rank's pool is wanted by anything else */
     bool any_alone;
 } mca_coll_gpu_minutes_t;
 

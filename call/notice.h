@@ -12,6 +12,6 @@ typedef struct {
 
 /* Polled during the wait, for those of `ranks` whose places are in a set. It speaks once. */
 void mca_coll_gpu_notice(mca_coll_gpu_notice_t *notice, const mca_coll_gpu_call_t *call,
-                         const int *ranks, uint64_t places);
+                         const int *ranks, uint64_t share_offsets);
 
 #endif

@@ -18,6 +18,6 @@ typedef struct {
 /* Resumable, under a claim of the pool. Marks the row proven in the team, or returns with
  * `failed` set. */
 bool mca_coll_gpu_prove(mca_coll_gpu_proof_t *proof, mca_coll_gpu_node_t *node,
-                        mca_coll_gpu_team_t *team, int row, mca_coll_gpu_manner_t manner);
+                        mca_coll_gpu_team_t *team, int variant, mca_coll_gpu_launch_mode_t mode);
 
 #endif

@@ -3,7 +3,7 @@
 #include "call/earlier.h"
 #include "call/reduction.h"
 #include "call/report.h"
-#include "device/errand.h"
+#include "device/local_copy.h"
 
 enum {
     THREADS = 64,
@@ -16,17 +16,17 @@ static int run_kernel(const mca_coll_gpu_call_t *call, mca_coll_gpu_reduction_t 
     const size_t bytes = (size_t) args->count * reduction.extent;
     const mca_coll_gpu_stream_t stream =
         mca_coll_gpu_stream_for(call, &call->buffers[MCA_COLL_GPU_OUTPUT]);
-    const mca_coll_gpu_visit_t visit = mca_coll_gpu_enter(stream.context);
+    const mca_coll_gpu_context_guard_t guard = mca_coll_gpu_push_context(stream.context);
     char *output = call->buffers[MCA_COLL_GPU_OUTPUT].first;
-    mca_coll_gpu_direct_args_t work = mca_coll_gpu_errand_args(&(mca_coll_gpu_errand_t){
+    mca_coll_gpu_direct_args_t work = mca_coll_gpu_local_copy_args(&(mca_coll_gpu_local_copy_t){
         {call->buffers[MCA_COLL_GPU_INPUT].first, output}, {output}, {{0, bytes}}, reduction});
     const size_t blocks = MIN(divide_up(bytes, (size_t) THREADS * MCA_COLL_GPU_PACK), MOST_BLOCKS);
 
-    int rc = visit.failed ? OMPI_ERROR
+    int rc = guard.failed ? OMPI_ERROR
                           : mca_coll_gpu_queue_kernel(stream, mca_coll_gpu_direct_kernel(), &work,
                                                       blocks, THREADS);
-    MCA_COLL_GPU_COMPLETE(OMPI_SUCCESS != rc || mca_coll_gpu_is_idle(stream, &rc));
-    mca_coll_gpu_leave(visit);
+    MCA_COLL_GPU_WAIT_UNTIL(OMPI_SUCCESS != rc || mca_coll_gpu_is_idle(stream, &rc));
+    mca_coll_gpu_pop_context(guard);
     if (OMPI_SUCCESS != rc) {
         mca_coll_gpu_tell_failure(call, mca_coll_gpu_cause());
     }

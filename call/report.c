@@ -41,13 +41,13 @@ void mca_coll_gpu_report_count(const mca_coll_gpu_call_t *call)
     }
     const bool on_host =
         MCA_COLL_GPU_BELOW == outcome->algorithm && 0 == mca_coll_gpu_call_context(call);
-    __typeof__(***tally) *row =
+    __typeof__(***tally) *variant =
         &tally[call->args.collective * MCA_COLL_GPU_FORMS + call->args.form][outcome->algorithm]
               [on_host ? MCA_COLL_GPU_HOST_BUFFERS : outcome->reason];
 
     atomic_fetch_add_explicit(&calls_of[outcome->algorithm], 1, memory_order_relaxed);
-    atomic_fetch_add_explicit(&row->calls, 1, memory_order_relaxed);
-    atomic_fetch_add_explicit(&row->bytes, call->bytes, memory_order_relaxed);
+    atomic_fetch_add_explicit(&variant->calls, 1, memory_order_relaxed);
+    atomic_fetch_add_explicit(&variant->bytes, call->bytes, memory_order_relaxed);
 }
 
 void mca_coll_gpu_report_register(const mca_base_component_t *component)

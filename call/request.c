@@ -244,7 +244,8 @@ static bool ask(mca_coll_gpu_request_t *request)
 
     RESUMABLE (request->ask_at) {
         if (passage->asks && !passage->channel->hot) {
-            AWAIT(mca_coll_gpu_poll(&request->poll, comm, request->tag, &passage->seen_device));
+            AWAIT(
+                mca_coll_gpu_logical_or(&request->poll, comm, request->tag, &passage->seen_device));
             AWAIT(!passage->seen_device
                   || mca_coll_gpu_channel_open(passage->channel, comm, request->tag));
         }

@@ -35,7 +35,7 @@ typedef struct mca_coll_gpu_request_t {
     size_t array_room;
 
     unsigned turn;
-    mca_coll_gpu_poll_t poll;
+    mca_coll_gpu_logical_or_t poll;
     bool by_channel;
     int at, ask_at;
 } mca_coll_gpu_request_t;

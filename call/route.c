@@ -59,14 +59,15 @@ static inline bool bypasses(mca_coll_gpu_route_t *route, const mca_coll_gpu_args
 static int warm_up(mca_coll_gpu_route_t *route, const mca_coll_gpu_call_t *call)
 {
     ompi_communicator_t *comm = call->args.comm;
-    mca_coll_gpu_poll_t poll = {0};
+    mca_coll_gpu_logical_or_t poll = {0};
 
     if (!count(route, call) && 1 != ompi_comm_size(comm)) {
         return OMPI_SUCCESS;
     }
-    MCA_COLL_GPU_COMPLETE(mca_coll_gpu_poll(&poll, comm, BLOCKING_TAG, &route->seen_device));
+    MCA_COLL_GPU_WAIT_UNTIL(
+        mca_coll_gpu_logical_or(&poll, comm, BLOCKING_TAG, &route->seen_device));
     if (OMPI_SUCCESS == poll.exchange.rc && route->seen_device) {
-        MCA_COLL_GPU_COMPLETE(mca_coll_gpu_channel_open(&route->channel, comm, BLOCKING_TAG));
+        MCA_COLL_GPU_WAIT_UNTIL(mca_coll_gpu_channel_open(&route->channel, comm, BLOCKING_TAG));
     }
     return poll.exchange.rc;
 }
@@ -75,7 +76,7 @@ static void offer_to_channel(mca_coll_gpu_route_t *route, mca_coll_gpu_call_t *c
 {
     mca_coll_gpu_channel_t *channel = &route->channel;
 
-    MCA_COLL_GPU_COMPLETE(mca_coll_gpu_channel_is_clear(channel));
+    MCA_COLL_GPU_WAIT_UNTIL(mca_coll_gpu_channel_is_clear(channel));
     if (!channel->hot) {
         call->outcome.rc = warm_up(route, call);
     }
@@ -92,7 +93,7 @@ int mca_coll_gpu_route_blocking(mca_coll_gpu_route_t *route, const mca_coll_gpu_
     if (route->below.busy || bypasses(route, args, mca_coll_gpu_whole_bytes(args))) {
         return mca_coll_gpu_hand_down(&route->below, args, NULL);
     }
-    mca_coll_gpu_lap(MCA_COLL_GPU_OUTSIDE);
+    mca_coll_gpu_profile_mark(MCA_COLL_GPU_OUTSIDE);
     mca_coll_gpu_describe(&call, args);
     mca_coll_gpu_begin_blocking(&call);
     if (OMPI_COMM_IS_INTER(args->comm)) {

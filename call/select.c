@@ -6,17 +6,17 @@
 static const double RELAUNCHED_STEP = 10;
 
 /* Microseconds beyond the launch: the hand-overs, and the slower of the links and the memory. */
-static double cost_of(const mca_coll_gpu_row_t *row, const mca_coll_gpu_facts_t *facts)
+static double cost_of(const mca_coll_gpu_variant_t *variant, const mca_coll_gpu_facts_t *facts)
 {
     const mca_coll_gpu_params_t *params = &mca_coll_gpu_params;
     const mca_coll_gpu_topology_t *topology = facts->topology;
-    const mca_coll_gpu_demand_t demand = row->demand(facts);
+    const mca_coll_gpu_traffic_t traffic = variant->traffic(facts);
     const double links =
-        demand.each_peer / topology->pair_rate + demand.on_rings / topology->ring_rate;
-    const double memory = demand.in_memory * topology->sharers / (params->memory_bandwidth * 1000);
-    const double latency =
-        row->zero_copy ? params->ipc_latency
-                       : demand.steps * params->step_latency * (facts->waits ? 1 : RELAUNCHED_STEP);
+        traffic.each_peer / topology->pair_rate + traffic.on_rings / topology->ring_rate;
+    const double memory = traffic.in_memory * topology->sharers / (params->memory_bandwidth * 1000);
+    const double latency = variant->zero_copy ? params->ipc_latency
+                                              : traffic.steps * params->step_latency
+                                                    * (facts->waits ? 1 : RELAUNCHED_STEP);
 
     return (topology->members > 1 ? latency : 0) + MAX(links, memory);
 }
@@ -29,27 +29,27 @@ static bool may_map(const mca_coll_gpu_facts_t *facts)
 }
 
 /* Why a row cannot serve, or NULL. */
-static const char *objection(int index, const mca_coll_gpu_facts_t *facts)
+static const char *why_unfit(int index, const mca_coll_gpu_facts_t *facts)
 {
-    const mca_coll_gpu_row_t *row = mca_coll_gpu_rows[index];
+    const mca_coll_gpu_variant_t *variant = mca_coll_gpu_variants[index];
 
-    if (MCA_COLL_GPU_AUTO != facts->forced && row->algorithm != facts->forced) {
+    if (MCA_COLL_GPU_AUTO != facts->forced && variant->algorithm != facts->forced) {
         return "another is forced";
     }
-    if (MCA_COLL_GPU_AUTO == facts->forced && row->reorders && facts->narrow) {
+    if (MCA_COLL_GPU_AUTO == facts->forced && variant->reorders && facts->half_precision) {
         return "would round at every step";
     }
-    if (row->zero_copy && !may_map(facts)) {
+    if (variant->zero_copy && !may_map(facts)) {
         return facts->topology->all_linked ? "below ipc_min_zcopy" : "no peer access";
     }
-    if (row->zero_copy && !facts->mapped) {
+    if (variant->zero_copy && !facts->mapped) {
         return "buffers are not mapped";
     }
-    if (MCA_COLL_GPU_AUTO == facts->forced && MCA_COLL_GPU_ONESHOT == row->algorithm
+    if (MCA_COLL_GPU_AUTO == facts->forced && MCA_COLL_GPU_ONESHOT == variant->algorithm
         && facts->bytes > mca_coll_gpu_params.oneshot_max) {
         return "above oneshot_max";
     }
-    return NULL == row->serves || row->serves(facts) ? NULL : "does not fit";
+    return NULL == variant->serves || variant->serves(facts) ? NULL : "does not fit";
 }
 
 static int cheapest(const mca_coll_gpu_facts_t *facts, bool may_reorder)
@@ -57,12 +57,12 @@ static int cheapest(const mca_coll_gpu_facts_t *facts, bool may_reorder)
     double least = 0;
     int best = -1;
 
-    for (int i = 0; i < MCA_COLL_GPU_ROWS; ++i) {
-        const mca_coll_gpu_row_t *row = mca_coll_gpu_rows[i];
+    for (int i = 0; i < MCA_COLL_GPU_VARIANTS; ++i) {
+        const mca_coll_gpu_variant_t *variant = mca_coll_gpu_variants[i];
 
-        if (row->pattern == facts->pattern && (may_reorder || !row->reorders)
-            && NULL == objection(i, facts)) {
-            const double cost = cost_of(row, facts);
+        if (variant->pattern == facts->pattern && (may_reorder || !variant->reorders)
+            && NULL == why_unfit(i, facts)) {
+            const double cost = cost_of(variant, facts);
 
             if (best < 0 || cost < least) {
                 least = cost;
@@ -79,7 +79,7 @@ static int follow_rule(const mca_coll_gpu_facts_t *facts)
     mca_coll_gpu_facts_t ruled = *facts;
     const bool as_measured = facts->waits && (facts->mapped || MCA_COLL_GPU_DIRECT != facts->tuned);
 
-    if (MCA_COLL_GPU_RING == facts->tuned ? !facts->narrow : as_measured) {
+    if (MCA_COLL_GPU_RING == facts->tuned ? !facts->half_precision : as_measured) {
         ruled.forced = facts->tuned;
     }
     return cheapest(&ruled, MCA_COLL_GPU_RING == ruled.forced);
@@ -95,11 +95,11 @@ int mca_coll_gpu_select(const mca_coll_gpu_facts_t *facts)
         return follow_rule(facts);
     }
     best_case.mapped = true;
-    best_case.waits = !facts->crowded;
+    best_case.waits = !facts->time_sliced;
     const int ideal = cheapest(&best_case, true);
-    const bool holds = facts->waits == best_case.waits && NULL == objection(ideal, facts);
+    const bool holds = facts->waits == best_case.waits && NULL == why_unfit(ideal, facts);
 
-    return holds || mca_coll_gpu_rows[ideal]->reorders ? ideal : cheapest(facts, false);
+    return holds || mca_coll_gpu_variants[ideal]->reorders ? ideal : cheapest(facts, false);
 }
 
 void mca_coll_gpu_explain(const mca_coll_gpu_facts_t *facts, char *text, size_t size)
@@ -107,16 +107,16 @@ void mca_coll_gpu_explain(const mca_coll_gpu_facts_t *facts, char *text, size_t 
     size_t at = 0;
 
     text[0] = '\0';
-    for (int i = 0; i < MCA_COLL_GPU_ROWS && at < size; ++i) {
-        const mca_coll_gpu_row_t *row = mca_coll_gpu_rows[i];
+    for (int i = 0; i < MCA_COLL_GPU_VARIANTS && at < size; ++i) {
+        const mca_coll_gpu_variant_t *variant = mca_coll_gpu_variants[i];
         char cost[32];
 
-        if (row->pattern == facts->pattern) {
-            const char *why = objection(i, facts);
+        if (variant->pattern == facts->pattern) {
+            const char *why = why_unfit(i, facts);
 
-            snprintf(cost, sizeof(cost), "%.1f us", cost_of(row, facts));
+            snprintf(cost, sizeof(cost), "%.1f us", cost_of(variant, facts));
             at += snprintf(text + at, size - at, "\n    %s (%s): %s",
-                           mca_coll_gpu_algorithm_names[row->algorithm], row->form,
+                           mca_coll_gpu_algorithm_names[variant->algorithm], variant->name,
                            NULL != why ? why : cost);
         }
     }

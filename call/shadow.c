@@ -2,7 +2,7 @@
 
 #include "base/resume.h"
 #include "call/earlier.h"
-#include "device/transfer.h"
+#include "device/pack.h"
 #include "ompi/runtime/mpiruntime.h"
 
 #include <stdlib.h>
@@ -86,8 +86,8 @@ static void move_piece(mca_coll_gpu_shadow_t *shadow, mca_coll_gpu_cursor_t *cur
 {
     if (OMPI_SUCCESS == shadow->rc) {
         shadow->rc =
-            mca_coll_gpu_transfer(shadow->stream, cursor, shadow->piece,
-                                  MIN(cursor->buffer->bytes - shadow->done, PIECE), direction);
+            mca_coll_gpu_pack_on_host(shadow->stream, cursor, shadow->piece,
+                                      MIN(cursor->buffer->bytes - shadow->done, PIECE), direction);
     }
 }
 
@@ -110,9 +110,9 @@ static bool mirror(mca_coll_gpu_shadow_t *shadow, const mca_coll_gpu_call_t *cal
         mca_coll_gpu_cursor_open(&shadow->writer, to);
         for (shadow->done = 0; shadow->done < from->bytes && OMPI_SUCCESS == shadow->rc;
              shadow->done += PIECE) {
-            move_piece(shadow, &shadow->reader, MCA_COLL_GPU_PACK_OUT);
+            move_piece(shadow, &shadow->reader, MCA_COLL_GPU_PACK_FROM_BUFFER);
             AWAIT(from != original || mca_coll_gpu_is_idle(shadow->stream, &shadow->rc));
-            move_piece(shadow, &shadow->writer, MCA_COLL_GPU_UNPACK_IN);
+            move_piece(shadow, &shadow->writer, MCA_COLL_GPU_UNPACK_TO_BUFFER);
             AWAIT(to != original || mca_coll_gpu_is_idle(shadow->stream, &shadow->rc));
         }
         mca_coll_gpu_cursor_close(&shadow->reader);

@@ -39,7 +39,7 @@ static mca_coll_gpu_reduction_t post_reduction(const mca_coll_gpu_call_t *call,
     post->signature ^= (post->op ^ (predefined ? 0 : reduction.op)) | reduction.element << 8
                        | (uint32_t) args->type->super.size << 16;
     if (MCA_COLL_GPU_OP_NONE == reduction.op) {
-        post->obstacle = predefined ? MCA_COLL_GPU_WIDE_TYPE : MCA_COLL_GPU_USER_OP;
+        post->reason = predefined ? MCA_COLL_GPU_WIDE_TYPE : MCA_COLL_GPU_USER_OP;
     }
     return reduction;
 }
@@ -50,7 +50,7 @@ static mca_coll_gpu_reduction_t post_gather(const mca_coll_gpu_call_t *call,
     if (call->buffers[MCA_COLL_GPU_INPUT].bytes
         != mca_coll_gpu_block_bytes(&call->buffers[MCA_COLL_GPU_OUTPUT],
                                     ompi_comm_rank(call->args.comm))) {
-        post->obstacle = MCA_COLL_GPU_MISFIT;
+        post->reason = MCA_COLL_GPU_MISMATCH;
     }
     return MCA_COLL_GPU_COPY;
 }
@@ -68,11 +68,11 @@ mca_coll_gpu_reduction_t mca_coll_gpu_describe_post(const mca_coll_gpu_call_t *c
                                   .form = args->form,
                                   .on_device = 0 != mca_coll_gpu_call_context(call),
                                   .suits_host = mca_coll_gpu_suits_host(args),
-                                  .alone = call->alone};
+                                  .exclusive = call->exclusive};
     const mca_coll_gpu_reduction_t reduction =
         NULL != args->op ? post_reduction(call, post) : post_gather(call, post);
 
-    post->obstacle = MAX(post->obstacle, call->astray ? MCA_COLL_GPU_FAULT : 0);
+    post->reason = MAX(post->reason, call->astray ? MCA_COLL_GPU_FAULT : 0);
     return reduction;
 }
 
@@ -84,19 +84,19 @@ static void whole_reduction(const mca_coll_gpu_call_t *call, mca_coll_gpu_stage_
 
     task->bytes = input->count * mca_coll_gpu_extent(args->type);
     if (MCA_COLL_GPU_ALLREDUCE == args->collective) {
-        task->pattern = MCA_COLL_GPU_REDUCE;
+        task->pattern = MCA_COLL_GPU_PATTERN_ALLREDUCE;
         return;
     }
-    task->pattern = MCA_COLL_GPU_REDUCE_PARTS;
+    task->pattern = MCA_COLL_GPU_PATTERN_REDUCE_SCATTER;
     for (int rank = 0; rank < ompi_comm_size(args->comm); ++rank) {
-        task->wanted[rank] = mca_coll_gpu_wanted_by(call, rank);
+        task->output_ranges[rank] = mca_coll_gpu_wanted_by(call, rank);
     }
-    const mca_coll_gpu_range_t ours = task->wanted[ompi_comm_rank(args->comm)];
+    const mca_coll_gpu_range_t ours = task->output_ranges[ompi_comm_rank(args->comm)];
 
     /* Shifting would overwrite the padding. */
     stage->post.shifts = call->in_place && 0 != ours.at && 0 != ours.bytes;
     if (stage->post.shifts && !input->dense) {
-        stage->post.obstacle = MAX(stage->post.obstacle, MCA_COLL_GPU_GAPS);
+        stage->post.reason = MAX(stage->post.reason, MCA_COLL_GPU_GAPS);
     }
 }
 
@@ -105,18 +105,18 @@ static void whole_gather(const mca_coll_gpu_call_t *call, mca_coll_gpu_stage_t *
     const mca_coll_gpu_buffer_t *output = &call->buffers[MCA_COLL_GPU_OUTPUT];
     mca_coll_gpu_task_t *task = &stage->task;
 
-    task->pattern = MCA_COLL_GPU_GATHER;
+    task->pattern = MCA_COLL_GPU_PATTERN_ALLGATHER;
     task->bytes = 0;
     for (int rank = 0; rank < output->blocks; ++rank) {
         const size_t bytes = mca_coll_gpu_block_bytes(output, rank);
 
         task->shares[rank] = (mca_coll_gpu_range_t){task->bytes, bytes};
         task->bytes += bytes;
-        stage->places[rank] =
+        stage->share_offsets[rank] =
             0 == bytes ? 0 : mca_coll_gpu_block_first(output, rank) - output->first;
     }
     if (!output->dense || !call->buffers[MCA_COLL_GPU_INPUT].dense) {
-        stage->post.obstacle = MAX(stage->post.obstacle, MCA_COLL_GPU_GAPS);
+        stage->post.reason = MAX(stage->post.reason, MCA_COLL_GPU_GAPS);
     }
 }
 

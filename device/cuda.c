@@ -115,26 +115,26 @@ bool mca_coll_gpu_cpu_can_read(const mca_coll_gpu_memory_t *memory)
     return false;
 }
 
-mca_coll_gpu_visit_t mca_coll_gpu_enter(mca_coll_gpu_context_t context)
+mca_coll_gpu_context_guard_t mca_coll_gpu_push_context(mca_coll_gpu_context_t context)
 {
     CUcontext previous = NULL;
 
     if (0 == context
         || (CUDA_SUCCESS == driver.get_context(&previous) && (uintptr_t) previous == context)) {
-        return (mca_coll_gpu_visit_t){0};
+        return (mca_coll_gpu_context_guard_t){0};
     }
     const CUresult result = driver.set_context((CUcontext) context);
     if (CUDA_SUCCESS != result) {
         mca_coll_gpu_fail("making a context current: driver error %d", (int) result);
     }
-    return (mca_coll_gpu_visit_t){(uintptr_t) previous, CUDA_SUCCESS == result,
-                                  CUDA_SUCCESS != result};
+    return (mca_coll_gpu_context_guard_t){(uintptr_t) previous, CUDA_SUCCESS == result,
+                                          CUDA_SUCCESS != result};
 }
 
-void mca_coll_gpu_leave(mca_coll_gpu_visit_t visit)
+void mca_coll_gpu_pop_context(mca_coll_gpu_context_guard_t guard)
 {
-    if (visit.switched) {
-        driver.set_context((CUcontext) visit.previous);
+    if (guard.switched) {
+        driver.set_context((CUcontext) guard.previous);
     }
 }
 
@@ -147,10 +147,10 @@ void mca_coll_gpu_unpin(void *host)
 
     if (CUDA_SUCCESS == driver.get_attributes(1, &attribute, &value, (CUdeviceptr) host)
         && NULL != context) {
-        const mca_coll_gpu_visit_t visit = mca_coll_gpu_enter((uintptr_t) context);
+        const mca_coll_gpu_context_guard_t guard = mca_coll_gpu_push_context((uintptr_t) context);
 
-        mca_coll_gpu_forget(cudaHostUnregister(host));
-        mca_coll_gpu_leave(visit);
+        mca_coll_gpu_clear_error(cudaHostUnregister(host));
+        mca_coll_gpu_pop_context(guard);
     }
 }
 
@@ -159,7 +159,7 @@ hipError_t mca_coll_gpu_malloc_coherent(void **at, size_t bytes)
     return cudaMalloc(at, bytes);
 }
 
-void mca_coll_gpu_read_uuid(int ordinal, mca_coll_gpu_name_t *name)
+void mca_coll_gpu_read_uuid(int ordinal, mca_coll_gpu_gpu_id_t *name)
 {
     CUuuid uuid;
 

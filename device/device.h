@@ -26,13 +26,13 @@ typedef struct {
 typedef struct {
     char bus[16];
     char uuid[16]; /* tells MIG instances apart */
-} mca_coll_gpu_name_t;
+} mca_coll_gpu_gpu_id_t;
 
 typedef struct {
-    mca_coll_gpu_name_t name;
+    mca_coll_gpu_gpu_id_t name;
     int blocks;  /* of ours that are sure to be resident at once */
     int threads; /* of our largest block */
-} mca_coll_gpu_card_t;
+} mca_coll_gpu_gpu_info_t;
 
 typedef struct {
     char bytes[64];
@@ -58,12 +58,12 @@ typedef struct {
     mca_coll_gpu_context_t previous;
     bool switched;
     bool failed; /* with a cause; another context may be current */
-} mca_coll_gpu_visit_t;
+} mca_coll_gpu_context_guard_t;
 
-mca_coll_gpu_visit_t mca_coll_gpu_enter(mca_coll_gpu_context_t context);
-void mca_coll_gpu_leave(mca_coll_gpu_visit_t visit);
+mca_coll_gpu_context_guard_t mca_coll_gpu_push_context(mca_coll_gpu_context_t context);
+void mca_coll_gpu_pop_context(mca_coll_gpu_context_guard_t guard);
 
-int mca_coll_gpu_identify(mca_coll_gpu_card_t *card);
+int mca_coll_gpu_identify(mca_coll_gpu_gpu_info_t *gpu_info);
 
 /* Device memory. With `coherent`, a running kernel sees what other GPUs write to it. */
 int mca_coll_gpu_allocate(size_t bytes, bool coherent, mca_coll_gpu_memory_t *memory);

@@ -65,8 +65,8 @@ static bool ask_agent(hsa_agent_t agent, int attribute, void *value)
 static int ordinal_of(hsa_agent_t agent)
 {
     static _Atomic uint64_t agents[MAX_ORDINALS];
-    mca_coll_gpu_name_t wanted, name;
-    uint32_t domain, place;
+    mca_coll_gpu_gpu_id_t wanted, name;
+    uint32_t domain, location;
 
     for (int ordinal = 0; ordinal < MAX_ORDINALS; ++ordinal) {
         if (agents[ordinal] == agent.handle) {
@@ -74,16 +74,16 @@ static int ordinal_of(hsa_agent_t agent)
         }
     }
     if (!ask_agent(agent, HSA_AMD_AGENT_INFO_DOMAIN, &domain)
-        || !ask_agent(agent, HSA_AMD_AGENT_INFO_BDFID, &place)) {
+        || !ask_agent(agent, HSA_AMD_AGENT_INFO_BDFID, &location)) {
         return -1;
     }
     snprintf(wanted.bus, sizeof(wanted.bus), "%04x:%02x:%02x.%x", domain & 0xffff,
-             place >> 8 & 0xff, place >> 3 & 0x1f, place & 7);
+             location >> 8 & 0xff, location >> 3 & 0x1f, location & 7);
     for (int ordinal = 0; ordinal < MAX_ORDINALS; ++ordinal) {
         const hipError_t error = hipDeviceGetPCIBusId(name.bus, sizeof(name.bus), ordinal);
 
         if (hipSuccess != error) {
-            mca_coll_gpu_forget(error);
+            mca_coll_gpu_clear_error(error);
             break;
         }
         if (0 == strcmp(name.bus, wanted.bus)) {
@@ -138,7 +138,7 @@ void mca_coll_gpu_locate(const void *address, mca_coll_gpu_memory_t *memory)
         *memory = unknown_memory();
     }
     if (hipSuccess != error) {
-        mca_coll_gpu_forget(error);
+        mca_coll_gpu_clear_error(error);
     }
 }
 
@@ -160,7 +160,7 @@ static bool has_large_bar(int ordinal)
         const hipError_t error =
             hipDeviceGetAttribute(&large, hipDeviceAttributeIsLargeBar, ordinal);
         if (hipSuccess != error) {
-            mca_coll_gpu_forget(error);
+            mca_coll_gpu_clear_error(error);
         }
         bars[ordinal] = hipSuccess == error && 0 != large ? LARGE : SMALL;
     }
@@ -183,24 +183,24 @@ bool mca_coll_gpu_cpu_can_read(const mca_coll_gpu_memory_t *memory)
            && info.hostBaseAddress == info.agentBaseAddress;
 }
 
-mca_coll_gpu_visit_t mca_coll_gpu_enter(mca_coll_gpu_context_t context)
+mca_coll_gpu_context_guard_t mca_coll_gpu_push_context(mca_coll_gpu_context_t context)
 {
     const int ordinal = (int) context - 1;
     const int previous = 0 == context ? ordinal : current_device();
 
     if (previous == ordinal) {
-        return (mca_coll_gpu_visit_t){0};
+        return (mca_coll_gpu_context_guard_t){0};
     }
     const bool switched =
         previous >= 0
         && OMPI_SUCCESS == mca_coll_gpu_checked(hipSetDevice(ordinal), "setting the device");
-    return (mca_coll_gpu_visit_t){previous + 1, switched, !switched};
+    return (mca_coll_gpu_context_guard_t){previous + 1, switched, !switched};
 }
 
-void mca_coll_gpu_leave(mca_coll_gpu_visit_t visit)
+void mca_coll_gpu_pop_context(mca_coll_gpu_context_guard_t guard)
 {
-    if (visit.switched) {
-        mca_coll_gpu_checked(hipSetDevice((int) visit.previous - 1), "restoring the device");
+    if (guard.switched) {
+        mca_coll_gpu_checked(hipSetDevice((int) guard.previous - 1), "restoring the device");
     }
 }
 
@@ -210,9 +210,9 @@ void mca_coll_gpu_unpin(void *host)
     hipDeviceptr_t base;
     size_t size = 0;
 
-    mca_coll_gpu_forget(hipMemGetAddressRange(&base, &size, host));
+    mca_coll_gpu_clear_error(hipMemGetAddressRange(&base, &size, host));
     if (foreign_size != size) {
-        mca_coll_gpu_forget(hipHostUnregister(host));
+        mca_coll_gpu_clear_error(hipHostUnregister(host));
     }
 }
 
@@ -227,7 +227,7 @@ static hipError_t malloc_fine_grained(void **at, size_t bytes, unsigned flags)
     }
     if (HSA_STATUS_SUCCESS == hsa_amd_pointer_info(*at, &info, NULL, NULL, NULL)
         && 0 != (info.global_flags & HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_COARSE_GRAINED)) {
-        mca_coll_gpu_forget(hipFree(*at));
+        mca_coll_gpu_clear_error(hipFree(*at));
         return hipErrorNotSupported;
     }
     return hipSuccess;
@@ -242,13 +242,13 @@ hipError_t mca_coll_gpu_malloc_coherent(void **at, size_t bytes)
     if (hipSuccess == error) {
         return error;
     }
-    mca_coll_gpu_forget(error);
+    mca_coll_gpu_clear_error(error);
 #    endif
     return malloc_fine_grained(at, bytes, hipDeviceMallocFinegrained);
 }
 
 /* A UUID can be a placeholder here, and from 6.2 the bus id tells partitions apart. */
-void mca_coll_gpu_read_uuid(int ordinal, mca_coll_gpu_name_t *name)
+void mca_coll_gpu_read_uuid(int ordinal, mca_coll_gpu_gpu_id_t *name)
 {
     (void) ordinal;
     (void) name;

@@ -16,17 +16,17 @@ enum {
 int mca_coll_gpu_launcher_open(mca_coll_gpu_launcher_t *launcher)
 {
     const size_t page = sysconf(_SC_PAGESIZE);
-    const size_t bytes = round_up(sizeof(mca_coll_gpu_console_t), page);
+    const size_t bytes = round_up(sizeof(mca_coll_gpu_mailbox_t), page);
     hipStream_t stream;
 
     /* Our own memory, unlike the runtime's, is still there after a device reset. */
-    *launcher = (mca_coll_gpu_launcher_t){.console = aligned_alloc(page, bytes)};
-    if (NULL == launcher->console) {
+    *launcher = (mca_coll_gpu_launcher_t){.mailbox = aligned_alloc(page, bytes)};
+    if (NULL == launcher->mailbox) {
         return mca_coll_gpu_fail("out of host memory");
     }
-    memset(launcher->console, 0, bytes);
+    memset(launcher->mailbox, 0, bytes);
     const int rc =
-        mca_coll_gpu_pin(launcher->console, bytes, (char **) &launcher->console_on_device);
+        mca_coll_gpu_pin(launcher->mailbox, bytes, (char **) &launcher->mailbox_on_device);
     if (OMPI_SUCCESS != rc) {
         return rc;
     }
@@ -41,21 +41,21 @@ void mca_coll_gpu_launcher_close(mca_coll_gpu_launcher_t *launcher, bool alive)
     if (alive && NULL != launcher->own_stream) {
         mca_coll_gpu_checked(hipStreamDestroy(launcher->own_stream), "destroying a stream");
     }
-    if (NULL != launcher->console) {
-        mca_coll_gpu_unpin(launcher->console);
-        free(launcher->console);
+    if (NULL != launcher->mailbox) {
+        mca_coll_gpu_unpin(launcher->mailbox);
+        free(launcher->mailbox);
     }
     *launcher = (mca_coll_gpu_launcher_t){0};
 }
 
-void mca_coll_gpu_launcher_aim(mca_coll_gpu_launcher_t *launcher, bool behind_default_stream)
+void mca_coll_gpu_launcher_set_stream(mca_coll_gpu_launcher_t *launcher, bool behind_default_stream)
 {
     launcher->stream = behind_default_stream ? NULL : launcher->own_stream;
 }
 
 int mca_coll_gpu_launcher_upload(mca_coll_gpu_launcher_t *launcher, void *to, size_t words)
 {
-    return mca_coll_gpu_checked(hipMemcpyAsync(to, launcher->console->program,
+    return mca_coll_gpu_checked(hipMemcpyAsync(to, launcher->mailbox->program,
                                                words * sizeof(uint64_t), hipMemcpyHostToDevice,
                                                launcher->stream),
                                 "uploading a program");
@@ -93,7 +93,7 @@ int mca_coll_gpu_launch(mca_coll_gpu_launcher_t *launcher, const mca_coll_gpu_la
 static bool collect(mca_coll_gpu_launcher_t *launcher)
 {
     for (; launcher->ended < launcher->blocks; ++launcher->ended) {
-        uint32_t *word = launcher->console->signals.status[launcher->ended];
+        uint32_t *word = launcher->mailbox->signals.status[launcher->ended];
 
         /* Pairs with the release in end_block. */
         const uint32_t status = __atomic_load_n(word, __ATOMIC_ACQUIRE);
@@ -108,7 +108,7 @@ static bool collect(mca_coll_gpu_launcher_t *launcher)
 
 static void set_abort(mca_coll_gpu_launcher_t *launcher, uint32_t value)
 {
-    __atomic_store_n(launcher->console->signals.abort, value, __ATOMIC_RELAXED);
+    __atomic_store_n(launcher->mailbox->signals.abort, value, __ATOMIC_RELAXED);
 }
 
 bool mca_coll_gpu_launcher_ended(mca_coll_gpu_launcher_t *launcher, int *rc)
@@ -117,12 +117,12 @@ bool mca_coll_gpu_launcher_ended(mca_coll_gpu_launcher_t *launcher, int *rc)
 
     if (!launcher->by_flag || !collect(launcher)) {
         if ((launcher->by_flag && 0 != ++launcher->polls % POLLS_BETWEEN_QUERIES)
-            || !mca_coll_gpu_stream_is_idle(launcher->stream, launcher->console->signals.abort,
+            || !mca_coll_gpu_stream_is_idle(launcher->stream, launcher->mailbox->signals.abort,
                                             &stream_rc)) {
             return false;
         }
         if (!collect(launcher) || OMPI_SUCCESS != stream_rc) {
-            memset(launcher->console->signals.status, 0, sizeof(launcher->console->signals.status));
+            memset(launcher->mailbox->signals.status, 0, sizeof(launcher->mailbox->signals.status));
             *rc = OMPI_SUCCESS != stream_rc ? stream_rc
                                             : mca_coll_gpu_fail("a kernel ended without its flag");
         }

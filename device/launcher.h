@@ -15,11 +15,11 @@ typedef struct {
     mca_coll_gpu_signals_t signals;
     uint32_t cursors[MCA_COLL_GPU_MAX_LANES];
     uint64_t program[MCA_COLL_GPU_PROGRAM_WORDS];
-} mca_coll_gpu_console_t;
+} mca_coll_gpu_mailbox_t;
 
 typedef struct {
-    mca_coll_gpu_console_t *console;
-    mca_coll_gpu_console_t *console_on_device;
+    mca_coll_gpu_mailbox_t *mailbox;
+    mca_coll_gpu_mailbox_t *mailbox_on_device;
     mca_coll_gpu_graphs_t *graphs;
     void *own_stream;
     void *stream; /* of the launch under way */
@@ -36,7 +36,8 @@ void mca_coll_gpu_launcher_close(mca_coll_gpu_launcher_t *launcher, bool alive);
 
 /* Chooses the stream of the next launches. Behind the default stream, a kernel need not be held
  * back until that stream is idle. */
-void mca_coll_gpu_launcher_aim(mca_coll_gpu_launcher_t *launcher, bool behind_default_stream);
+void mca_coll_gpu_launcher_set_stream(mca_coll_gpu_launcher_t *launcher,
+                                      bool behind_default_stream);
 
 /* Copies the console's program to device memory, ahead of the next launch. */
 int mca_coll_gpu_launcher_upload(mca_coll_gpu_launcher_t *launcher, void *to, size_t words);

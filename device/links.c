@@ -8,7 +8,7 @@
 #include <string.h>
 
 /* Reads domain:bus:device.function. */
-static mca_coll_gpu_pci_t address_of(const mca_coll_gpu_name_t *name)
+static mca_coll_gpu_pci_t address_of(const mca_coll_gpu_gpu_id_t *name)
 {
     unsigned field[4] = {0};
     const char *at = name->bus;
@@ -46,8 +46,8 @@ static uint8_t pci_distance(mca_coll_gpu_pci_t a, mca_coll_gpu_pci_t b)
     return shared >= 2 ? 0 : 1 == shared ? 1 : 2;
 }
 
-mca_coll_gpu_link_t mca_coll_gpu_link_between(const mca_coll_gpu_name_t *a,
-                                              const mca_coll_gpu_name_t *b)
+mca_coll_gpu_link_t mca_coll_gpu_link_between(const mca_coll_gpu_gpu_id_t *a,
+                                              const mca_coll_gpu_gpu_id_t *b)
 {
     if (0 == memcmp(a, b, sizeof(*a))) {
         return (mca_coll_gpu_link_t){MCA_COLL_GPU_LINK_SAME, 0};

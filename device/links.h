@@ -20,8 +20,8 @@ typedef struct {
 } mca_coll_gpu_link_t;
 
 /* HOST only if the driver rules peer access out. Otherwise opening a handle tells. */
-mca_coll_gpu_link_t mca_coll_gpu_link_between(const mca_coll_gpu_name_t *a,
-                                              const mca_coll_gpu_name_t *b);
+mca_coll_gpu_link_t mca_coll_gpu_link_between(const mca_coll_gpu_gpu_id_t *a,
+                                              const mca_coll_gpu_gpu_id_t *b);
 
 typedef struct {
     unsigned domain, bus, device, function;

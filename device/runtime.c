@@ -8,7 +8,7 @@
 
 _Static_assert(sizeof(hipIpcMemHandle_t) == sizeof(mca_coll_gpu_handle_t), "handles are copied");
 
-void mca_coll_gpu_forget(hipError_t error)
+void mca_coll_gpu_clear_error(hipError_t error)
 {
     if (hipPeekAtLastError() == error) {
         (void) hipGetLastError();
@@ -20,7 +20,7 @@ int mca_coll_gpu_checked(hipError_t error, const char *doing)
     if (hipSuccess == error) {
         return OMPI_SUCCESS;
     }
-    mca_coll_gpu_forget(error);
+    mca_coll_gpu_clear_error(error);
     return mca_coll_gpu_fail("%s: %s", doing, hipGetErrorString(error));
 }
 
@@ -32,22 +32,23 @@ bool mca_coll_gpu_is_alive(const mca_coll_gpu_memory_t *memory)
     return 0 != now.context && now.id == memory->id;
 }
 
-int mca_coll_gpu_identify(mca_coll_gpu_card_t *card)
+int mca_coll_gpu_identify(mca_coll_gpu_gpu_info_t *gpu_info)
 {
     const char *doing = "identifying the GPU";
     int ordinal;
 
-    memset(card, 0, sizeof(*card));
+    memset(gpu_info, 0, sizeof(*gpu_info));
     MCA_COLL_GPU_TRY(hipGetDevice(&ordinal), doing);
-    MCA_COLL_GPU_TRY(hipDeviceGetPCIBusId(card->name.bus, sizeof(card->name.bus), ordinal), doing);
+    MCA_COLL_GPU_TRY(hipDeviceGetPCIBusId(gpu_info->name.bus, sizeof(gpu_info->name.bus), ordinal),
+                     doing);
     MCA_COLL_GPU_TRY(
-        hipDeviceGetAttribute(&card->blocks, hipDeviceAttributeMultiprocessorCount, ordinal),
+        hipDeviceGetAttribute(&gpu_info->blocks, hipDeviceAttributeMultiprocessorCount, ordinal),
         doing);
     MCA_COLL_GPU_TRY(
-        hipDeviceGetAttribute(&card->threads, hipDeviceAttributeMaxThreadsPerBlock, ordinal),
+        hipDeviceGetAttribute(&gpu_info->threads, hipDeviceAttributeMaxThreadsPerBlock, ordinal),
         doing);
-    card->threads = MIN(card->threads, MCA_COLL_GPU_MAX_THREADS);
-    mca_coll_gpu_read_uuid(ordinal, &card->name);
+    gpu_info->threads = MIN(gpu_info->threads, MCA_COLL_GPU_MAX_THREADS);
+    mca_coll_gpu_read_uuid(ordinal, &gpu_info->name);
     return OMPI_SUCCESS;
 }
 
@@ -59,7 +60,7 @@ int mca_coll_gpu_allocate(size_t bytes, bool coherent, mca_coll_gpu_memory_t *me
                      "allocating device memory");
     mca_coll_gpu_locate(at, memory);
     if (0 == memory->context || memory->base != at) {
-        mca_coll_gpu_forget(hipFree(at));
+        mca_coll_gpu_clear_error(hipFree(at));
         *memory = (mca_coll_gpu_memory_t){0};
         return mca_coll_gpu_fail("the runtime does not describe the memory that it allocated");
     }
@@ -79,7 +80,7 @@ int mca_coll_gpu_pin(void *host, size_t bytes, char **device)
     const hipError_t error = hipHostGetDevicePointer((void **) device, host, 0);
 
     if (hipSuccess != error) {
-        mca_coll_gpu_forget(error);
+        mca_coll_gpu_clear_error(error);
         MCA_COLL_GPU_TRY(
             hipHostRegister(host, bytes, hipHostRegisterPortable | hipHostRegisterMapped),
             "pinning host memory");

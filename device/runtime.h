@@ -10,7 +10,7 @@
 int mca_coll_gpu_checked(hipError_t error, const char *doing);
 
 /* Takes an expected error back. */
-void mca_coll_gpu_forget(hipError_t error);
+void mca_coll_gpu_clear_error(hipError_t error);
 
 /* Whether a stream is idle, or has failed and so set *rc. Then any kernel that waits is ended
  * through `abort`. */
@@ -26,6 +26,6 @@ bool mca_coll_gpu_stream_is_idle(hipStream_t stream, uint32_t *abort, int *rc);
 
 /* From cuda.c or hip.c. */
 hipError_t mca_coll_gpu_malloc_coherent(void **at, size_t bytes);
-void mca_coll_gpu_read_uuid(int ordinal, mca_coll_gpu_name_t *name);
+void mca_coll_gpu_read_uuid(int ordinal, mca_coll_gpu_gpu_id_t *name);
 
 #endif

@@ -7,7 +7,7 @@
  * has. It does say so of an allocation. */
 typedef struct {
     mca_coll_gpu_stream_t stream;
-    mca_coll_gpu_memory_t witness;
+    mca_coll_gpu_memory_t reset_probe;
 } side_t;
 
 static side_t sides[64];
@@ -15,27 +15,27 @@ static opal_mutex_t sides_lock = OPAL_MUTEX_STATIC_INIT;
 
 static bool is_open(const side_t *side)
 {
-    return NULL != side->stream.handle && mca_coll_gpu_is_alive(&side->witness);
+    return NULL != side->stream.handle && mca_coll_gpu_is_alive(&side->reset_probe);
 }
 
 static void open_side(side_t *side, mca_coll_gpu_context_t context)
 {
-    const mca_coll_gpu_visit_t visit = mca_coll_gpu_enter(context);
+    const mca_coll_gpu_context_guard_t guard = mca_coll_gpu_push_context(context);
     hipStream_t stream;
 
     /* The stream comes first, since freeing the witness would wait for the whole GPU. */
     *side = (side_t){.stream.context = context};
-    if (!visit.failed
+    if (!guard.failed
         && OMPI_SUCCESS
                == mca_coll_gpu_checked(hipStreamCreateWithFlags(&stream, hipStreamNonBlocking),
                                        "creating a stream")) {
-        if (OMPI_SUCCESS == mca_coll_gpu_allocate(1, false, &side->witness)) {
+        if (OMPI_SUCCESS == mca_coll_gpu_allocate(1, false, &side->reset_probe)) {
             side->stream.handle = stream;
         } else {
             mca_coll_gpu_checked(hipStreamDestroy(stream), "destroying a stream");
         }
     }
-    mca_coll_gpu_leave(visit);
+    mca_coll_gpu_pop_context(guard);
 }
 
 mca_coll_gpu_stream_t mca_coll_gpu_side_stream(mca_coll_gpu_context_t context)
@@ -63,11 +63,12 @@ void mca_coll_gpu_side_streams_close(void)
 {
     for (side_t *side = sides; side < sides + MCA_COLL_GPU_COUNT(sides); ++side) {
         if (is_open(side)) {
-            const mca_coll_gpu_visit_t visit = mca_coll_gpu_enter(side->stream.context);
+            const mca_coll_gpu_context_guard_t guard =
+                mca_coll_gpu_push_context(side->stream.context);
 
             mca_coll_gpu_checked(hipStreamDestroy(side->stream.handle), "destroying a stream");
-            mca_coll_gpu_free(&side->witness);
-            mca_coll_gpu_leave(visit);
+            mca_coll_gpu_free(&side->reset_probe);
+            mca_coll_gpu_pop_context(guard);
         }
         *side = (side_t){0};
     }
@@ -98,7 +99,7 @@ bool mca_coll_gpu_stream_is_idle(hipStream_t stream, uint32_t *abort, int *rc)
     const hipError_t error = hipStreamQuery(stream);
 
     if (hipErrorNotReady == error) {
-        mca_coll_gpu_forget(error);
+        mca_coll_gpu_clear_error(error);
         return false;
     }
     if (hipSuccess != error) {
@@ -106,8 +107,8 @@ bool mca_coll_gpu_stream_is_idle(hipStream_t stream, uint32_t *abort, int *rc)
         if (NULL != abort) {
             __atomic_store_n(abort, 1, __ATOMIC_RELAXED);
         }
-        mca_coll_gpu_forget(error);
-        mca_coll_gpu_forget(hipStreamSynchronize(stream));
+        mca_coll_gpu_clear_error(error);
+        mca_coll_gpu_clear_error(hipStreamSynchronize(stream));
         *rc = mca_coll_gpu_checked(error, "waiting for a stream");
     }
     return true;
@@ -118,11 +119,11 @@ bool mca_coll_gpu_is_idle(mca_coll_gpu_stream_t stream, int *rc)
     if (0 == stream.context) {
         return true;
     }
-    const mca_coll_gpu_visit_t visit = mca_coll_gpu_enter(stream.context);
-    const bool idle = visit.failed || mca_coll_gpu_stream_is_idle(stream.handle, NULL, rc);
+    const mca_coll_gpu_context_guard_t guard = mca_coll_gpu_push_context(stream.context);
+    const bool idle = guard.failed || mca_coll_gpu_stream_is_idle(stream.handle, NULL, rc);
 
-    *rc = visit.failed ? OMPI_ERROR : *rc;
-    mca_coll_gpu_leave(visit);
+    *rc = guard.failed ? OMPI_ERROR : *rc;
+    mca_coll_gpu_pop_context(guard);
     return idle;
 }
 
@@ -159,10 +160,10 @@ mca_coll_gpu_mark_t mca_coll_gpu_mark(mca_coll_gpu_context_t context)
     if (mca_coll_gpu_is_idle(mca_coll_gpu_default_stream(context), &rc)) {
         mark.context = OMPI_SUCCESS == rc ? 0 : context;
     } else {
-        const mca_coll_gpu_visit_t visit = mca_coll_gpu_enter(context);
+        const mca_coll_gpu_context_guard_t guard = mca_coll_gpu_push_context(context);
 
-        mark.event = visit.failed ? NULL : record_event();
-        mca_coll_gpu_leave(visit);
+        mark.event = guard.failed ? NULL : record_event();
+        mca_coll_gpu_pop_context(guard);
     }
     return mark;
 }
@@ -173,7 +174,7 @@ bool mca_coll_gpu_mark_passed(mca_coll_gpu_mark_t *mark, int *rc)
         const hipError_t error = hipEventQuery(mark->event);
 
         if (hipSuccess != error) {
-            mca_coll_gpu_forget(error);
+            mca_coll_gpu_clear_error(error);
         }
         if (hipErrorNotReady == error) {
             return false;

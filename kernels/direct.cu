@@ -12,7 +12,7 @@ using args_t = mca_coll_gpu_direct_args_t;
 
 /* A kernel begins when the work before it on its stream is done. So once the same block of every
  * member has come, all their buffers are ready. Returns false if the host aborts the wait. */
-MCA_COLL_GPU_DEVICE bool pass_gate(const args_t &args, const program &words)
+MCA_COLL_GPU_DEVICE bool entry_barrier(const args_t &args, const program &words)
 {
     bool passed = true;
 
@@ -32,12 +32,12 @@ MCA_COLL_GPU_DEVICE bool pass_gate(const args_t &args, const program &words)
 MCA_COLL_GPU_DEVICE void direct(const args_t &args)
 {
     const program words{args.near, args.far};
-    const bool passed = 0 == args.members || pass_gate(args, words);
-    const bool tiled = passed && nullptr != args.dealt;
-    crew by = tiled ? crew{thread_index(), block_threads()}
-                    : crew{block_index() * block_threads() + thread_index(),
-                           grid_blocks() * block_threads()};
-    dealer tiles{args.dealt, args.tile_bits, block_index()};
+    const bool passed = 0 == args.members || entry_barrier(args, words);
+    const bool tiled = passed && nullptr != args.tile_counter;
+    thread_group by = tiled ? thread_group{thread_index(), block_threads()}
+                            : thread_group{block_index() * block_threads() + thread_index(),
+                                           grid_blocks() * block_threads()};
+    tile_queue tiles{args.tile_counter, args.tile_bits, block_index()};
 
     begin_block();
     MCA_COLL_GPU_KEEP_ROLLED

@@ -172,7 +172,7 @@ enum {
 typedef struct {
     mca_coll_gpu_signals_t *signals; /* NULL if the host waits for the stream */
     const uint64_t *far;             /* the program, where it does not fit `near` */
-    uint32_t *dealt;                 /* counts tiles, and is 0 between launches; NULL for none */
+    uint32_t *tile_counter;          /* counts tiles, and is 0 between launches; NULL for none */
     mca_coll_gpu_reduction_t reduction;
     uint8_t members; /* whose words follow the moves; 0 if there is no gate */
     uint8_t member;

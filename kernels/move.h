@@ -60,10 +60,10 @@ struct window {
 
 /* The threads that share a series of moves. Each short move starts at the threads that the last
  * one left idle, so that the series runs side by side. */
-struct crew {
+struct thread_group {
     uint32_t thread, threads;
 
-    MCA_COLL_GPU_METHOD void pass_on(uint64_t bytes)
+    MCA_COLL_GPU_METHOD void rotate(uint64_t bytes)
     {
         if (bytes < uint64_t(threads) * sizeof(pack)) {
             const uint32_t used = (uint32_t(bytes) + row - 1) / row * warp;
@@ -136,7 +136,7 @@ MCA_COLL_GPU_DEVICE void move_several(const mca_coll_gpu_shape_t &shape, const O
 /* Runs `bytes` of a move, or the part of them that lies in a window. */
 template <typename Operands>
 MCA_COLL_GPU_DEVICE void run_move(const mca_coll_gpu_shape_t &shape, uint64_t bytes,
-                                  const Operands &operands, crew &by,
+                                  const Operands &operands, thread_group &by,
                                   const mca_coll_gpu_reduction_t &reduction, window part = {})
 {
     const uint32_t step = by.threads * sizeof(pack);
@@ -165,7 +165,7 @@ MCA_COLL_GPU_DEVICE void run_move(const mca_coll_gpu_shape_t &shape, uint64_t by
         }
         at += count * step;
     }
-    by.pass_on(end);
+    by.rotate(end);
 }
 
 } // namespace coll_gpu

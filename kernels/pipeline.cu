@@ -54,7 +54,7 @@ MCA_COLL_GPU_DEVICE phase phase_at(const program &words, uint32_t at)
 }
 
 /* Sets the calling thread's link to where it stands after `done` phases. */
-MCA_COLL_GPU_DEVICE void wind(link &l, const program &words, const track &t, uint32_t done)
+MCA_COLL_GPU_DEVICE void seek(link &l, const program &words, const track &t, uint32_t done)
 {
     const uint32_t rounds_done = 0 == done ? 0 : done / t.phases;
 
@@ -104,7 +104,7 @@ MCA_COLL_GPU_DEVICE void run_moves(const args_t &args, const program &words, con
 {
     const origins &origin = block_shared<origins>();
     const uint64_t offset = origin[MCA_COLL_GPU_ADDRESS];
-    crew block{thread_index(), block_threads()};
+    thread_group block{thread_index(), block_threads()};
 
     MCA_COLL_GPU_KEEP_ROLLED
     for (uint32_t at = p.moves_at; at < p.end;) {
@@ -138,7 +138,7 @@ MCA_COLL_GPU_DEVICE bool run_lane(const args_t &args, const program &words, uint
     if (thread_index() < args.members) {
         l = link{};
         l.ends = ends_of(words, args.members_at, args.member, lane);
-        wind(l, words, t, step);
+        seek(l, words, t, step);
     }
     MCA_COLL_GPU_KEEP_ROLLED
     for (uint32_t skipped = round * t.phases; skipped < step; ++skipped) {

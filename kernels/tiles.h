@@ -14,11 +14,11 @@ namespace coll_gpu
 {
 
 /* All threads of a block make the same calls. A block's first tile has the block's own number. */
-struct dealer {
-    uint32_t *dealt;
+struct tile_queue {
+    uint32_t *tile_counter;
     uint32_t bits;
     uint32_t tile; /* counted from the first of the current move */
-    uint32_t drawn = 0, turn = 0, passed = 0;
+    uint32_t next_tile = 0, turn = 0, passed = 0;
 
     /* Returns false if the block's tile lies in a later move. Otherwise it draws the next one,
      * whose number arrives while this one is being moved. */
@@ -35,7 +35,7 @@ struct dealer {
         part.begin = 0 == tile ? 0 : (uint64_t(tile) << bits) - skew;
         part.end = (uint64_t(tile + 1) << bits) - skew;
         if (0 == thread_index()) {
-            drawn = increment(dealt);
+            next_tile = increment(tile_counter);
         }
         return true;
     }
@@ -43,13 +43,13 @@ struct dealer {
     /* The two words alternate, so one barrier is enough. */
     MCA_COLL_GPU_METHOD void close()
     {
-        uint32_t &shown = block_shared<uint32_t[2]>()[turn++ % 2];
+        uint32_t &broadcast = block_shared<uint32_t[2]>()[turn++ % 2];
 
         if (0 == thread_index()) {
-            shown = drawn;
+            broadcast = next_tile;
         }
         barrier();
-        tile = grid_blocks() + uniform(int(shown)) - passed;
+        tile = grid_blocks() + uniform(int(broadcast)) - passed;
     }
 
     /* After the last move. There was a draw for each tile, and the block with the last clears the
@@ -57,7 +57,7 @@ struct dealer {
     MCA_COLL_GPU_METHOD void end() const
     {
         if (0 == thread_index() && grid_blocks() - 1 == tile) {
-            store(dealt, 0U);
+            store(tile_counter, 0U);
         }
     }
 };

@@ -51,63 +51,64 @@ bool mca_coll_gpu_exchanged(mca_coll_gpu_exchange_t *exchange)
     return true;
 }
 
-bool mca_coll_gpu_poll(mca_coll_gpu_poll_t *poll, ompi_communicator_t *comm, int tag, bool *any)
+bool mca_coll_gpu_logical_or(mca_coll_gpu_logical_or_t *poll, ompi_communicator_t *comm, int tag,
+                             bool *any)
 {
     const int size = ompi_comm_size(comm), rank = ompi_comm_rank(comm);
 
     RESUMABLE (poll->at) {
         poll->exchange = (mca_coll_gpu_exchange_t){.comm = comm, .tag = tag};
         for (poll->distance = 1; poll->distance < size; poll->distance *= 2) {
-            mca_coll_gpu_receive(&poll->exchange, &poll->heard, sizeof(bool),
+            mca_coll_gpu_receive(&poll->exchange, &poll->received, sizeof(bool),
                                  (rank + poll->distance) % size);
             mca_coll_gpu_send(&poll->exchange, any, sizeof(bool),
                               (rank + size - poll->distance) % size);
             AWAIT(mca_coll_gpu_exchanged(&poll->exchange));
-            *any |= poll->heard;
+            *any |= poll->received;
         }
     }
     return DONE;
 }
 
-void *mca_coll_gpu_census_begin(mca_coll_gpu_census_t *census, size_t record)
+void *mca_coll_gpu_bootstrap_begin(mca_coll_gpu_bootstrap_t *bootstrap, size_t record)
 {
-    mca_coll_gpu_census_end(census);
-    census->record = record;
-    census->records = calloc(ompi_comm_size(census->exchange.comm), record);
-    return census->records;
+    mca_coll_gpu_bootstrap_end(bootstrap);
+    bootstrap->record = record;
+    bootstrap->records = calloc(ompi_comm_size(bootstrap->exchange.comm), record);
+    return bootstrap->records;
 }
 
 /* Bruck's allgather. */
-bool mca_coll_gpu_census_take(mca_coll_gpu_census_t *census)
+bool mca_coll_gpu_bootstrap_allgather(mca_coll_gpu_bootstrap_t *bootstrap)
 {
-    const int size = ompi_comm_size(census->exchange.comm);
-    const int rank = ompi_comm_rank(census->exchange.comm);
+    const int size = ompi_comm_size(bootstrap->exchange.comm);
+    const int rank = ompi_comm_rank(bootstrap->exchange.comm);
 
-    RESUMABLE (census->at) {
-        for (census->known = 1; census->known < size; census->known *= 2) {
-            const size_t bytes = MIN(census->known, size - census->known) * census->record;
+    RESUMABLE (bootstrap->at) {
+        for (bootstrap->known = 1; bootstrap->known < size; bootstrap->known *= 2) {
+            const size_t bytes = MIN(bootstrap->known, size - bootstrap->known) * bootstrap->record;
 
-            mca_coll_gpu_receive(&census->exchange,
-                                 census->records + census->known * census->record, bytes,
-                                 (rank + census->known) % size);
-            mca_coll_gpu_send(&census->exchange, census->records, bytes,
-                              (rank + size - census->known) % size);
-            AWAIT(mca_coll_gpu_exchanged(&census->exchange));
+            mca_coll_gpu_receive(&bootstrap->exchange,
+                                 bootstrap->records + bootstrap->known * bootstrap->record, bytes,
+                                 (rank + bootstrap->known) % size);
+            mca_coll_gpu_send(&bootstrap->exchange, bootstrap->records, bytes,
+                              (rank + size - bootstrap->known) % size);
+            AWAIT(mca_coll_gpu_exchanged(&bootstrap->exchange));
         }
     }
     return DONE;
 }
 
-const void *mca_coll_gpu_census_record(const mca_coll_gpu_census_t *census, int rank)
+const void *mca_coll_gpu_bootstrap_record(const mca_coll_gpu_bootstrap_t *bootstrap, int rank)
 {
-    const int size = ompi_comm_size(census->exchange.comm);
+    const int size = ompi_comm_size(bootstrap->exchange.comm);
 
-    return census->records
-           + (rank + size - ompi_comm_rank(census->exchange.comm)) % size * census->record;
+    return bootstrap->records
+           + (rank + size - ompi_comm_rank(bootstrap->exchange.comm)) % size * bootstrap->record;
 }
 
-void mca_coll_gpu_census_end(mca_coll_gpu_census_t *census)
+void mca_coll_gpu_bootstrap_end(mca_coll_gpu_bootstrap_t *bootstrap)
 {
-    free(census->records);
-    census->records = NULL;
+    free(bootstrap->records);
+    bootstrap->records = NULL;
 }

@@ -29,11 +29,12 @@ bool mca_coll_gpu_exchanged(mca_coll_gpu_exchange_t *exchange);
 typedef struct {
     mca_coll_gpu_exchange_t exchange;
     int at, distance;
-    bool heard;
-} mca_coll_gpu_poll_t;
+    bool received;
+} mca_coll_gpu_logical_or_t;
 
 /* Resumable: sets *any if it is set on any rank, in a logarithmic number of steps. */
-bool mca_coll_gpu_poll(mca_coll_gpu_poll_t *poll, ompi_communicator_t *comm, int tag, bool *any);
+bool mca_coll_gpu_logical_or(mca_coll_gpu_logical_or_t *poll, ompi_communicator_t *comm, int tag,
+                             bool *any);
 
 /* Gives every rank of the communicator every rank's record, in a logarithmic number of steps. */
 typedef struct {
@@ -42,15 +43,15 @@ typedef struct {
     int known;
     size_t record;
     char *records; /* starting with our own */
-} mca_coll_gpu_census_t;
+} mca_coll_gpu_bootstrap_t;
 
 /* Forgets the last census. The caller fills in the zeroed record that it returns, or gets NULL. */
-void *mca_coll_gpu_census_begin(mca_coll_gpu_census_t *census, size_t record);
+void *mca_coll_gpu_bootstrap_begin(mca_coll_gpu_bootstrap_t *bootstrap, size_t record);
 
 /* Resumable. A failure is in exchange.rc. */
-bool mca_coll_gpu_census_take(mca_coll_gpu_census_t *census);
+bool mca_coll_gpu_bootstrap_allgather(mca_coll_gpu_bootstrap_t *bootstrap);
 
-const void *mca_coll_gpu_census_record(const mca_coll_gpu_census_t *census, int rank);
-void mca_coll_gpu_census_end(mca_coll_gpu_census_t *census);
+const void *mca_coll_gpu_bootstrap_record(const mca_coll_gpu_bootstrap_t *bootstrap, int rank);
+void mca_coll_gpu_bootstrap_end(mca_coll_gpu_bootstrap_t *bootstrap);
 
 #endif

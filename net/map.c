@@ -48,7 +48,7 @@ bool mca_coll_gpu_map_init(mca_coll_gpu_map_t *map, const uint64_t *hosts, int s
         }
         if (rank == entries[i].rank) {
             map->node = map->nodes - 1;
-            map->place = i - map->starts[map->node];
+            map->local_rank = i - map->starts[map->node];
         }
     }
     map->starts[map->nodes] = size;

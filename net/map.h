@@ -8,10 +8,10 @@
 /* Nodes are numbered by their lowest ranks, and a node's ranks rise. */
 typedef struct {
     int nodes;
-    int node, place;  /* ours, and our place among its ranks */
-    int fewest, most; /* ranks on a node */
-    int *ranks;       /* node by node */
-    int *starts;      /* of each node in `ranks`, and then the end */
+    int node, local_rank; /* ours, and our place among its ranks */
+    int fewest, most;     /* ranks on a node */
+    int *ranks;           /* node by node */
+    int *starts;          /* of each node in `ranks`, and then the end */
 } mca_coll_gpu_map_t;
 
 /* `hosts` names each rank's node. Returns false if there is no memory. */

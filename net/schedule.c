@@ -54,10 +54,10 @@ static mca_coll_gpu_step_t spreading(int nodes, int node, int step)
 
 int mca_coll_gpu_steps(mca_coll_gpu_schedule_t schedule, int nodes)
 {
-    if (MCA_COLL_GPU_DOUBLING == schedule) {
+    if (MCA_COLL_GPU_RECURSIVE_DOUBLING == schedule) {
         return floor_log2(nodes) + (0 == (nodes & (nodes - 1)) ? 0 : 2);
     }
-    return ceil_log2(nodes) * (MCA_COLL_GPU_HALVING == schedule ? 2 : 1);
+    return ceil_log2(nodes) * (MCA_COLL_GPU_RECURSIVE_HALVING == schedule ? 2 : 1);
 }
 
 mca_coll_gpu_step_t mca_coll_gpu_step(mca_coll_gpu_schedule_t schedule, int nodes, int node,
@@ -66,9 +66,9 @@ mca_coll_gpu_step_t mca_coll_gpu_step(mca_coll_gpu_schedule_t schedule, int node
     const int levels = ceil_log2(nodes);
 
     switch (schedule) {
-    case MCA_COLL_GPU_DOUBLING:
+    case MCA_COLL_GPU_RECURSIVE_DOUBLING:
         return doubling(nodes, node, step);
-    case MCA_COLL_GPU_HALVING:
+    case MCA_COLL_GPU_RECURSIVE_HALVING:
         return step < levels ? halving(nodes, node, step) : spreading(nodes, node, step - levels);
     default:
         return spreading(nodes, node, step);

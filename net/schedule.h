@@ -14,9 +14,9 @@
 #include <stdbool.h>
 
 typedef enum {
-    MCA_COLL_GPU_DOUBLING,  /* every node ends with the reduction of all */
-    MCA_COLL_GPU_HALVING,   /* likewise; the operation must commute */
-    MCA_COLL_GPU_SPREADING, /* node i starts with block i, and ends with all */
+    MCA_COLL_GPU_RECURSIVE_DOUBLING, /* every node ends with the reduction of all */
+    MCA_COLL_GPU_RECURSIVE_HALVING,  /* likewise; the operation must commute */
+    MCA_COLL_GPU_BRUCK_ALLGATHER,    /* node i starts with block i, and ends with all */
 } mca_coll_gpu_schedule_t;
 
 /* No message if it has no blocks. They may run past the last block, and on from the first. */

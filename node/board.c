@@ -5,26 +5,29 @@
 #include <limits.h>
 #include <string.h>
 
-void mca_coll_gpu_board_init(mca_coll_gpu_board_t *board, void *seats, int size, int rank)
+void mca_coll_gpu_board_init(mca_coll_gpu_board_t *board, void *entries, int size, int rank)
 {
     /* Counters start just below their wrap, so that every job passes it early. */
-    *board = (mca_coll_gpu_board_t){
-        .seats = seats, .size = size, .rank = rank, .meeting = UINT_MAX - 8, .vote = UINT_MAX - 8};
+    *board = (mca_coll_gpu_board_t){.entries = entries,
+                                    .size = size,
+                                    .rank = rank,
+                                    .meeting = UINT_MAX - 8,
+                                    .vote = UINT_MAX - 8};
 }
 
 void mca_coll_gpu_board_post(mca_coll_gpu_board_t *board, const mca_coll_gpu_post_t *post,
-                             const ptrdiff_t *places)
+                             const ptrdiff_t *share_offsets)
 {
-    mca_coll_gpu_seat_t *seat = &board->seats[board->rank];
+    mca_coll_gpu_board_entry_t *entry = &board->entries[board->rank];
     const unsigned turn = ++board->meeting % 2;
-    const size_t bytes = board->size * sizeof(*places);
+    const size_t bytes = board->size * sizeof(*share_offsets);
 
     /* Places seldom change, and lines that are not written stay in the readers' caches. */
-    if (NULL != places && 0 != memcmp(seat->places[turn], places, bytes)) {
-        memcpy(seat->places[turn], places, bytes);
+    if (NULL != share_offsets && 0 != memcmp(entry->share_offsets[turn], share_offsets, bytes)) {
+        memcpy(entry->share_offsets[turn], share_offsets, bytes);
     }
-    seat->meetings[turn].post = *post;
-    atomic_store_explicit(&seat->meetings[turn].number, board->meeting, memory_order_release);
+    entry->meetings[turn].post = *post;
+    atomic_store_explicit(&entry->meetings[turn].number, board->meeting, memory_order_release);
     board->missing = first_bits(board->size);
 }
 
@@ -37,7 +40,7 @@ static bool shows(const atomic_uint *number, unsigned expected)
 bool mca_coll_gpu_board_met(mca_coll_gpu_board_t *board)
 {
     MCA_COLL_GPU_FOREACH_BIT (rank, board->missing) {
-        if (shows(&board->seats[rank].meetings[board->meeting % 2].number, board->meeting)) {
+        if (shows(&board->entries[rank].meetings[board->meeting % 2].number, board->meeting)) {
             board->missing &= ~bit(rank);
         }
     }
@@ -47,16 +50,16 @@ bool mca_coll_gpu_board_met(mca_coll_gpu_board_t *board)
 bool mca_coll_gpu_vote(mca_coll_gpu_board_t *board, uint64_t value)
 {
     if (0 == board->missing) {
-        mca_coll_gpu_seat_t *seat = &board->seats[board->rank];
+        mca_coll_gpu_board_entry_t *entry = &board->entries[board->rank];
         const unsigned turn = ++board->vote % 2;
 
-        seat->votes[turn].value = value;
-        atomic_store_explicit(&seat->votes[turn].number, board->vote, memory_order_release);
+        entry->votes[turn].value = value;
+        atomic_store_explicit(&entry->votes[turn].number, board->vote, memory_order_release);
         board->missing = first_bits(board->size);
         board->tally = 0;
     }
     MCA_COLL_GPU_FOREACH_BIT (rank, board->missing) {
-        if (shows(&board->seats[rank].votes[board->vote % 2].number, board->vote)) {
+        if (shows(&board->entries[rank].votes[board->vote % 2].number, board->vote)) {
             board->missing &= ~bit(rank);
             board->tally |= mca_coll_gpu_vote_of(board, rank);
         }
@@ -69,21 +72,21 @@ bool mca_coll_gpu_vote_on(mca_coll_gpu_board_t *board, int rc)
     return mca_coll_gpu_vote(board, OMPI_SUCCESS == rc ? 0 : bit(board->rank));
 }
 
-uint64_t mca_coll_gpu_board_early(const mca_coll_gpu_board_t *board)
+uint64_t mca_coll_gpu_board_early_voters(const mca_coll_gpu_board_t *board)
 {
     const unsigned next = board->vote + 1;
     uint64_t ranks = 0;
 
     for (int rank = 0; rank < board->size; ++rank) {
-        ranks |= shows(&board->seats[rank].votes[next % 2].number, next) ? bit(rank) : 0;
+        ranks |= shows(&board->entries[rank].votes[next % 2].number, next) ? bit(rank) : 0;
     }
     return ranks;
 }
 
-bool mca_coll_gpu_board_dissent(const mca_coll_gpu_board_t *board)
+bool mca_coll_gpu_board_early_failure(const mca_coll_gpu_board_t *board)
 {
-    MCA_COLL_GPU_FOREACH_BIT (rank, mca_coll_gpu_board_early(board)) {
-        if (0 != board->seats[rank].votes[(board->vote + 1) % 2].value) {
+    MCA_COLL_GPU_FOREACH_BIT (rank, mca_coll_gpu_board_early_voters(board)) {
+        if (0 != board->entries[rank].votes[(board->vote + 1) % 2].value) {
             return true;
         }
     }

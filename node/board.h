@@ -19,7 +19,7 @@ typedef struct {
     uint8_t slot;
     bool transient; /* to be closed before the call returns */
     int64_t offset; /* from the allocation's base */
-} mca_coll_gpu_offer_t;
+} mca_coll_gpu_export_ref_t;
 
 enum {
     MCA_COLL_GPU_INPUT,
@@ -28,7 +28,7 @@ enum {
 };
 
 enum {
-    MCA_COLL_GPU_ENCLOSURE = 64 /* bytes of host data that can go with a post */
+    MCA_COLL_GPU_INLINE_BYTES = 64 /* bytes of host data that can go with a post */
 };
 
 /* A rank's description of a call. */
@@ -38,14 +38,14 @@ typedef struct {
     uint32_t generation; /* of the rank's pool */
     uint8_t collective : 4, forced : 4;
     uint8_t op, type; /* Fortran's handles, to name them in a message */
-    uint8_t obstacle; /* what keeps this rank off the kernels */
+    uint8_t reason;   /* what keeps this rank off the kernels */
     unsigned root : 24, form : 2;
     bool on_device : 1;  /* any of its buffers */
     bool suits_host : 1; /* the host algorithm could serve it */
-    bool offered : 1;    /* all of its buffers */
-    bool alone : 1;      /* nothing else in its process can want the pool during this call */
+    bool exported : 1;   /* all of its buffers */
+    bool exclusive : 1;  /* nothing else in its process can want the pool during this call */
     bool shifts : 1;     /* kernels leave its part where it lies in its input, to be moved down */
-    mca_coll_gpu_offer_t offers[MCA_COLL_GPU_SIDES];
+    mca_coll_gpu_export_ref_t exports[MCA_COLL_GPU_SIDES];
 } mca_coll_gpu_post_t;
 
 _Static_assert(sizeof(mca_coll_gpu_post_t) + sizeof(atomic_uint) <= 64, "a meeting is one line");
@@ -54,7 +54,7 @@ typedef struct {
     struct {
         alignas(128) mca_coll_gpu_post_t post;
         atomic_uint number;
-        alignas(64) char enclosure[MCA_COLL_GPU_ENCLOSURE];
+        alignas(64) char inline_data[MCA_COLL_GPU_INLINE_BYTES];
     } meetings[2];
     struct {
         alignas(128) uint64_t value;
@@ -62,33 +62,33 @@ typedef struct {
     } votes[2];
     alignas(128) atomic_ulong progress; /* grows as the rank's kernels get on */
     atomic_ulong stalled; /* one more than the sum of all progress at which it cannot go on */
-    alignas(128) ptrdiff_t places[2][MCA_COLL_GPU_MAX_RANKS];
+    alignas(128) ptrdiff_t share_offsets[2][MCA_COLL_GPU_MAX_RANKS];
     mca_coll_gpu_link_t links[MCA_COLL_GPU_MAX_RANKS];
-} mca_coll_gpu_seat_t;
+} mca_coll_gpu_board_entry_t;
 
 typedef struct {
-    mca_coll_gpu_seat_t *seats;
+    mca_coll_gpu_board_entry_t *entries;
     int size, rank;
     unsigned meeting, vote;
     uint64_t missing; /* ranks that the meeting or vote under way still waits for */
     uint64_t tally;   /* the last vote's values, or-ed together */
 } mca_coll_gpu_board_t;
 
-void mca_coll_gpu_board_init(mca_coll_gpu_board_t *board, void *seats, int size, int rank);
+void mca_coll_gpu_board_init(mca_coll_gpu_board_t *board, void *entries, int size, int rank);
 
-/* Posts, with where each rank's share lies in this rank's output if `places` is not NULL. */
+/* Posts, with where each rank's share lies in this rank's output if `share_offsets` is not NULL. */
 void mca_coll_gpu_board_post(mca_coll_gpu_board_t *board, const mca_coll_gpu_post_t *post,
-                             const ptrdiff_t *places);
+                             const ptrdiff_t *share_offsets);
 
 /* Where this rank writes the enclosure of its next post. */
-static inline char *mca_coll_gpu_next_enclosure(mca_coll_gpu_board_t *board)
+static inline char *mca_coll_gpu_next_inline_data(mca_coll_gpu_board_t *board)
 {
-    return board->seats[board->rank].meetings[(board->meeting + 1) % 2].enclosure;
+    return board->entries[board->rank].meetings[(board->meeting + 1) % 2].inline_data;
 }
 
-static inline const char *mca_coll_gpu_enclosure_of(const mca_coll_gpu_board_t *board, int rank)
+static inline const char *mca_coll_gpu_inline_data_of(const mca_coll_gpu_board_t *board, int rank)
 {
-    return board->seats[rank].meetings[board->meeting % 2].enclosure;
+    return board->entries[rank].meetings[board->meeting % 2].inline_data;
 }
 
 /* Whether all ranks have posted. Their posts hold until this rank posts again. */
@@ -97,12 +97,13 @@ bool mca_coll_gpu_board_met(mca_coll_gpu_board_t *board);
 static inline const mca_coll_gpu_post_t *mca_coll_gpu_post_of(const mca_coll_gpu_board_t *board,
                                                               int rank)
 {
-    return &board->seats[rank].meetings[board->meeting % 2].post;
+    return &board->entries[rank].meetings[board->meeting % 2].post;
 }
 
-static inline const ptrdiff_t *mca_coll_gpu_places_of(const mca_coll_gpu_board_t *board, int rank)
+static inline const ptrdiff_t *mca_coll_gpu_share_offsets_of(const mca_coll_gpu_board_t *board,
+                                                             int rank)
 {
-    return board->seats[rank].places[board->meeting % 2];
+    return board->entries[rank].share_offsets[board->meeting % 2];
 }
 
 /* Resumable: casts `value`, and returns whether all ranks have cast theirs. */
@@ -113,13 +114,13 @@ bool mca_coll_gpu_vote_on(mca_coll_gpu_board_t *board, int rc);
 
 static inline uint64_t mca_coll_gpu_vote_of(const mca_coll_gpu_board_t *board, int rank)
 {
-    return board->seats[rank].votes[board->vote % 2].value;
+    return board->entries[rank].votes[board->vote % 2].value;
 }
 
 /* The ranks that have already cast their values in the next vote. */
-uint64_t mca_coll_gpu_board_early(const mca_coll_gpu_board_t *board);
+uint64_t mca_coll_gpu_board_early_voters(const mca_coll_gpu_board_t *board);
 
 /* Whether any of those is other than 0. */
-bool mca_coll_gpu_board_dissent(const mca_coll_gpu_board_t *board);
+bool mca_coll_gpu_board_early_failure(const mca_coll_gpu_board_t *board);
 
 #endif

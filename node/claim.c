@@ -4,7 +4,7 @@
 #include "base/resume.h"
 
 enum {
-    REFUSALS_A_PLACE = 16
+    LOST_VOTES_BEFORE_REQUEUE = 16
 };
 
 static atomic_bool claimed;
@@ -54,7 +54,7 @@ static void enqueue(mca_coll_gpu_claim_t *claim, const mca_coll_gpu_node_t *node
 
 static void dequeue(mca_coll_gpu_claim_t *claim)
 {
-    if (0 != claim->refusals) {
+    if (0 != claim->lost_votes) {
         OPAL_THREAD_SCOPED_LOCK(&queue_lock, link_behind(ahead_of(claim), claim->next));
     }
 }
@@ -69,13 +69,13 @@ static bool try_to_take(mca_coll_gpu_claim_t *claim)
 }
 
 /* A rank that has voted holds its pool, so it gets an answer at once. */
-bool mca_coll_gpu_claim(mca_coll_gpu_claim_t *claim, mca_coll_gpu_node_t *node, bool alone)
+bool mca_coll_gpu_claim(mca_coll_gpu_claim_t *claim, mca_coll_gpu_node_t *node, bool exclusive)
 {
     mca_coll_gpu_board_t *board = &node->board;
 
     RESUMABLE (claim->at) {
         try_to_take(claim);
-        for (claim->refusals = 0; !alone; ++claim->refusals) {
+        for (claim->lost_votes = 0; !exclusive; ++claim->lost_votes) {
             AWAIT(mca_coll_gpu_vote(board, claim->taken ? 0 : 1 + (uint64_t) microseconds()));
             if (0 == board->tally) {
                 break;
@@ -83,11 +83,11 @@ bool mca_coll_gpu_claim(mca_coll_gpu_claim_t *claim, mca_coll_gpu_node_t *node, 
             if (claim->taken) {
                 mca_coll_gpu_release_claim();
             }
-            if (0 == claim->refusals % REFUSALS_A_PLACE) {
+            if (0 == claim->lost_votes % LOST_VOTES_BEFORE_REQUEUE) {
                 dequeue(claim);
                 enqueue(claim, node);
             }
-            AWAIT(try_to_take(claim) || 0 != mca_coll_gpu_board_early(board));
+            AWAIT(try_to_take(claim) || 0 != mca_coll_gpu_board_early_voters(board));
         }
         dequeue(claim);
     }

@@ -15,13 +15,13 @@
 typedef struct mca_coll_gpu_claim_t {
     struct mca_coll_gpu_claim_t *next;
     uint64_t since, identity; /* its place in the queue */
-    uint64_t refusals;        /* it is in the queue from the first */
+    uint64_t lost_votes;      /* it is in the queue from the first */
     bool taken;
     int at;
 } mca_coll_gpu_claim_t;
 
-/* Resumable. With `alone`, nothing else can want the pool on any rank, and there is no vote. */
-bool mca_coll_gpu_claim(mca_coll_gpu_claim_t *claim, mca_coll_gpu_node_t *node, bool alone);
+/* Resumable. With `exclusive`, nothing else can want the pool on any rank, and there is no vote. */
+bool mca_coll_gpu_claim(mca_coll_gpu_claim_t *claim, mca_coll_gpu_node_t *node, bool exclusive);
 void mca_coll_gpu_release_claim(void);
 
 #endif

@@ -7,7 +7,7 @@
 #include <string.h>
 
 enum {
-    SIGHTINGS = 64,
+    CANDIDATES = 64,
     /* Calls without a use before an export makes way. A working set that is larger than the cache
      * then keeps what it has, where plain LRU would map again on every call. */
     IDLE_CALLS = 1024,
@@ -24,26 +24,26 @@ typedef struct {
 typedef struct {
     uint64_t id, first_call;
     bool refused;
-} sighting_t;
+} candidate_t;
 
 static opal_mutex_t lock = OPAL_MUTEX_STATIC_INIT;
 static export_t exports[MCA_COLL_GPU_EXPORTS];
 static uint64_t taken; /* slots */
 static size_t cached_bytes;
-static sighting_t sightings[SIGHTINGS];
+static candidate_t candidates[CANDIDATES];
 static uint64_t calls;
 
 static void retire(int slot)
 {
-    mca_coll_gpu_desk_t *desk = mca_coll_gpu_self->desk;
+    mca_coll_gpu_process_t *process = mca_coll_gpu_self->process;
 
     cached_bytes -= exports[slot].transient ? 0 : exports[slot].memory.size;
     taken &= ~bit(slot);
-    desk->exports[slot].serial = 0;
-    ++desk->retirements;
+    process->exports[slot].serial = 0;
+    ++process->retirements;
 }
 
-static void audit(bool all)
+static void retire_unpinned(bool all)
 {
     MCA_COLL_GPU_FOREACH_BIT (slot, taken) {
         if (0 == exports[slot].pins && (all || !mca_coll_gpu_is_alive(&exports[slot].memory))) {
@@ -52,18 +52,18 @@ static void audit(bool all)
     }
 }
 
-static sighting_t *sight(uint64_t id)
+static candidate_t *find_candidate(uint64_t id)
 {
     static unsigned next;
 
-    for (int i = 0; i < SIGHTINGS; ++i) {
-        if (id == sightings[i].id && 0 != sightings[i].first_call) {
-            return &sightings[i];
+    for (int i = 0; i < CANDIDATES; ++i) {
+        if (id == candidates[i].id && 0 != candidates[i].first_call) {
+            return &candidates[i];
         }
     }
-    sighting_t *sighting = &sightings[next++ % SIGHTINGS];
-    *sighting = (sighting_t){.id = id, .first_call = calls};
-    return sighting;
+    candidate_t *candidate = &candidates[next++ % CANDIDATES];
+    *candidate = (candidate_t){.id = id, .first_call = calls};
+    return candidate;
 }
 
 static bool evict(uint64_t idle_calls)
@@ -96,14 +96,15 @@ static bool make_room(size_t bytes, uint64_t idle_calls)
 }
 
 /* Returns the slot, or -1. */
-static int export_new(const mca_coll_gpu_memory_t *memory, mca_coll_gpu_worth_t worth)
+static int export_new(const mca_coll_gpu_memory_t *memory, mca_coll_gpu_export_policy_t policy)
 {
     static uint32_t serial;
-    mca_coll_gpu_desk_t *desk = mca_coll_gpu_self->desk;
-    sighting_t *sighting = sight(memory->id);
-    const bool needed = MCA_COLL_GPU_NEEDED == worth;
+    mca_coll_gpu_process_t *process = mca_coll_gpu_self->process;
+    candidate_t *candidate = find_candidate(memory->id);
+    const bool needed = MCA_COLL_GPU_EXPORT_ALWAYS == policy;
 
-    if (sighting->refused || (MCA_COLL_GPU_MAY_RECUR == worth && calls == sighting->first_call)) {
+    if (candidate->refused
+        || (MCA_COLL_GPU_EXPORT_ON_REUSE == policy && calls == candidate->first_call)) {
         return -1;
     }
     const bool cached = make_room(memory->size, needed ? 0 : IDLE_CALLS);
@@ -112,21 +113,21 @@ static int export_new(const mca_coll_gpu_memory_t *memory, mca_coll_gpu_worth_t 
     }
     const int slot = lowest(~taken);
 
-    audit(false);
-    if (OMPI_SUCCESS != mca_coll_gpu_export(memory, &desk->exports[slot].handle)) {
-        sighting->refused = true;
+    retire_unpinned(false);
+    if (OMPI_SUCCESS != mca_coll_gpu_export(memory, &process->exports[slot].handle)) {
+        candidate->refused = true;
         return -1;
     }
     exports[slot] = (export_t){.memory = *memory, .transient = !cached};
     cached_bytes += cached ? memory->size : 0;
     taken |= bit(slot);
     serial += UINT32_MAX == serial ? 2 : 1;
-    desk->exports[slot].serial = serial;
+    process->exports[slot].serial = serial;
     return slot;
 }
 
-static bool offer_one(const mca_coll_gpu_buffer_t *buffer, mca_coll_gpu_worth_t worth,
-                      mca_coll_gpu_offer_t *offer)
+static bool export_buffer(const mca_coll_gpu_buffer_t *buffer, mca_coll_gpu_export_policy_t policy,
+                          mca_coll_gpu_export_ref_t *ref)
 {
     const mca_coll_gpu_memory_t *memory = &buffer->memory;
     int slot = -1;
@@ -140,50 +141,51 @@ static bool offer_one(const mca_coll_gpu_buffer_t *buffer, mca_coll_gpu_worth_t 
             break;
         }
     }
-    if (slot < 0 && (slot = export_new(memory, worth)) < 0) {
+    if (slot < 0 && (slot = export_new(memory, policy)) < 0) {
         return false;
     }
     ++exports[slot].pins;
     exports[slot].last_call = calls;
-    *offer = (mca_coll_gpu_offer_t){mca_coll_gpu_self->desk->exports[slot].serial, slot,
-                                    exports[slot].transient, buffer->first - memory->base};
+    *ref = (mca_coll_gpu_export_ref_t){mca_coll_gpu_self->process->exports[slot].serial, slot,
+                                       exports[slot].transient, buffer->first - memory->base};
     return true;
 }
 
-bool mca_coll_gpu_offer(const mca_coll_gpu_buffer_t buffers[MCA_COLL_GPU_SIDES],
-                        mca_coll_gpu_worth_t worth, mca_coll_gpu_offer_t offers[MCA_COLL_GPU_SIDES])
+bool mca_coll_gpu_export_buffers(const mca_coll_gpu_buffer_t buffers[MCA_COLL_GPU_SIDES],
+                                 mca_coll_gpu_export_policy_t policy,
+                                 mca_coll_gpu_export_ref_t refs[MCA_COLL_GPU_SIDES])
 {
     bool all = true;
 
     OPAL_THREAD_LOCK(&lock);
     ++calls;
     for (int side = 0; side < MCA_COLL_GPU_SIDES; ++side) {
-        all &= 0 == buffers[side].bytes || offer_one(&buffers[side], worth, &offers[side]);
+        all &= 0 == buffers[side].bytes || export_buffer(&buffers[side], policy, &refs[side]);
     }
     OPAL_THREAD_UNLOCK(&lock);
     if (!all) {
-        mca_coll_gpu_withdraw(offers);
+        mca_coll_gpu_unpin_exports(refs);
     }
     return all;
 }
 
-void mca_coll_gpu_withdraw(mca_coll_gpu_offer_t offers[MCA_COLL_GPU_SIDES])
+void mca_coll_gpu_unpin_exports(mca_coll_gpu_export_ref_t refs[MCA_COLL_GPU_SIDES])
 {
     OPAL_THREAD_LOCK(&lock);
     for (int side = 0; side < MCA_COLL_GPU_SIDES; ++side) {
-        const int slot = offers[side].slot;
+        const int slot = refs[side].slot;
 
-        if (0 != offers[side].serial && 0 == --exports[slot].pins && exports[slot].transient) {
+        if (0 != refs[side].serial && 0 == --exports[slot].pins && exports[slot].transient) {
             retire(slot);
         }
     }
     OPAL_THREAD_UNLOCK(&lock);
-    memset(offers, 0, MCA_COLL_GPU_SIDES * sizeof(*offers));
+    memset(refs, 0, MCA_COLL_GPU_SIDES * sizeof(*refs));
 }
 
-void mca_coll_gpu_exports_audit(bool all)
+void mca_coll_gpu_exports_retire(bool all)
 {
     OPAL_THREAD_LOCK(&lock);
-    audit(all);
+    retire_unpinned(all);
     OPAL_THREAD_UNLOCK(&lock);
 }

@@ -9,20 +9,20 @@
 #include "node/board.h"
 
 typedef enum {
-    MCA_COLL_GPU_MAY_RECUR,  /* worth mapping from its second call on, if the cache has room */
-    MCA_COLL_GPU_WILL_RECUR, /* the same from its first call */
-    MCA_COLL_GPU_NEEDED,     /* if it can be exported at all */
-} mca_coll_gpu_worth_t;
+    MCA_COLL_GPU_EXPORT_ON_REUSE, /* worth mapping from its second call on, if the cache has room */
+    MCA_COLL_GPU_EXPORT_IF_ROOM,  /* the same from its first call */
+    MCA_COLL_GPU_EXPORT_ALWAYS,   /* if it can be exported at all */
+} mca_coll_gpu_export_policy_t;
 
 /* Offers a call's buffers, all or none, and pins their exports. */
-bool mca_coll_gpu_offer(const mca_coll_gpu_buffer_t buffers[MCA_COLL_GPU_SIDES],
-                        mca_coll_gpu_worth_t worth,
-                        mca_coll_gpu_offer_t offers[MCA_COLL_GPU_SIDES]);
+bool mca_coll_gpu_export_buffers(const mca_coll_gpu_buffer_t buffers[MCA_COLL_GPU_SIDES],
+                                 mca_coll_gpu_export_policy_t policy,
+                                 mca_coll_gpu_export_ref_t refs[MCA_COLL_GPU_SIDES]);
 
 /* Unpins the exports and clears the offers. A transient export is retired. */
-void mca_coll_gpu_withdraw(mca_coll_gpu_offer_t offers[MCA_COLL_GPU_SIDES]);
+void mca_coll_gpu_unpin_exports(mca_coll_gpu_export_ref_t refs[MCA_COLL_GPU_SIDES]);
 
 /* Retires the exports of allocations that have been freed, or with `all` every export. */
-void mca_coll_gpu_exports_audit(bool all);
+void mca_coll_gpu_exports_retire(bool all);
 
 #endif

@@ -11,17 +11,17 @@ void mca_coll_gpu_mappings_reset(mca_coll_gpu_mappings_t *mappings, int ranks)
     memset(mappings->refused, 0, sizeof(mappings->refused));
 }
 
-static uint64_t mapped_ranks(const mca_coll_gpu_team_t *team, mca_coll_gpu_reach_t reach)
+static uint64_t mapped_ranks(const mca_coll_gpu_team_t *team, mca_coll_gpu_map_scope_t scope)
 {
-    return reach <= MCA_COLL_GPU_OWN_FOLLOWERS ? team->followers : first_bits(team->ranks);
+    return scope <= MCA_COLL_GPU_MAP_FOLLOWERS ? team->followers : first_bits(team->ranks);
 }
 
-uint64_t mca_coll_gpu_reached(const mca_coll_gpu_team_t *team, mca_coll_gpu_reach_t reach)
+uint64_t mca_coll_gpu_ranks_to_map(const mca_coll_gpu_team_t *team, mca_coll_gpu_map_scope_t scope)
 {
     if (!team->leads) {
         return 0;
     }
-    return reach <= MCA_COLL_GPU_OWN_FOLLOWERS
+    return scope <= MCA_COLL_GPU_MAP_FOLLOWERS
                ? team->ranks_of[team->member] & team->followers
                : first_bits(team->ranks) & ~bit(mca_coll_gpu_leader(team, team->member));
 }
@@ -29,19 +29,20 @@ uint64_t mca_coll_gpu_reached(const mca_coll_gpu_team_t *team, mca_coll_gpu_reac
 /* Records the offers, and returns whether all had been recorded before. A refused reach is never
  * used again, so recording need not wait for the vote. */
 static bool record(mca_coll_gpu_mappings_t *mappings, const mca_coll_gpu_board_t *board,
-                   uint64_t ranks, mca_coll_gpu_reach_t reach)
+                   uint64_t ranks, mca_coll_gpu_map_scope_t scope)
 {
     bool known = true;
 
     MCA_COLL_GPU_FOREACH_BIT (rank, ranks) {
         for (int side = 0; side < MCA_COLL_GPU_SIDES; ++side) {
-            const mca_coll_gpu_offer_t *offer = &mca_coll_gpu_post_of(board, rank)->offers[side];
-            uint32_t *serial = &mappings->serials[rank][reach][offer->slot];
+            const mca_coll_gpu_export_ref_t *ref =
+                &mca_coll_gpu_post_of(board, rank)->exports[side];
+            uint32_t *serial = &mappings->serials[rank][scope][ref->slot];
 
-            if (0 != offer->serial && offer->serial != *serial) {
+            if (0 != ref->serial && ref->serial != *serial) {
                 known = false;
-                *serial = offer->transient ? 0 : offer->serial;
-                mappings->transient |= offer->transient;
+                *serial = ref->transient ? 0 : ref->serial;
+                mappings->transient |= ref->transient;
             }
         }
     }
@@ -55,41 +56,42 @@ static int map(mca_coll_gpu_node_t *node, uint64_t ranks)
     MCA_COLL_GPU_FOREACH_BIT (rank, ranks) {
         for (int side = 0; side < MCA_COLL_GPU_SIDES && OMPI_SUCCESS == rc; ++side) {
             rc = mca_coll_gpu_peer_map(node->peers[rank],
-                                       &mca_coll_gpu_post_of(&node->board, rank)->offers[side]);
+                                       &mca_coll_gpu_post_of(&node->board, rank)->exports[side]);
         }
     }
-    return mca_coll_gpu_node_note(node, rc);
+    return mca_coll_gpu_node_save_cause(node, rc);
 }
 
 bool mca_coll_gpu_mappings_open(mca_coll_gpu_mappings_t *mappings, mca_coll_gpu_node_t *node,
-                                const mca_coll_gpu_team_t *team, mca_coll_gpu_reach_t reach)
+                                const mca_coll_gpu_team_t *team, mca_coll_gpu_map_scope_t scope)
 {
     RESUMABLE (mappings->at) {
-        if (!record(mappings, &node->board, mapped_ranks(team, reach), reach)) {
-            mappings->rc = map(node, mca_coll_gpu_reached(team, reach));
+        if (!record(mappings, &node->board, mapped_ranks(team, scope), scope)) {
+            mappings->rc = map(node, mca_coll_gpu_ranks_to_map(team, scope));
             AWAIT(mca_coll_gpu_vote_on(&node->board, mappings->rc));
-            mappings->refused[reach] = 0 != node->board.tally;
+            mappings->refused[scope] = 0 != node->board.tally;
             mca_coll_gpu_node_warn(node, MCA_COLL_GPU_WARN_IPC, node->board.tally, node->cause);
         }
     }
     return DONE;
 }
 
-bool mca_coll_gpu_mappings_tidy(mca_coll_gpu_mappings_t *mappings, mca_coll_gpu_node_t *node)
+bool mca_coll_gpu_mappings_close_unused(mca_coll_gpu_mappings_t *mappings,
+                                        mca_coll_gpu_node_t *node)
 {
     mca_coll_gpu_board_t *board = &node->board;
 
     RESUMABLE (mappings->at) {
         MCA_COLL_GPU_FOREACH_BIT (rank, first_bits(board->size) & ~bit(board->rank)) {
             for (int side = 0; side < MCA_COLL_GPU_SIDES && mappings->transient; ++side) {
-                const mca_coll_gpu_offer_t *offer =
-                    &mca_coll_gpu_post_of(board, rank)->offers[side];
+                const mca_coll_gpu_export_ref_t *ref =
+                    &mca_coll_gpu_post_of(board, rank)->exports[side];
 
-                if (offer->transient) {
-                    mca_coll_gpu_peer_unmap(node->peers[rank], offer->slot);
+                if (ref->transient) {
+                    mca_coll_gpu_peer_unmap(node->peers[rank], ref->slot);
                 }
             }
-            mca_coll_gpu_peer_sweep(node->peers[rank]);
+            mca_coll_gpu_peer_close_retired(node->peers[rank]);
         }
         /* The owner may free its buffer as soon as it returns. */
         AWAIT(!mappings->transient || mca_coll_gpu_vote(board, 0));

@@ -9,16 +9,16 @@
 #include "node/team.h"
 
 typedef enum {
-    MCA_COLL_GPU_NOTHING,
-    MCA_COLL_GPU_OWN_FOLLOWERS, /* each leader maps its followers' buffers */
-    MCA_COLL_GPU_ALL_BY_GPU,    /* each leader maps every rank's */
-    MCA_COLL_GPU_ALL_BY_RANK,   /* each rank does */
-    MCA_COLL_GPU_REACHES,
-} mca_coll_gpu_reach_t;
+    MCA_COLL_GPU_MAP_NOTHING,
+    MCA_COLL_GPU_MAP_FOLLOWERS,   /* each leader maps its followers' buffers */
+    MCA_COLL_GPU_MAP_ALL_BY_GPU,  /* each leader maps every rank's */
+    MCA_COLL_GPU_MAP_ALL_BY_RANK, /* each rank does */
+    MCA_COLL_GPU_MAP_SCOPES,
+} mca_coll_gpu_map_scope_t;
 
 typedef struct {
-    uint32_t (*serials)[MCA_COLL_GPU_REACHES][MCA_COLL_GPU_EXPORTS]; /* a row a rank */
-    bool refused[MCA_COLL_GPU_REACHES];
+    uint32_t (*serials)[MCA_COLL_GPU_MAP_SCOPES][MCA_COLL_GPU_EXPORTS]; /* a row a rank */
+    bool refused[MCA_COLL_GPU_MAP_SCOPES];
     bool transient; /* the call under way has mapped an offer that must be closed again */
     int at, rc;
 } mca_coll_gpu_mappings_t;
@@ -29,12 +29,13 @@ void mca_coll_gpu_mappings_reset(mca_coll_gpu_mappings_t *mappings, int ranks);
 /* Resumable, under a claim of the pool: maps the posted offers, or else refuses that reach from now
  * on. */
 bool mca_coll_gpu_mappings_open(mca_coll_gpu_mappings_t *mappings, mca_coll_gpu_node_t *node,
-                                const mca_coll_gpu_team_t *team, mca_coll_gpu_reach_t reach);
+                                const mca_coll_gpu_team_t *team, mca_coll_gpu_map_scope_t scope);
 
 /* Resumable, once all kernels have ended: closes transient mappings, and retired ones. */
-bool mca_coll_gpu_mappings_tidy(mca_coll_gpu_mappings_t *mappings, mca_coll_gpu_node_t *node);
+bool mca_coll_gpu_mappings_close_unused(mca_coll_gpu_mappings_t *mappings,
+                                        mca_coll_gpu_node_t *node);
 
 /* The other ranks whose buffers this one maps. */
-uint64_t mca_coll_gpu_reached(const mca_coll_gpu_team_t *team, mca_coll_gpu_reach_t reach);
+uint64_t mca_coll_gpu_ranks_to_map(const mca_coll_gpu_team_t *team, mca_coll_gpu_map_scope_t scope);
 
 #endif

@@ -13,13 +13,13 @@
 
 typedef struct {
     uint64_t host;
-    mca_coll_gpu_terms_t terms;
-} arrival_t;
+    mca_coll_gpu_shared_params_t params;
+} introduction_t;
 
 typedef struct {
     bool failed;
-    mca_coll_gpu_ticket_t desk, board;
-} tickets_t;
+    mca_coll_gpu_segment_id_t process, board;
+} segment_ids_t;
 
 /* Open MPI's own flag for a local peer is not the same on all ranks in every launch. */
 static uint64_t this_host(void)
@@ -32,29 +32,30 @@ static uint64_t this_host(void)
     return hash;
 }
 
-static bool arrive(mca_coll_gpu_node_t *node)
+static bool introduce(mca_coll_gpu_node_t *node)
 {
-    arrival_t *arrival = mca_coll_gpu_census_begin(&node->census, sizeof(*arrival));
+    introduction_t *introduction =
+        mca_coll_gpu_bootstrap_begin(&node->bootstrap, sizeof(*introduction));
 
-    if (NULL != arrival) {
-        arrival->host = this_host();
-        mca_coll_gpu_params_terms(&arrival->terms);
+    if (NULL != introduction) {
+        introduction->host = this_host();
+        mca_coll_gpu_params_shared(&introduction->params);
     }
-    return NULL != arrival;
+    return NULL != introduction;
 }
 
-static void find_neighbours(mca_coll_gpu_node_t *node, ompi_communicator_t *comm)
+static void find_local_ranks(mca_coll_gpu_node_t *node, ompi_communicator_t *comm)
 {
-    const arrival_t *first = mca_coll_gpu_census_record(&node->census, 0);
+    const introduction_t *first = mca_coll_gpu_bootstrap_record(&node->bootstrap, 0);
     const int size = ompi_comm_size(comm);
     mca_coll_gpu_map_t *map = &node->map;
     uint64_t *hosts = calloc(size, sizeof(*hosts));
 
     for (int rank = 0; NULL != hosts && rank < size && OMPI_SUCCESS == node->rc; ++rank) {
-        const arrival_t *arrival = mca_coll_gpu_census_record(&node->census, rank);
+        const introduction_t *introduction = mca_coll_gpu_bootstrap_record(&node->bootstrap, rank);
 
-        hosts[rank] = arrival->host;
-        if (!mca_coll_gpu_params_agree(&first->terms, 0, &arrival->terms, rank,
+        hosts[rank] = introduction->host;
+        if (!mca_coll_gpu_params_agree(&first->params, 0, &introduction->params, rank,
                                        0 == ompi_comm_rank(comm))) {
             node->rc = MPI_ERR_ARG;
         }
@@ -66,12 +67,12 @@ static void find_neighbours(mca_coll_gpu_node_t *node, ompi_communicator_t *comm
     } else {
         node->ranks = mca_coll_gpu_ranks_on(map, map->node);
         mca_coll_gpu_board_init(&node->board, NULL, mca_coll_gpu_size_of(map, map->node),
-                                map->place);
+                                map->local_rank);
     }
     free(hosts);
 }
 
-int mca_coll_gpu_node_note(mca_coll_gpu_node_t *node, int rc)
+int mca_coll_gpu_node_save_cause(mca_coll_gpu_node_t *node, int rc)
 {
     if (OMPI_SUCCESS != rc) {
         snprintf(node->cause, sizeof(node->cause), "%s", mca_coll_gpu_cause());
@@ -79,46 +80,47 @@ int mca_coll_gpu_node_note(mca_coll_gpu_node_t *node, int rc)
     return rc;
 }
 
-static bool show_tickets(mca_coll_gpu_node_t *node)
+static bool create_segments(mca_coll_gpu_node_t *node)
 {
-    tickets_t *tickets = mca_coll_gpu_census_begin(&node->census, sizeof(*tickets));
+    segment_ids_t *ids = mca_coll_gpu_bootstrap_begin(&node->bootstrap, sizeof(*ids));
 
-    if (NULL == tickets) {
+    if (NULL == ids) {
         return false;
     }
     int rc = mca_coll_gpu_peers_open();
     if (OMPI_SUCCESS == rc) {
-        tickets->desk = mca_coll_gpu_self->ticket;
+        ids->process = mca_coll_gpu_self->segment_id;
     }
     if (OMPI_SUCCESS == rc && 0 == node->board.rank) {
         rc = mca_coll_gpu_segment_create(
-            &node->segment, node->board.size * sizeof(mca_coll_gpu_seat_t), &tickets->board);
+            &node->segment, node->board.size * sizeof(mca_coll_gpu_board_entry_t), &ids->board);
     }
-    tickets->failed = OMPI_SUCCESS != mca_coll_gpu_node_note(node, rc);
+    ids->failed = OMPI_SUCCESS != mca_coll_gpu_node_save_cause(node, rc);
     return true;
 }
 
 static bool attach(mca_coll_gpu_node_t *node)
 {
-    const tickets_t *first = mca_coll_gpu_census_record(&node->census, node->ranks[0]);
+    const segment_ids_t *first = mca_coll_gpu_bootstrap_record(&node->bootstrap, node->ranks[0]);
     bool attached = 0 == node->board.rank
                     || OMPI_SUCCESS == mca_coll_gpu_segment_attach(&node->segment, &first->board);
 
     for (int rank = 0; attached && rank < node->board.size; ++rank) {
-        const tickets_t *tickets = mca_coll_gpu_census_record(&node->census, node->ranks[rank]);
+        const segment_ids_t *ids =
+            mca_coll_gpu_bootstrap_record(&node->bootstrap, node->ranks[rank]);
 
-        node->peers[rank] = mca_coll_gpu_peer_find(&tickets->desk);
+        node->peers[rank] = mca_coll_gpu_peer_find(&ids->process);
         attached = NULL != node->peers[rank];
     }
-    node->board.seats = node->segment.base;
+    node->board.entries = node->segment.base;
     for (size_t i = 0; i < sizeof(first->board); ++i) {
         node->identity = hash_in(node->identity, ((const unsigned char *) &first->board)[i]);
     }
 
-    bool *record = mca_coll_gpu_census_begin(&node->census, sizeof(*record));
+    bool *record = mca_coll_gpu_bootstrap_begin(&node->bootstrap, sizeof(*record));
     if (NULL != record) {
-        *record =
-            OMPI_SUCCESS != mca_coll_gpu_node_note(node, attached ? OMPI_SUCCESS : OMPI_ERROR);
+        *record = OMPI_SUCCESS
+                  != mca_coll_gpu_node_save_cause(node, attached ? OMPI_SUCCESS : OMPI_ERROR);
     }
     return NULL != record;
 }
@@ -127,7 +129,7 @@ static bool attach(mca_coll_gpu_node_t *node)
 static void check_failures(mca_coll_gpu_node_t *node, ompi_communicator_t *comm)
 {
     for (int rank = 0; rank < ompi_comm_size(comm); ++rank) {
-        if (*(const bool *) mca_coll_gpu_census_record(&node->census, rank)) {
+        if (*(const bool *) mca_coll_gpu_bootstrap_record(&node->bootstrap, rank)) {
             node->state = MCA_COLL_GPU_NODE_NO_MEMORY;
             mca_coll_gpu_warn(MCA_COLL_GPU_WARN_SHARED_MEMORY,
                               rank == ompi_comm_rank(comm) ? node->cause : NULL);
@@ -139,12 +141,13 @@ static void check_failures(mca_coll_gpu_node_t *node, ompi_communicator_t *comm)
 static const struct {
     bool (*write)(mca_coll_gpu_node_t *node);
     void (*read)(mca_coll_gpu_node_t *node, ompi_communicator_t *comm);
-} rounds[] = {{arrive, find_neighbours}, {show_tickets, check_failures}, {attach, check_failures}};
+} rounds[] = {
+    {introduce, find_local_ranks}, {create_segments, check_failures}, {attach, check_failures}};
 
 bool mca_coll_gpu_node_open(mca_coll_gpu_node_t *node, ompi_communicator_t *comm, int tag)
 {
     RESUMABLE (node->at) {
-        node->census.exchange = (mca_coll_gpu_exchange_t){.comm = comm, .tag = tag};
+        node->bootstrap.exchange = (mca_coll_gpu_exchange_t){.comm = comm, .tag = tag};
         for (node->round = 0; node->round < MCA_COLL_GPU_COUNT(rounds) && OMPI_SUCCESS == node->rc
                               && MCA_COLL_GPU_NODE_READY == node->state;
              ++node->round) {
@@ -152,12 +155,12 @@ bool mca_coll_gpu_node_open(mca_coll_gpu_node_t *node, ompi_communicator_t *comm
                 node->rc = OMPI_ERR_OUT_OF_RESOURCE;
                 break;
             }
-            AWAIT(mca_coll_gpu_census_take(&node->census));
-            if (OMPI_SUCCESS == (node->rc = node->census.exchange.rc)) {
+            AWAIT(mca_coll_gpu_bootstrap_allgather(&node->bootstrap));
+            if (OMPI_SUCCESS == (node->rc = node->bootstrap.exchange.rc)) {
                 rounds[node->round].read(node, comm);
             }
         }
-        mca_coll_gpu_census_end(&node->census);
+        mca_coll_gpu_bootstrap_end(&node->bootstrap);
         if (0 == node->board.rank) {
             mca_coll_gpu_segment_unlink(&node->segment);
         }

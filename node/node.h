@@ -23,7 +23,7 @@ typedef struct {
     mca_coll_gpu_peer_t *peers[MCA_COLL_GPU_MAX_RANKS];
 
     mca_coll_gpu_segment_t segment;
-    mca_coll_gpu_census_t census;
+    mca_coll_gpu_bootstrap_t bootstrap;
     int at, round;
     char cause[160]; /* why this rank last voted that it had failed */
 } mca_coll_gpu_node_t;
@@ -33,7 +33,7 @@ bool mca_coll_gpu_node_open(mca_coll_gpu_node_t *node, ompi_communicator_t *comm
 void mca_coll_gpu_node_close(mca_coll_gpu_node_t *node);
 
 /* Keeps the cause of a failure, which other work on this thread may overwrite. Returns rc. */
-int mca_coll_gpu_node_note(mca_coll_gpu_node_t *node, int rc);
+int mca_coll_gpu_node_save_cause(mca_coll_gpu_node_t *node, int rc);
 
 /* Warns that the node falls back because of a set of ranks. The first of them gives its cause. */
 void mca_coll_gpu_node_warn(const mca_coll_gpu_node_t *node, mca_coll_gpu_warning_t warning,

@@ -11,7 +11,7 @@ static mca_coll_gpu_peer_t *peers;
 static opal_mutex_t lock = OPAL_MUTEX_STATIC_INIT;
 
 /* Attaches to a desk, or with no ticket creates ours. */
-static mca_coll_gpu_peer_t *add(const mca_coll_gpu_ticket_t *ticket)
+static mca_coll_gpu_peer_t *add(const mca_coll_gpu_segment_id_t *segment_id)
 {
     mca_coll_gpu_peer_t *peer = calloc(1, sizeof(*peer));
 
@@ -19,13 +19,13 @@ static mca_coll_gpu_peer_t *add(const mca_coll_gpu_ticket_t *ticket)
         mca_coll_gpu_fail("out of host memory");
         return NULL;
     }
-    if (NULL != ticket) {
-        peer->ticket = *ticket;
-        mca_coll_gpu_segment_attach(&peer->segment, ticket);
+    if (NULL != segment_id) {
+        peer->segment_id = *segment_id;
+        mca_coll_gpu_segment_attach(&peer->segment, segment_id);
     } else {
-        mca_coll_gpu_segment_create(&peer->segment, sizeof(*peer->desk), &peer->ticket);
+        mca_coll_gpu_segment_create(&peer->segment, sizeof(*peer->process), &peer->segment_id);
     }
-    if (NULL == (peer->desk = peer->segment.base)) {
+    if (NULL == (peer->process = peer->segment.base)) {
         free(peer);
         return NULL;
     }
@@ -37,7 +37,7 @@ int mca_coll_gpu_peers_open(void)
 {
     OPAL_THREAD_LOCK(&lock);
     if (NULL == mca_coll_gpu_self && NULL != (mca_coll_gpu_self = add(NULL))) {
-        mca_coll_gpu_self->desk->neighbours = (int) ompi_process_info.num_local_peers + 1;
+        mca_coll_gpu_self->process->local_ranks = (int) ompi_process_info.num_local_peers + 1;
     }
     const int rc = NULL != mca_coll_gpu_self ? OMPI_SUCCESS : OMPI_ERROR;
     OPAL_THREAD_UNLOCK(&lock);
@@ -56,15 +56,15 @@ void mca_coll_gpu_peers_close(void)
     }
 }
 
-mca_coll_gpu_peer_t *mca_coll_gpu_peer_find(const mca_coll_gpu_ticket_t *ticket)
+mca_coll_gpu_peer_t *mca_coll_gpu_peer_find(const mca_coll_gpu_segment_id_t *segment_id)
 {
     OPAL_THREAD_LOCK(&lock);
     mca_coll_gpu_peer_t *peer = peers;
-    while (NULL != peer && 0 != memcmp(&peer->ticket, ticket, sizeof(*ticket))) {
+    while (NULL != peer && 0 != memcmp(&peer->segment_id, segment_id, sizeof(*segment_id))) {
         peer = peer->next;
     }
     if (NULL == peer) {
-        peer = add(ticket);
+        peer = add(segment_id);
     }
     OPAL_THREAD_UNLOCK(&lock);
     return peer;
@@ -80,16 +80,16 @@ static void close_mapping(char **base, bool alive)
 
 int mca_coll_gpu_peer_connect(mca_coll_gpu_peer_t *peer, uint32_t generation)
 {
-    const mca_coll_gpu_desk_t *desk = peer->desk;
+    const mca_coll_gpu_process_t *process = peer->process;
 
     if (peer->generation != generation) {
         close_mapping(&peer->staging, true);
-        mca_coll_gpu_peer_sweep(peer);
+        mca_coll_gpu_peer_close_retired(peer);
         peer->generation = generation;
-        peer->link =
-            mca_coll_gpu_link_between(&mca_coll_gpu_self->desk->card.name, &desk->card.name);
-        peer->staging_rc = desk->has_staging && MCA_COLL_GPU_LINK_HOST != peer->link.kind
-                               ? mca_coll_gpu_import(&desk->staging, &peer->staging)
+        peer->link = mca_coll_gpu_link_between(&mca_coll_gpu_self->process->gpu_info.name,
+                                               &process->gpu_info.name);
+        peer->staging_rc = process->has_staging && MCA_COLL_GPU_LINK_HOST != peer->link.kind
+                               ? mca_coll_gpu_import(&process->staging, &peer->staging)
                                : OMPI_ERR_UNREACH;
     }
     return peer->staging_rc;
@@ -99,22 +99,22 @@ int mca_coll_gpu_peer_pin_area(mca_coll_gpu_peer_t *peer)
 {
     return NULL != peer->area
                ? OMPI_SUCCESS
-               : mca_coll_gpu_pin(&peer->desk->area, sizeof(peer->desk->area), &peer->area);
+               : mca_coll_gpu_pin(&peer->process->area, sizeof(peer->process->area), &peer->area);
 }
 
-int mca_coll_gpu_peer_map(mca_coll_gpu_peer_t *peer, const mca_coll_gpu_offer_t *offer)
+int mca_coll_gpu_peer_map(mca_coll_gpu_peer_t *peer, const mca_coll_gpu_export_ref_t *ref)
 {
-    if (0 == offer->serial || offer->serial == peer->imports[offer->slot].serial) {
+    if (0 == ref->serial || ref->serial == peer->imports[ref->slot].serial) {
         return OMPI_SUCCESS;
     }
     /* The new allocation may have the address of an old one, which must be closed first. */
-    mca_coll_gpu_peer_sweep(peer);
-    const int rc = mca_coll_gpu_import(&peer->desk->exports[offer->slot].handle,
-                                       &peer->imports[offer->slot].base);
+    mca_coll_gpu_peer_close_retired(peer);
+    const int rc = mca_coll_gpu_import(&peer->process->exports[ref->slot].handle,
+                                       &peer->imports[ref->slot].base);
     if (OMPI_SUCCESS == rc) {
-        peer->imports[offer->slot].serial = offer->serial;
+        peer->imports[ref->slot].serial = ref->serial;
         MCA_COLL_GPU_TRACE(2, "mapped a peer's allocation at %p",
-                           (void *) peer->imports[offer->slot].base);
+                           (void *) peer->imports[ref->slot].base);
     }
     return rc;
 }
@@ -125,16 +125,16 @@ void mca_coll_gpu_peer_unmap(mca_coll_gpu_peer_t *peer, int slot)
     peer->imports[slot].serial = 0;
 }
 
-void mca_coll_gpu_peer_sweep(mca_coll_gpu_peer_t *peer)
+void mca_coll_gpu_peer_close_retired(mca_coll_gpu_peer_t *peer)
 {
-    const unsigned retirements = peer->desk->retirements;
+    const unsigned retirements = peer->process->retirements;
 
     if (retirements == peer->retirements) {
         return;
     }
     peer->retirements = retirements;
     for (int slot = 0; slot < MCA_COLL_GPU_EXPORTS; ++slot) {
-        if (peer->imports[slot].serial != peer->desk->exports[slot].serial) {
+        if (peer->imports[slot].serial != peer->process->exports[slot].serial) {
             mca_coll_gpu_peer_unmap(peer, slot);
         }
     }
@@ -151,7 +151,7 @@ void mca_coll_gpu_peers_disconnect(bool alive)
         close_mapping(&peer->staging, alive);
         peer->generation = 0;
         if (NULL != peer->area) {
-            mca_coll_gpu_unpin(&peer->desk->area);
+            mca_coll_gpu_unpin(&peer->process->area);
             peer->area = NULL;
         }
     }

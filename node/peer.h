@@ -6,13 +6,13 @@
 #define MCA_COLL_GPU_PEER_H
 
 #include "node/board.h"
-#include "node/desk.h"
+#include "node/process.h"
 
 typedef struct mca_coll_gpu_peer_t {
     struct mca_coll_gpu_peer_t *next;
-    mca_coll_gpu_ticket_t ticket;
+    mca_coll_gpu_segment_id_t segment_id;
     mca_coll_gpu_segment_t segment;
-    mca_coll_gpu_desk_t *desk;
+    mca_coll_gpu_process_t *process;
 
     uint32_t generation; /* of the peer's pool, to which the next three belong */
     int staging_rc;
@@ -36,7 +36,7 @@ int mca_coll_gpu_peers_open(void);
 void mca_coll_gpu_peers_close(void);
 
 /* The peer whose desk has that ticket, or NULL if we cannot attach to it. */
-mca_coll_gpu_peer_t *mca_coll_gpu_peer_find(const mca_coll_gpu_ticket_t *ticket);
+mca_coll_gpu_peer_t *mca_coll_gpu_peer_find(const mca_coll_gpu_segment_id_t *segment_id);
 
 /* Opens the staging memory of that generation of the peer's pool, and learns our link to it. */
 int mca_coll_gpu_peer_connect(mca_coll_gpu_peer_t *peer, uint32_t generation);
@@ -44,20 +44,19 @@ int mca_coll_gpu_peer_connect(mca_coll_gpu_peer_t *peer, uint32_t generation);
 int mca_coll_gpu_peer_pin_area(mca_coll_gpu_peer_t *peer);
 
 /* Makes sure that an offer is mapped. */
-int mca_coll_gpu_peer_map(mca_coll_gpu_peer_t *peer, const mca_coll_gpu_offer_t *offer);
+int mca_coll_gpu_peer_map(mca_coll_gpu_peer_t *peer, const mca_coll_gpu_export_ref_t *ref);
 
 static inline char *mca_coll_gpu_peer_address(const mca_coll_gpu_peer_t *peer,
-                                              const mca_coll_gpu_offer_t *offer)
+                                              const mca_coll_gpu_export_ref_t *ref)
 {
-    return 0 == offer->serial
-               ? NULL
-               : (char *) ((uintptr_t) peer->imports[offer->slot].base + offer->offset);
+    return 0 == ref->serial ? NULL
+                            : (char *) ((uintptr_t) peer->imports[ref->slot].base + ref->offset);
 }
 
 void mca_coll_gpu_peer_unmap(mca_coll_gpu_peer_t *peer, int slot);
 
 /* Closes the mappings that the peer has retired. */
-void mca_coll_gpu_peer_sweep(mca_coll_gpu_peer_t *peer);
+void mca_coll_gpu_peer_close_retired(mca_coll_gpu_peer_t *peer);
 
 /* Forgets every mapping, as the pool leaves its context. Unless `alive`, a reset closed them. */
 void mca_coll_gpu_peers_disconnect(bool alive);

@@ -1,7 +1,7 @@
 #include "node/pool.h"
 
 #include "base/messages.h"
-#include "device/patience.h"
+#include "device/backoff.h"
 #include "node/exports.h"
 #include "node/peer.h"
 
@@ -12,55 +12,55 @@ mca_coll_gpu_pool_t mca_coll_gpu_pool;
 
 static opal_mutex_t lock = OPAL_MUTEX_STATIC_INIT;
 static int holders;
-static mca_coll_gpu_patience_t patience;
+static mca_coll_gpu_backoff_t backoff;
 
-static void note_cause(void)
+static void save_cause(void)
 {
     snprintf(mca_coll_gpu_pool.cause, sizeof(mca_coll_gpu_pool.cause), "%s", mca_coll_gpu_cause());
 }
 
-static void vacate(bool alive)
+static void tear_down(bool alive)
 {
     mca_coll_gpu_pool_t *pool = &mca_coll_gpu_pool;
-    const mca_coll_gpu_visit_t visit = mca_coll_gpu_enter(alive ? pool->context : 0);
+    const mca_coll_gpu_context_guard_t guard = mca_coll_gpu_push_context(alive ? pool->context : 0);
 
-    mca_coll_gpu_exports_audit(true);
+    mca_coll_gpu_exports_retire(true);
     mca_coll_gpu_peers_disconnect(alive);
     mca_coll_gpu_launcher_close(&pool->launcher, alive);
     if (alive) {
         mca_coll_gpu_free(&pool->staging);
         mca_coll_gpu_free(&pool->program);
     }
-    mca_coll_gpu_leave(visit);
+    mca_coll_gpu_pop_context(guard);
     pool->staging = pool->program = (mca_coll_gpu_memory_t){0};
     pool->context = 0;
 }
 
 /* Staging memory that others cannot use still serves a GPU's own ranks, and links then go through
  * the host. */
-static int allocate_staging(mca_coll_gpu_desk_t *desk)
+static int allocate_staging(mca_coll_gpu_process_t *process)
 {
     mca_coll_gpu_memory_t *staging = &mca_coll_gpu_pool.staging;
 
-    desk->has_staging =
+    process->has_staging =
         OMPI_SUCCESS == mca_coll_gpu_allocate(sizeof(mca_coll_gpu_staging_t), true, staging)
-        && OMPI_SUCCESS == mca_coll_gpu_export(staging, &desk->staging);
-    if (!desk->has_staging) {
-        note_cause();
+        && OMPI_SUCCESS == mca_coll_gpu_export(staging, &process->staging);
+    if (!process->has_staging) {
+        save_cause();
     }
     return NULL != staging->base
                ? OMPI_SUCCESS
                : mca_coll_gpu_allocate(sizeof(mca_coll_gpu_staging_t), false, staging);
 }
 
-static int furnish(void)
+static int allocate_resources(void)
 {
     mca_coll_gpu_pool_t *pool = &mca_coll_gpu_pool;
-    mca_coll_gpu_desk_t *desk = mca_coll_gpu_self->desk;
+    mca_coll_gpu_process_t *process = mca_coll_gpu_self->process;
     int rc;
 
-    if (OMPI_SUCCESS != (rc = mca_coll_gpu_identify(&desk->card))
-        || OMPI_SUCCESS != (rc = allocate_staging(desk))
+    if (OMPI_SUCCESS != (rc = mca_coll_gpu_identify(&process->gpu_info))
+        || OMPI_SUCCESS != (rc = allocate_staging(process))
         || OMPI_SUCCESS
                != (rc = mca_coll_gpu_allocate(MCA_COLL_GPU_PROGRAM_WORDS * sizeof(uint64_t), false,
                                               &pool->program))
@@ -69,39 +69,39 @@ static int furnish(void)
     }
     /* Unpinned, the host algorithm is only slower. */
     mca_coll_gpu_peer_pin_area(mca_coll_gpu_self);
-    return mca_coll_gpu_pool_scrub();
+    return mca_coll_gpu_pool_clear_flags();
 }
 
-static void settle(mca_coll_gpu_context_t context)
+static void set_up(mca_coll_gpu_context_t context)
 {
     mca_coll_gpu_pool_t *pool = &mca_coll_gpu_pool;
 
     pool->context = context;
-    pool->spoilt = false;
+    pool->flags_dirty = false;
     ++pool->generation;
-    if (OMPI_SUCCESS != furnish()) {
-        note_cause();
-        vacate(true);
+    if (OMPI_SUCCESS != allocate_resources()) {
+        save_cause();
+        tear_down(true);
     }
-    mca_coll_gpu_patience_reset(&patience, 0 != pool->context);
+    mca_coll_gpu_backoff_reset(&backoff, 0 != pool->context);
 }
 
 /* Only while nothing holds the pool. */
-static void follow(mca_coll_gpu_context_t context, bool alive)
+static void move_if_due(mca_coll_gpu_context_t context, bool alive)
 {
     mca_coll_gpu_pool_t *pool = &mca_coll_gpu_pool;
 
-    if (0 != pool->context && (!alive || pool->spoilt)) {
-        vacate(alive);
-        patience.calls = 0;
+    if (0 != pool->context && (!alive || pool->flags_dirty)) {
+        tear_down(alive);
+        backoff.calls = 0;
     }
     if (context == pool->context) {
-        mca_coll_gpu_patience_reset(&patience, true);
-    } else if (patience.calls-- <= 0) {
+        mca_coll_gpu_backoff_reset(&backoff, true);
+    } else if (backoff.calls-- <= 0) {
         if (0 != pool->context) {
-            vacate(true);
+            tear_down(true);
         }
-        settle(context);
+        set_up(context);
     }
 }
 
@@ -115,10 +115,10 @@ bool mca_coll_gpu_pool_hold(mca_coll_gpu_context_t context)
         /* It is not, once the program has reset the device. */
         fit = 0 != pool->context && mca_coll_gpu_is_alive(&pool->staging);
         if (0 == holders || 0 == pool->generation) {
-            follow(context, fit);
+            move_if_due(context, fit);
             fit = true;
         }
-        fit &= context == pool->context && !pool->spoilt;
+        fit &= context == pool->context && !pool->flags_dirty;
     }
     ++holders;
     OPAL_THREAD_UNLOCK(&lock);
@@ -132,9 +132,9 @@ void mca_coll_gpu_pool_drop(void)
     OPAL_THREAD_UNLOCK(&lock);
 }
 
-int mca_coll_gpu_pool_scrub(void)
+int mca_coll_gpu_pool_clear_flags(void)
 {
-    memset(mca_coll_gpu_self->desk->area.flags, 0, MCA_COLL_GPU_FLAG_BYTES);
+    memset(mca_coll_gpu_self->process->area.flags, 0, MCA_COLL_GPU_FLAG_BYTES);
     return mca_coll_gpu_zero(mca_coll_gpu_pool_stream(), mca_coll_gpu_pool.staging.base,
                              offsetof(mca_coll_gpu_staging_t, slots));
 }
@@ -142,6 +142,6 @@ int mca_coll_gpu_pool_scrub(void)
 void mca_coll_gpu_pool_close(void)
 {
     if (0 != mca_coll_gpu_pool.context) {
-        vacate(mca_coll_gpu_is_alive(&mca_coll_gpu_pool.staging));
+        tear_down(mca_coll_gpu_is_alive(&mca_coll_gpu_pool.staging));
     }
 }

@@ -19,7 +19,7 @@ enum {
 /* Device memory. Only its addresses are taken on the host. */
 typedef struct {
     char inbox[MCA_COLL_GPU_INWORD_RANKS * MCA_COLL_GPU_INWORD_ROW];
-    char dealt[MCA_COLL_GPU_ROW]; /* the count of a direct kernel's tiles */
+    char tile_counter[MCA_COLL_GPU_ROW]; /* the count of a direct kernel's tiles */
     char flags[MCA_COLL_GPU_FLAG_BYTES];
     char slots[MCA_COLL_GPU_SLOT_BYTES];
     char test_input[MCA_COLL_GPU_TEST_BYTES], test_output[MCA_COLL_GPU_TEST_BYTES];
@@ -28,7 +28,7 @@ typedef struct {
 typedef struct {
     mca_coll_gpu_context_t context; /* 0 while the pool is on no GPU */
     uint32_t generation;            /* counts the times that it was put on one */
-    bool spoilt;                    /* its flags could not be cleared */
+    bool flags_dirty;               /* its flags could not be cleared */
     mca_coll_gpu_memory_t staging;
     mca_coll_gpu_memory_t program; /* for those too long for a kernel's arguments */
     mca_coll_gpu_launcher_t launcher;
@@ -50,7 +50,7 @@ static inline mca_coll_gpu_stream_t mca_coll_gpu_pool_stream(void)
 }
 
 /* Clears the flags that a failed call has left. Done when the pool's stream is idle. */
-int mca_coll_gpu_pool_scrub(void);
+int mca_coll_gpu_pool_clear_flags(void);
 
 void mca_coll_gpu_pool_close(void);
 

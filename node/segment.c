@@ -52,7 +52,7 @@ static int reserve(const char *path, size_t bytes)
 }
 
 int mca_coll_gpu_segment_create(mca_coll_gpu_segment_t *segment, size_t bytes,
-                                mca_coll_gpu_ticket_t *ticket)
+                                mca_coll_gpu_segment_id_t *segment_id)
 {
     const size_t padded = bytes + sysconf(_SC_PAGESIZE);
     opal_shmem_ds_t descriptor = {0};
@@ -73,10 +73,10 @@ int mca_coll_gpu_segment_create(mca_coll_gpu_segment_t *segment, size_t bytes,
     if (OMPI_SUCCESS != rc) {
         return rc;
     }
-    memcpy(ticket, &descriptor, sizeof(*ticket));
-    rc = opal_shmem_sizeof_shmem_ds(&descriptor) > sizeof(*ticket)
+    memcpy(segment_id, &descriptor, sizeof(*segment_id));
+    rc = opal_shmem_sizeof_shmem_ds(&descriptor) > sizeof(*segment_id)
              ? mca_coll_gpu_fail("the name %s is too long", descriptor.seg_name)
-             : mca_coll_gpu_segment_attach(segment, ticket);
+             : mca_coll_gpu_segment_attach(segment, segment_id);
     if (OMPI_SUCCESS != rc) {
         opal_shmem_unlink(&descriptor);
         opal_shmem_segment_detach(&descriptor);
@@ -85,14 +85,14 @@ int mca_coll_gpu_segment_create(mca_coll_gpu_segment_t *segment, size_t bytes,
 }
 
 int mca_coll_gpu_segment_attach(mca_coll_gpu_segment_t *segment,
-                                const mca_coll_gpu_ticket_t *ticket)
+                                const mca_coll_gpu_segment_id_t *segment_id)
 {
     opal_shmem_ds_t *descriptor = calloc(1, sizeof(*descriptor));
 
     if (NULL == descriptor) {
         return mca_coll_gpu_fail("out of host memory");
     }
-    memcpy(descriptor, ticket, sizeof(*ticket));
+    memcpy(descriptor, segment_id, sizeof(*segment_id));
     const void *base = opal_shmem_segment_attach(descriptor);
     if (NULL == base) {
         mca_coll_gpu_fail("Open MPI cannot attach to %s", descriptor->seg_name);

@@ -11,7 +11,7 @@
 /* What another process needs to attach: Open MPI's descriptor, cut off after a short name. */
 typedef struct {
     char bytes[offsetof(opal_shmem_ds_t, seg_name) + 96];
-} mca_coll_gpu_ticket_t;
+} mca_coll_gpu_segment_id_t;
 
 typedef struct {
     opal_shmem_ds_t *descriptor;
@@ -20,9 +20,9 @@ typedef struct {
 
 /* These note the cause of a failure. */
 int mca_coll_gpu_segment_create(mca_coll_gpu_segment_t *segment, size_t bytes,
-                                mca_coll_gpu_ticket_t *ticket);
+                                mca_coll_gpu_segment_id_t *segment_id);
 int mca_coll_gpu_segment_attach(mca_coll_gpu_segment_t *segment,
-                                const mca_coll_gpu_ticket_t *ticket);
+                                const mca_coll_gpu_segment_id_t *segment_id);
 
 /* The creator removes the name once nobody else will attach. */
 void mca_coll_gpu_segment_unlink(mca_coll_gpu_segment_t *segment);

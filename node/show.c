@@ -13,7 +13,7 @@ static void show_links(FILE *to, const mca_coll_gpu_team_t *team, const mca_coll
     static const char *const kinds[] = {"host", "pcie", "routed", "fabric", "switch", "same"};
 
     for (int other = 0; other < team->ranks; ++other) {
-        const mca_coll_gpu_link_t link = node->board.seats[rank].links[other];
+        const mca_coll_gpu_link_t link = node->board.entries[rank].links[other];
         const bool counted =
             MCA_COLL_GPU_LINK_FABRIC == link.kind || MCA_COLL_GPU_LINK_SWITCH == link.kind;
 
@@ -27,10 +27,10 @@ static void show_links(FILE *to, const mca_coll_gpu_team_t *team, const mca_coll
 static void show_rank(FILE *to, const mca_coll_gpu_team_t *team, const mca_coll_gpu_node_t *node,
                       int rank)
 {
-    const mca_coll_gpu_desk_t *desk = node->peers[rank]->desk;
+    const mca_coll_gpu_process_t *process = node->peers[rank]->process;
 
-    fprintf(to, "coll/gpu:   rank %d: GPU %.16s, %s; ", node->ranks[rank], desk->card.name.bus,
-            desk->has_staging ? "IPC works" : "no IPC");
+    fprintf(to, "coll/gpu:   rank %d: GPU %.16s, %s; ", node->ranks[rank],
+            process->gpu_info.name.bus, process->has_staging ? "IPC works" : "no IPC");
     if (has(team->followers, rank)) {
         fprintf(to, "rank %d launches for it",
                 node->ranks[mca_coll_gpu_leader(team, team->member_of[rank])]);

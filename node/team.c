@@ -9,9 +9,9 @@
 #include <stdio.h>
 #include <string.h>
 
-static const mca_coll_gpu_card_t *card_of(const mca_coll_gpu_node_t *node, int rank)
+static const mca_coll_gpu_gpu_info_t *gpu_info_of(const mca_coll_gpu_node_t *node, int rank)
 {
-    return &node->peers[rank]->desk->card;
+    return &node->peers[rank]->process->gpu_info;
 }
 
 static int first_on_gpu(const mca_coll_gpu_node_t *node, int rank)
@@ -19,8 +19,8 @@ static int first_on_gpu(const mca_coll_gpu_node_t *node, int rank)
     int first = 0;
 
     while (0
-           != memcmp(&card_of(node, first)->name, &card_of(node, rank)->name,
-                     sizeof(mca_coll_gpu_name_t))) {
+           != memcmp(&gpu_info_of(node, first)->name, &gpu_info_of(node, rank)->name,
+                     sizeof(mca_coll_gpu_gpu_id_t))) {
         ++first;
     }
     return first;
@@ -37,7 +37,7 @@ void mca_coll_gpu_team_form(mca_coll_gpu_team_t *team, const mca_coll_gpu_node_t
             team->followers |= bit(rank);
         } else {
             team->member_of[rank] = team->members++;
-            team->crowded |= first != rank && mca_coll_gpu_params.share_device;
+            team->time_sliced |= first != rank && mca_coll_gpu_params.share_device;
         }
         team->ranks_of[team->member_of[rank]] |= bit(rank);
     }
@@ -54,7 +54,7 @@ char *mca_coll_gpu_staging_of(const mca_coll_gpu_node_t *node, int rank)
  * access, and then leaves the cause in the node. */
 static int open_staging(const mca_coll_gpu_team_t *team, mca_coll_gpu_node_t *node)
 {
-    mca_coll_gpu_link_t *links = node->board.seats[node->board.rank].links;
+    mca_coll_gpu_link_t *links = node->board.entries[node->board.rank].links;
     const uint64_t others = first_bits(team->ranks) & ~bit(node->board.rank);
     int rc = OMPI_SUCCESS;
 
@@ -66,11 +66,11 @@ static int open_staging(const mca_coll_gpu_team_t *team, mca_coll_gpu_node_t *no
         links[rank] =
             OMPI_SUCCESS == opened ? peer->link : (mca_coll_gpu_link_t){MCA_COLL_GPU_LINK_HOST, 0};
         if (OMPI_ERROR == opened && OMPI_SUCCESS == rc) {
-            rc = mca_coll_gpu_node_note(node, opened);
+            rc = mca_coll_gpu_node_save_cause(node, opened);
         }
     }
-    if (0 != others && !mca_coll_gpu_self->desk->has_staging) {
-        rc = mca_coll_gpu_node_note(node, mca_coll_gpu_fail("%s", mca_coll_gpu_pool.cause));
+    if (0 != others && !mca_coll_gpu_self->process->has_staging) {
+        rc = mca_coll_gpu_node_save_cause(node, mca_coll_gpu_fail("%s", mca_coll_gpu_pool.cause));
     }
     return rc;
 }
@@ -78,13 +78,13 @@ static int open_staging(const mca_coll_gpu_team_t *team, mca_coll_gpu_node_t *no
 /* The worse of what the two ends have found. */
 static mca_coll_gpu_link_t link_between(const mca_coll_gpu_node_t *node, int a, int b)
 {
-    const mca_coll_gpu_link_t there = node->board.seats[MIN(a, b)].links[MAX(a, b)];
-    const mca_coll_gpu_link_t back = node->board.seats[MAX(a, b)].links[MIN(a, b)];
+    const mca_coll_gpu_link_t there = node->board.entries[MIN(a, b)].links[MAX(a, b)];
+    const mca_coll_gpu_link_t back = node->board.entries[MAX(a, b)].links[MIN(a, b)];
 
     return back.kind < there.kind ? back : there;
 }
 
-static void survey(mca_coll_gpu_team_t *team, const mca_coll_gpu_node_t *node)
+static void read_topology(mca_coll_gpu_team_t *team, const mca_coll_gpu_node_t *node)
 {
     mca_coll_gpu_links_t links;
     bool followers_reached = true;
@@ -99,7 +99,7 @@ static void survey(mca_coll_gpu_team_t *team, const mca_coll_gpu_node_t *node)
         }
         MCA_COLL_GPU_FOREACH_BIT (rank, team->followers) {
             const bool reached =
-                MCA_COLL_GPU_LINK_HOST != node->board.seats[leader].links[rank].kind;
+                MCA_COLL_GPU_LINK_HOST != node->board.entries[leader].links[rank].kind;
 
             followers_reached &= reached;
             team->usable &= reached || a != team->member_of[rank];
@@ -121,11 +121,11 @@ static void size_grids(mca_coll_gpu_team_t *team, const mca_coll_gpu_node_t *nod
 
     team->threads = MCA_COLL_GPU_MAX_THREADS;
     for (int rank = 0; rank < team->ranks; ++rank) {
-        const int sharers =
-            MAX(team->topology.sharers, node->peers[rank]->desk->neighbours / team->topology.gpus);
+        const int sharers = MAX(team->topology.sharers,
+                                node->peers[rank]->process->local_ranks / team->topology.gpus);
 
-        blocks = MIN(blocks, card_of(node, rank)->blocks / sharers);
-        team->threads = MIN(team->threads, card_of(node, rank)->threads);
+        blocks = MIN(blocks, gpu_info_of(node, rank)->blocks / sharers);
+        team->threads = MIN(team->threads, gpu_info_of(node, rank)->threads);
     }
     team->blocks = MAX(blocks, 1);
 }
@@ -140,7 +140,7 @@ static int pin_areas(const mca_coll_gpu_team_t *team, mca_coll_gpu_node_t *node)
             rc = mca_coll_gpu_peer_pin_area(node->peers[mca_coll_gpu_leader(team, member)]);
         }
     }
-    return mca_coll_gpu_node_note(node, rc);
+    return mca_coll_gpu_node_save_cause(node, rc);
 }
 
 static void trace(const mca_coll_gpu_team_t *team)
@@ -169,11 +169,12 @@ bool mca_coll_gpu_team_connect(mca_coll_gpu_team_t *team, mca_coll_gpu_node_t *n
     RESUMABLE (team->at) {
         /* A new pool is still being cleared, and peers may write it after the vote. */
         AWAIT(mca_coll_gpu_is_idle(mca_coll_gpu_pool_stream(), &team->rc));
-        mca_coll_gpu_pool.spoilt |= OMPI_SUCCESS != mca_coll_gpu_node_note(node, team->rc);
+        mca_coll_gpu_pool.flags_dirty |=
+            OMPI_SUCCESS != mca_coll_gpu_node_save_cause(node, team->rc);
         team->opened_rc = OMPI_SUCCESS == team->rc ? open_staging(team, node) : OMPI_SUCCESS;
         AWAIT(mca_coll_gpu_vote_on(board, team->opened_rc));
         mca_coll_gpu_node_warn(node, MCA_COLL_GPU_WARN_IPC, board->tally, node->cause);
-        survey(team, node);
+        read_topology(team, node);
         size_grids(team, node);
 
         team->rc = OMPI_SUCCESS == team->rc ? pin_areas(team, node) : team->rc;

@@ -16,7 +16,8 @@ typedef struct {
     uint8_t member_of[MCA_COLL_GPU_MAX_RANKS];
     uint64_t ranks_of[MCA_COLL_GPU_MAX_RANKS];
     uint64_t followers;
-    bool crowded; /* members take turns on a GPU, so their kernels must not wait for each other */
+    bool time_sliced; /* members take turns on a GPU, so their kernels must not wait for each other
+                       */
 
     /* From here on, known once it is connected. */
     bool connected;
@@ -25,7 +26,7 @@ typedef struct {
     uint64_t linked; /* members whose staging memory we write; the others get it through the host */
     int blocks;      /* that each member can count on having resident */
     int threads;
-    uint32_t proven[2]; /* rows of the algorithm table, by whether their kernels waited */
+    uint32_t tested[2]; /* rows of the algorithm table, by whether their kernels waited */
 
     int at, rc, opened_rc;
 } mca_coll_gpu_team_t;

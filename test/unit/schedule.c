@@ -84,7 +84,7 @@ static cost_t play(mca_coll_gpu_schedule_t schedule, int nodes)
     }
     /* Among many nodes, a sample of the blocks that includes the last. */
     for (int block = nodes - 1; block >= 0; block -= 1 + nodes / 100) {
-        follow(steps, cost.steps, nodes, block, MCA_COLL_GPU_SPREADING == schedule);
+        follow(steps, cost.steps, nodes, block, MCA_COLL_GPU_BRUCK_ALLGATHER == schedule);
     }
     for (int node = 0; node < nodes; ++node) {
         cost.most_sent = MAX(cost.most_sent, sent[node]);
@@ -117,12 +117,13 @@ static void for_all_sizes(void (*check)(int nodes))
 
 static void check_doubling(int nodes)
 {
-    assert_in_range(play(MCA_COLL_GPU_DOUBLING, nodes).steps, 0, doublings_to_reach(nodes) + 1);
+    assert_in_range(play(MCA_COLL_GPU_RECURSIVE_DOUBLING, nodes).steps, 0,
+                    doublings_to_reach(nodes) + 1);
 }
 
 static void check_halving(int nodes)
 {
-    const cost_t cost = play(MCA_COLL_GPU_HALVING, nodes);
+    const cost_t cost = play(MCA_COLL_GPU_RECURSIVE_HALVING, nodes);
 
     assert_int_equal(cost.steps, 2 * doublings_to_reach(nodes));
     assert_int_equal(cost.most_sent, 2 * (nodes - 1));
@@ -130,7 +131,7 @@ static void check_halving(int nodes)
 
 static void check_spreading(int nodes)
 {
-    const cost_t cost = play(MCA_COLL_GPU_SPREADING, nodes);
+    const cost_t cost = play(MCA_COLL_GPU_BRUCK_ALLGATHER, nodes);
 
     assert_int_equal(cost.steps, doublings_to_reach(nodes));
     assert_int_equal(cost.most_received, nodes - 1);
@@ -170,7 +171,7 @@ TEST(the_map_groups_ranks_by_node_however_they_are_dealt)
     const int nodes = 4096, size = 8 * nodes - 5;
     mca_coll_gpu_map_t map = map_of(nodes, size, 3 * nodes + 17);
 
-    assert_true(nodes == map.nodes && 17 == map.node && 3 == map.place);
+    assert_true(nodes == map.nodes && 17 == map.node && 3 == map.local_rank);
     assert_true(7 == map.fewest && 8 == map.most);
     for (int rank = 0; rank < size; ++rank) {
         assert_int_equal(mca_coll_gpu_ranks_on(&map, rank % nodes)[rank / nodes], rank);

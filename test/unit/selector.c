@@ -31,23 +31,24 @@ static mca_coll_gpu_facts_t facts_of(const char *matrix, mca_coll_gpu_pattern_t 
         .pattern = pattern,
         .ranks = topology.members,
         .bytes = bytes,
-        .longest = MCA_COLL_GPU_REDUCE == pattern ? bytes : divide_up(bytes, topology.members),
+        .longest =
+            MCA_COLL_GPU_PATTERN_ALLREDUCE == pattern ? bytes : divide_up(bytes, topology.members),
         .waits = true,
         .mapped = true,
     };
 }
 
-static const mca_coll_gpu_row_t *choice(mca_coll_gpu_facts_t facts)
+static const mca_coll_gpu_variant_t *choice(mca_coll_gpu_facts_t facts)
 {
-    const int row = mca_coll_gpu_select(&facts);
+    const int variant = mca_coll_gpu_select(&facts);
 
-    assert_in_range(row, 0, MCA_COLL_GPU_ROWS - 1);
-    return mca_coll_gpu_rows[row];
+    assert_in_range(variant, 0, MCA_COLL_GPU_VARIANTS - 1);
+    return mca_coll_gpu_variants[variant];
 }
 
 static mca_coll_gpu_algorithm_t reduces_by(const char *matrix, size_t bytes)
 {
-    return choice(facts_of(matrix, MCA_COLL_GPU_REDUCE, bytes))->algorithm;
+    return choice(facts_of(matrix, MCA_COLL_GPU_PATTERN_ALLREDUCE, bytes))->algorithm;
 }
 
 TEST(short_messages_take_one_shot_on_every_node)
@@ -59,8 +60,8 @@ TEST(short_messages_take_one_shot_on_every_node)
 
 TEST(long_messages_go_direct_where_all_links_are_equal)
 {
-    assert_true(choice(facts_of(SWITCHED, MCA_COLL_GPU_REDUCE, 64 * MiB))->zero_copy);
-    assert_true(choice(facts_of(MESH, MCA_COLL_GPU_GATHER, 64 * MiB))->zero_copy);
+    assert_true(choice(facts_of(SWITCHED, MCA_COLL_GPU_PATTERN_ALLREDUCE, 64 * MiB))->zero_copy);
+    assert_true(choice(facts_of(MESH, MCA_COLL_GPU_PATTERN_ALLGATHER, 64 * MiB))->zero_copy);
 }
 
 TEST(long_messages_take_the_ring_where_links_are_unequal)
@@ -72,7 +73,7 @@ TEST(long_messages_take_the_ring_where_links_are_unequal)
 
 TEST(one_owner_of_unmapped_memory_broadcasts)
 {
-    mca_coll_gpu_facts_t facts = facts_of(MESH, MCA_COLL_GPU_GATHER, 64 * MiB);
+    mca_coll_gpu_facts_t facts = facts_of(MESH, MCA_COLL_GPU_PATTERN_ALLGATHER, 64 * MiB);
 
     facts.mapped = false;
     facts.longest = facts.bytes;
@@ -82,14 +83,15 @@ TEST(one_owner_of_unmapped_memory_broadcasts)
 TEST(zero_copy_starts_at_its_minimum_size)
 {
     mca_coll_gpu_params.ipc_min_zcopy = 8 * MiB;
-    assert_false(choice(facts_of(SWITCHED, MCA_COLL_GPU_REDUCE, 8 * MiB - 1))->zero_copy);
-    assert_true(choice(facts_of(SWITCHED, MCA_COLL_GPU_REDUCE, 8 * MiB))->zero_copy);
+    assert_false(
+        choice(facts_of(SWITCHED, MCA_COLL_GPU_PATTERN_ALLREDUCE, 8 * MiB - 1))->zero_copy);
+    assert_true(choice(facts_of(SWITCHED, MCA_COLL_GPU_PATTERN_ALLREDUCE, 8 * MiB))->zero_copy);
 }
 
 TEST(a_high_ipc_latency_rules_zero_copy_out)
 {
     mca_coll_gpu_params.ipc_latency = 1000;
-    assert_false(choice(facts_of(SWITCHED, MCA_COLL_GPU_REDUCE, MiB))->zero_copy);
+    assert_false(choice(facts_of(SWITCHED, MCA_COLL_GPU_PATTERN_ALLREDUCE, MiB))->zero_copy);
 }
 
 TEST(auto_keeps_to_the_one_shot_limit)
@@ -109,7 +111,8 @@ TEST(the_order_of_addition_does_not_depend_on_mappings_or_on_waiting)
 {
     for (int i = 0; i < MCA_COLL_GPU_COUNT(all_nodes); ++i) {
         for (size_t bytes = 1; bytes < (size_t) 4096 * MiB; bytes += bytes / 4 + 1) {
-            mca_coll_gpu_facts_t facts = facts_of(all_nodes[i], MCA_COLL_GPU_REDUCE, bytes);
+            mca_coll_gpu_facts_t facts =
+                facts_of(all_nodes[i], MCA_COLL_GPU_PATTERN_ALLREDUCE, bytes);
             const bool reorders = choice(facts)->reorders;
 
             for (int variant = 0; variant < 3; ++variant) {
@@ -129,7 +132,8 @@ TEST(a_forced_algorithm_serves_any_size_on_any_node)
     for (int i = 0; i < MCA_COLL_GPU_COUNT(all_nodes); ++i) {
         for (size_t bytes = 1; bytes < (size_t) 4096 * MiB; bytes *= 16) {
             for (int a = 0; a < MCA_COLL_GPU_COUNT(algorithms); ++a) {
-                mca_coll_gpu_facts_t facts = facts_of(all_nodes[i], MCA_COLL_GPU_GATHER, bytes);
+                mca_coll_gpu_facts_t facts =
+                    facts_of(all_nodes[i], MCA_COLL_GPU_PATTERN_ALLGATHER, bytes);
 
                 facts.forced = algorithms[a];
                 facts.mapped = false;

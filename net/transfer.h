@@ -4,10 +4,10 @@
  * A rank that fails keeps to the schedule, but sends empty messages. Whoever gets one does the
  * same, so that no node waits for ever, and none takes a part of the data for the whole.
  */
-#ifndef MCA_COLL_GPU_FLIGHT_H
-#define MCA_COLL_GPU_FLIGHT_H
+#ifndef MCA_COLL_GPU_NET_TRANSFER_H
+#define MCA_COLL_GPU_NET_TRANSFER_H
 
-#include "net/depot.h"
+#include "net/staging.h"
 #include "net/exchange.h"
 #include "net/map.h"
 #include "net/schedule.h"
@@ -16,11 +16,11 @@ typedef struct {
     /* Set once. */
     const mca_coll_gpu_map_t *map;
     size_t *starts; /* of each node's block in the data, and then the end */
-    int bay;
+    int slot;
 
     /* Set for each chunk. A reduction's data takes at most the first half of the bay. */
     mca_coll_gpu_exchange_t exchange;
-    mca_coll_gpu_depot_t *depot;
+    mca_coll_gpu_net_staging_t *staging;
     mca_coll_gpu_schedule_t schedule;
     char *data; /* in the bay, so the PML only ever sees memory of a kind that it knows */
     bool on_device;
@@ -28,16 +28,16 @@ typedef struct {
     mca_coll_gpu_reduction_t reduction; /* for the GPU */
     ompi_op_t *op;                      /* for the host */
     ompi_datatype_t *type;
-    bool spoilt; /* the data is no result */
+    bool failed; /* the data is no result */
     bool under_way;
 
     char cause[160]; /* why it is spoilt, unless it was so from the start */
     int at, rc, index;
     mca_coll_gpu_step_t step;
-    mca_coll_gpu_errand_t errand;
-} mca_coll_gpu_flight_t;
+    mca_coll_gpu_local_copy_t copy;
+} mca_coll_gpu_transfer_t;
 
 /* Resumable. */
-bool mca_coll_gpu_fly(mca_coll_gpu_flight_t *flight);
+bool mca_coll_gpu_transfer_progress(mca_coll_gpu_transfer_t *transfer);
 
 #endif

@@ -1,4 +1,4 @@
-#include "algorithms/halves.h"
+#include "algorithms/float16.h"
 
 enum {
     INFINITY_BITS = 0x7f800000,
@@ -62,20 +62,21 @@ static float apply(int op, float a, float b)
     }
 }
 
-void mca_coll_gpu_reduce_halves(mca_coll_gpu_reduction_t reduction, uint16_t *output,
-                                const uint16_t *const *inputs, int input_count, size_t elements)
+void mca_coll_gpu_reduce_16_bit_floats(mca_coll_gpu_reduction_t reduction, uint16_t *output,
+                                       const uint16_t *const *inputs, int input_count,
+                                       size_t elements)
 {
-    const bool brain = MCA_COLL_GPU_BFLOAT16 == reduction.element;
+    const bool is_bfloat = MCA_COLL_GPU_BFLOAT16 == reduction.element;
 
     for (size_t at = 0; at < elements; ++at) {
         word_t total = {0};
 
         for (int i = 0; i < input_count; ++i) {
-            const float next = brain ? (word_t){.bits = (uint32_t) inputs[i][at] << 16}.value
-                                     : widen_float16(inputs[i][at]);
+            const float next = is_bfloat ? (word_t){.bits = (uint32_t) inputs[i][at] << 16}.value
+                                         : widen_float16(inputs[i][at]);
 
             total.value = 0 == i ? next : apply(reduction.op, total.value, next);
         }
-        output[at] = brain ? narrow_bfloat16(total) : narrow_float16(total);
+        output[at] = is_bfloat ? narrow_bfloat16(total) : narrow_float16(total);
     }
 }

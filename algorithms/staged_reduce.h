@@ -1,6 +1,6 @@
 /* Reducing in rank order through staging slots, in which each rank's input has its own slot. */
-#ifndef MCA_COLL_GPU_FOLD_H
-#define MCA_COLL_GPU_FOLD_H
+#ifndef MCA_COLL_GPU_ALGORITHMS_STAGED_REDUCE_H
+#define MCA_COLL_GPU_ALGORITHMS_STAGED_REDUCE_H
 
 #include "algorithms/program.h"
 
@@ -18,8 +18,8 @@ static inline void mca_coll_gpu_push_inputs(mca_coll_gpu_program_t *program, uin
 }
 
 /* Begins a move from the inputs of `ranks`: our own, and those that were pushed. */
-static inline void mca_coll_gpu_fold_pushed(mca_coll_gpu_program_t *program, uint64_t ranks,
-                                            mca_coll_gpu_range_t part)
+static inline void mca_coll_gpu_reduce_pushed(mca_coll_gpu_program_t *program, uint64_t ranks,
+                                              mca_coll_gpu_range_t part)
 {
     const mca_coll_gpu_team_t *team = program->team;
 

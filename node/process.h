@@ -2,8 +2,8 @@
  * A process's desk: the shared memory in which it shows its pool and its exports to the other
  * processes of the node, whatever communicators they have in common.
  */
-#ifndef MCA_COLL_GPU_DESK_H
-#define MCA_COLL_GPU_DESK_H
+#ifndef MCA_COLL_GPU_NODE_PROCESS_H
+#define MCA_COLL_GPU_NODE_PROCESS_H
 
 #include "device/device.h"
 #include "kernels/kernels.h"
@@ -24,10 +24,10 @@ typedef struct {
 
 typedef struct {
     mca_coll_gpu_host_area_t area;
-    int neighbours; /* ranks of its job on this node, itself included */
+    int local_ranks; /* ranks of its job on this node, itself included */
 
     /* The pool. It does not change while its process is in a call. */
-    mca_coll_gpu_card_t card;
+    mca_coll_gpu_gpu_info_t gpu_info;
     bool has_staging; /* that others can open */
     mca_coll_gpu_handle_t staging;
 
@@ -37,6 +37,6 @@ typedef struct {
         atomic_uint serial; /* 0 if the slot is free */
         mca_coll_gpu_handle_t handle;
     } exports[MCA_COLL_GPU_EXPORTS];
-} mca_coll_gpu_desk_t;
+} mca_coll_gpu_process_t;
 
 #endif

@@ -4,6 +4,67 @@ sources = \
 	coll_gpu.h \
 	coll_gpu_component.c \
 	coll_gpu_module.c \
+	collectives/allgather.c \
+	collectives/allgatherv.c \
+	collectives/allreduce.c \
+	collectives/bcast.c \
+	collectives/buffers.c \
+	collectives/collectives.h \
+	collectives/reduce.c \
+	collectives/reduce_local.c \
+	collectives/reduce_scatter.c \
+	collectives/reduce_scatter_block.c \
+	collectives/table.c \
+	dispatch/blocking.c \
+	dispatch/blocking.h \
+	dispatch/channel.c \
+	dispatch/channel.h \
+	dispatch/communicator.c \
+	dispatch/communicator.h \
+	dispatch/nonblocking.c \
+	dispatch/nonblocking.h \
+	dispatch/progress.c \
+	dispatch/progress.h \
+	dispatch/report.c \
+	dispatch/report.h \
+	dispatch/request.c \
+	dispatch/request.h \
+	internode/chunks.c \
+	internode/chunks.h \
+	internode/gather.c \
+	internode/reduction.c \
+	internode/run.c \
+	internode/run.h \
+	fallback/below.c \
+	fallback/below.h \
+	fallback/host_copy.c \
+	fallback/host_copy.h \
+	fallback/libnbc.c \
+	fallback/libnbc.h \
+	intranode/agree.c \
+	intranode/agree.h \
+	intranode/complete.c \
+	intranode/complete.h \
+	intranode/enqueue.c \
+	intranode/enqueue.h \
+	intranode/errors.c \
+	intranode/errors.h \
+	intranode/in_place.c \
+	intranode/in_place.h \
+	intranode/inline_data.h \
+	intranode/plan.c \
+	intranode/plan.h \
+	intranode/planner.c \
+	intranode/planner.h \
+	intranode/run.c \
+	intranode/run.h \
+	intranode/select.c \
+	intranode/select.h \
+	intranode/self_test.c \
+	intranode/self_test.h \
+	intranode/setup.h \
+	intranode/stage.c \
+	intranode/stage.h \
 	algorithms/algorithms.h \
 	algorithms/bcast.c \
 	algorithms/direct.c \
@@ -18,8 +79,6 @@ sources = \
 	algorithms/program.c \
 	algorithms/program.h \
 	algorithms/ring.c \
-	algorithms/run.c \
-	algorithms/run.h \
 	algorithms/staged_reduce.h \
 	algorithms/table.c \
 	algorithms/task.h \
@@ -62,47 +121,18 @@ sources = \
 	net/transfer.h \
 	net/transport.c \
 	net/transport.h \
-	call/across.c \
-	call/across.h \
-	call/across_gather.c \
-	call/across_reduce.c \
+	call/args.c \
 	call/args.h \
-	call/below.c \
-	call/below.h \
+	call/call.c \
 	call/call.h \
-	call/channel.c \
-	call/channel.h \
-	call/describe.c \
-	call/earlier.c \
-	call/earlier.h \
-	call/enclosure.h \
-	call/local.c \
-	call/local.h \
-	call/meeting.c \
-	call/meeting.h \
-	call/notice.c \
-	call/notice.h \
-	call/plan.c \
-	call/progress.c \
-	call/progress.h \
-	call/proof.c \
-	call/proof.h \
-	call/reduce_local.c \
-	call/reduce_local.h \
+	call/collective.c \
+	call/collective.h \
+	call/ordering.c \
+	call/ordering.h \
+	call/outcome.h \
+	call/pattern.h \
 	call/reduction.c \
 	call/reduction.h \
-	call/report.c \
-	call/report.h \
-	call/request.c \
-	call/request.h \
-	call/route.c \
-	call/route.h \
-	call/select.c \
-	call/select.h \
-	call/shadow.c \
-	call/shadow.h \
-	call/stage.c \
-	call/stage.h \
 	device/backoff.h \
 	device/buffer.c \
 	device/buffer.h \
@@ -129,8 +159,11 @@ sources = \
 	device/streams.c \
 	device/streams.h \
 	device/vendor.h \
-	base/collectives.h \
+	base/algorithm_names.c \
+	base/algorithm_names.h \
 	base/compat.h \
+	base/entry_points.h \
+	base/limits.h \
 	base/messages.c \
 	base/messages.h \
 	base/missing/ompi/mpi/fortran/base/fint_2_int.h \
@@ -141,7 +174,9 @@ sources = \
 	base/profile.h \
 	base/resume.h \
 	base/rules.c \
-	base/rules.h
+	base/rules.h \
+	base/wait_notice.c \
+	base/wait_notice.h
 
 kernels = \
 	kernels/direct.cu \

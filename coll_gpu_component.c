@@ -3,8 +3,9 @@
 
 #include "base/profile.h"
 #include "call/reduction.h"
-#include "call/report.h"
-#include "call/request.h"
+#include "collectives/collectives.h"
+#include "dispatch/report.h"
+#include "dispatch/request.h"
 #include "device/host_memory.h"
 #include "device/pack.h"
 #include "net/staging.h"
@@ -54,6 +55,7 @@ static int gpu_register(void)
         return OMPI_ERR_NOT_AVAILABLE;
     }
     mca_coll_gpu_params_register(&mca_coll_gpu_component.collm_version);
+    mca_coll_gpu_collectives_register(&mca_coll_gpu_component.collm_version);
     mca_coll_gpu_report_register(&mca_coll_gpu_component.collm_version);
     return OMPI_SUCCESS;
 }

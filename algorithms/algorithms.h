@@ -46,7 +46,9 @@ enum {
     MCA_COLL_GPU_VARIANTS = 17
 };
 
-/* Of rows that cost the same, the first is chosen. */
+_Static_assert(MCA_COLL_GPU_VARIANTS <= 64, "a team keeps its tested variants in a set");
+
+/* Of variants that cost the same, the first is chosen. */
 extern const mca_coll_gpu_variant_t *const mca_coll_gpu_variants[MCA_COLL_GPU_VARIANTS];
 
 extern const mca_coll_gpu_variant_t mca_coll_gpu_inword_allreduce, mca_coll_gpu_inword_allgather;

@@ -2,7 +2,14 @@
 #ifndef MCA_COLL_GPU_LANES_H
 #define MCA_COLL_GPU_LANES_H
 
-#include "algorithms/program.h"
+#include "base/numbers.h"
+#include "kernels/kernels.h"
+
+typedef struct {
+    size_t longest; /* of any member's moves */
+    int hops;       /* that a chunk takes before the pipeline is full */
+    uint32_t phases, phases_at, lanes;
+} mca_coll_gpu_track_t;
 
 /* Gives each track lanes in proportion to its bytes, and at least one. Returns their sum. */
 uint32_t mca_coll_gpu_share_lanes(mca_coll_gpu_track_t *tracks, int count, int blocks);

@@ -31,7 +31,7 @@ static void write_inword(mca_coll_gpu_program_t *program)
     const mca_coll_gpu_team_t *team = program->team;
     const bool gathers = MCA_COLL_GPU_PATTERN_ALLGATHER == task->pattern;
     const mca_coll_gpu_range_t wanted = mca_coll_gpu_output_range(task, team->member);
-    mca_coll_gpu_inword_args_t *args = &program->args.inword;
+    mca_coll_gpu_inword_args_t *args = &program->launch->args.inword;
 
     args->signals = &mca_coll_gpu_pool.launcher.mailbox_on_device->signals;
     args->input = task->input[team->member];
@@ -52,11 +52,11 @@ static void write_inword(mca_coll_gpu_program_t *program)
     if (gathers && args->input == args->of[team->member].output) {
         args->of[team->member].output = NULL;
     }
-    program->launch.kernel = mca_coll_gpu_inword_kernel();
-    program->launch.bytes = (char *) &args->of[team->ranks] - (char *) args;
-    program->launch.threads = MIN(team->threads, MCA_COLL_GPU_INWORD_THREADS);
-    program->launch.blocks = MIN(
-        (int) divide_up(args->longest, program->launch.threads * MCA_COLL_GPU_PACK), team->blocks);
+    program->launch->kernel = mca_coll_gpu_inword_kernel();
+    program->launch->bytes = (char *) &args->of[team->ranks] - (char *) args;
+    program->launch->threads = MIN(team->threads, MCA_COLL_GPU_INWORD_THREADS);
+    program->launch->blocks = MIN(
+        (int) divide_up(args->longest, program->launch->threads * MCA_COLL_GPU_PACK), team->blocks);
 }
 
 static mca_coll_gpu_traffic_t allreduce_traffic(const mca_coll_gpu_facts_t *facts)

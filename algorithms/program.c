@@ -1,10 +1,16 @@
 #include "algorithms/program.h"
 
-#include "algorithms/lanes.h"
 #include "base/params.h"
 #include "node/pool.h"
 
+#include <stdlib.h>
 #include <string.h>
+
+_Static_assert(MCA_COLL_GPU_PROGRAM_WORDS / MCA_COLL_GPU_PHASE_WORDS <= UINT16_MAX
+                   && MCA_COLL_GPU_MAX_LANES <= UINT16_MAX,
+               "a track's phases and lanes fit their fields");
+_Static_assert((int) MCA_COLL_GPU_MAX_LANES <= (int) MCA_COLL_GPU_MAX_BLOCKS,
+               "every block has a status word");
 
 static const uint32_t NONE = UINT32_MAX;
 
@@ -12,21 +18,27 @@ enum {
     /* A short kernel gains from many small blocks, a long one from few flags. */
     SMALL_BLOCK = 128,
     MOST_SMALL_BLOCKS = 64,
-    LEAST_TILES = 2, /* for each block */
-    FAIR_LANES = 12, /* of a track */
+    LEAST_TILES = 2,      /* for each block */
+    FAIR_LANES = 12,      /* of a track */
+    FIRST_CAPACITY = 512, /* words */
 };
 
-void mca_coll_gpu_program_begin(mca_coll_gpu_program_t *program, const mca_coll_gpu_task_t *task,
-                                const mca_coll_gpu_team_t *team, const mca_coll_gpu_node_t *node)
+void mca_coll_gpu_program_begin(mca_coll_gpu_program_t *program,
+                                mca_coll_gpu_executable_t *executable,
+                                const mca_coll_gpu_task_t *task, const mca_coll_gpu_team_t *team,
+                                const mca_coll_gpu_node_t *node)
 {
     program->task = task;
     program->team = team;
     program->node = node;
-    /* Equal launches are told by their bytes, padding included. */
-    memset(&program->args, 0, program->launch.bytes);
-    program->launch = (mca_coll_gpu_launch_t){.args = &program->args};
-    program->far_words = 0;
-    program->words = mca_coll_gpu_pool.launcher.mailbox->program;
+    program->executable = executable;
+    program->launch = &executable->launch;
+    program->words = executable->words;
+    program->error = NULL;
+    executable->words_to_upload = 0;
+    executable->resumable = false;
+    /* A launch is matched with a cached graph by its bytes, so the padding must be cleared too. */
+    memset(program->launch, 0, offsetof(mca_coll_gpu_launch_t, args) + program->launch->bytes);
     program->count = 0;
     program->move_at = program->phase_at = NONE;
     program->moved = 0;
@@ -34,21 +46,49 @@ void mca_coll_gpu_program_begin(mca_coll_gpu_program_t *program, const mca_coll_
     program->track_count = 0;
 }
 
-static bool is_full(const mca_coll_gpu_program_t *program)
+static bool has_failed(const mca_coll_gpu_program_t *program)
 {
-    return MCA_COLL_GPU_PROGRAM_WORDS == program->count;
+    return NULL != program->error;
+}
+
+/* Returns `within`. If that is false the program fails, and nothing more is added to it. */
+static bool check_limit(mca_coll_gpu_program_t *program, bool within, const char *error)
+{
+    if (!within && !has_failed(program)) {
+        program->error = error;
+    }
+    return within;
+}
+
+static void grow(mca_coll_gpu_program_t *program)
+{
+    mca_coll_gpu_executable_t *executable = program->executable;
+    const uint32_t capacity =
+        MIN(MAX(2 * executable->capacity, FIRST_CAPACITY), MCA_COLL_GPU_PROGRAM_WORDS);
+
+    if (check_limit(program, capacity > executable->capacity, "is too long")) {
+        uint64_t *words = realloc(executable->words, capacity * sizeof(*words));
+
+        if (check_limit(program, NULL != words, "does not fit in host memory")) {
+            program->words = executable->words = words;
+            executable->capacity = capacity;
+        }
+    }
 }
 
 static void put(mca_coll_gpu_program_t *program, uint64_t word)
 {
-    if (!is_full(program)) {
+    if (program->count == program->executable->capacity && !has_failed(program)) {
+        grow(program);
+    }
+    if (!has_failed(program)) {
         program->words[program->count++] = word;
     }
 }
 
 static void end_move(mca_coll_gpu_program_t *program)
 {
-    if (NONE != program->move_at && !is_full(program)) {
+    if (NONE != program->move_at && !has_failed(program)) {
         if (0 == program->shape.outputs) {
             program->count = program->move_at;
         } else {
@@ -64,7 +104,7 @@ static void end_move(mca_coll_gpu_program_t *program)
 static void end_phase(mca_coll_gpu_program_t *program)
 {
     end_move(program);
-    if (NONE != program->phase_at && !is_full(program)) {
+    if (NONE != program->phase_at && !has_failed(program)) {
         const uint32_t words = program->count - program->phase_at - MCA_COLL_GPU_PHASE_WORDS;
 
         program->words[program->phase_at + 2] = words;
@@ -78,8 +118,11 @@ void mca_coll_gpu_track(mca_coll_gpu_program_t *program, size_t longest, int hop
 {
     end_phase(program);
     program->slots = slots;
-    program->tracks[program->track_count++] =
-        (mca_coll_gpu_track_t){.longest = longest, .hops = hops, .phases_at = program->count};
+    if (check_limit(program, program->track_count < MCA_COLL_GPU_MAX_LANES,
+                    "has too many tracks")) {
+        program->tracks[program->track_count++] =
+            (mca_coll_gpu_track_t){.longest = longest, .hops = hops, .phases_at = program->count};
+    }
 }
 
 void mca_coll_gpu_phase(mca_coll_gpu_program_t *program)
@@ -104,7 +147,7 @@ void mca_coll_gpu_move(mca_coll_gpu_program_t *program, size_t bytes, size_t pac
 
 static bool add_operand(mca_coll_gpu_program_t *program, uint64_t operand, uint16_t *count)
 {
-    if (NONE == program->move_at || is_full(program)) {
+    if (NONE == program->move_at || has_failed(program)) {
         return false;
     }
     ++*count;
@@ -120,7 +163,7 @@ void mca_coll_gpu_from(mca_coll_gpu_program_t *program, const char *address)
 /* A copy onto itself, as in place, is left out. */
 static void to(mca_coll_gpu_program_t *program, const char *address)
 {
-    if (NONE != program->move_at && !is_full(program)) {
+    if (NONE != program->move_at && !has_failed(program)) {
         const uint64_t *move = &program->words[program->move_at];
 
         if (1 != program->shape.inputs || (uintptr_t) address != move[MCA_COLL_GPU_MOVE_WORDS]) {
@@ -176,13 +219,15 @@ void mca_coll_gpu_to_shares(mca_coll_gpu_program_t *program, uint64_t ranks, int
 /* Returns where the kernel is to read the program, or NULL if it fits the arguments. */
 static const uint64_t *place_words(mca_coll_gpu_program_t *program, uint64_t *near, uint32_t room)
 {
-    program->launch.bytes = (char *) near - (char *) &program->args;
+    program->launch->bytes = (char *) near - (char *) &program->launch->args;
     if (program->count <= room) {
-        memcpy(near, program->words, program->count * sizeof(*near));
-        program->launch.bytes += program->count * sizeof(*near);
+        for (uint32_t i = 0; i < program->count; ++i) {
+            near[i] = program->words[i];
+        }
+        program->launch->bytes += program->count * sizeof(*near);
         return NULL;
     }
-    program->far_words = program->count;
+    program->executable->words_to_upload = program->count;
     return (const uint64_t *) mca_coll_gpu_pool.program.base;
 }
 
@@ -207,14 +252,15 @@ static void put_members(mca_coll_gpu_program_t *program)
 
 /* A tile is what a block moves at once, and ends in a barrier. With many inputs, that barrier lays
  * bare each wait for an address translation, and costs more than tiles gain. */
-static void choose_tiles(mca_coll_gpu_program_t *program, bool tests)
+static void choose_tiles(mca_coll_gpu_program_t *program, bool self_test)
 {
-    const size_t at_once = (size_t) program->launch.threads * MCA_COLL_GPU_PACK * MCA_COLL_GPU_DEEP;
-    const size_t tile = tests ? MCA_COLL_GPU_ROW : MAX(at_once, MCA_COLL_GPU_ROW);
-    mca_coll_gpu_direct_args_t *args = &program->args.direct;
+    const size_t at_once =
+        (size_t) program->launch->threads * MCA_COLL_GPU_PACK * MCA_COLL_GPU_DEEP;
+    const size_t tile = self_test ? MCA_COLL_GPU_ROW : MAX(at_once, MCA_COLL_GPU_ROW);
+    mca_coll_gpu_direct_args_t *args = &program->launch->args.direct;
 
     if (program->most_inputs <= MCA_COLL_GPU_FEW_INPUTS
-        && (tests || program->moved >= LEAST_TILES * tile * program->launch.blocks)) {
+        && (self_test || program->moved >= LEAST_TILES * tile * program->launch->blocks)) {
         args->tile_bits = 63 - __builtin_clzll(tile);
         args->tile_counter = (uint32_t *) (mca_coll_gpu_pool.staging.base
                                            + offsetof(mca_coll_gpu_staging_t, tile_counter));
@@ -230,15 +276,15 @@ static void end_direct(mca_coll_gpu_program_t *program, bool entry_barrier)
                   MCA_COLL_GPU_PACK);
     const int share = gpu_info->blocks / (team->time_sliced ? 1 : team->topology.sharers);
     const size_t most = entry_barrier ? team->blocks : MAX(MIN(share, MCA_COLL_GPU_MAX_BLOCKS), 1);
-    mca_coll_gpu_direct_args_t *args = &program->args.direct;
+    mca_coll_gpu_direct_args_t *args = &program->launch->args.direct;
 
-    program->launch.kernel = mca_coll_gpu_direct_kernel();
-    program->launch.threads = MIN(SMALL_BLOCK, team->threads);
-    while (packs > program->launch.threads * MIN(most, MOST_SMALL_BLOCKS)
-           && 2 * program->launch.threads <= team->threads) {
-        program->launch.threads *= 2;
+    program->launch->kernel = mca_coll_gpu_direct_kernel();
+    program->launch->threads = MIN(SMALL_BLOCK, team->threads);
+    while (packs > program->launch->threads * MIN(most, MOST_SMALL_BLOCKS)
+           && 2 * program->launch->threads <= team->threads) {
+        program->launch->threads *= 2;
     }
-    program->launch.blocks = (int) MIN(divide_up(packs, program->launch.threads), most);
+    program->launch->blocks = (int) MIN(divide_up(packs, program->launch->threads), most);
     args->signals = &mca_coll_gpu_pool.launcher.mailbox_on_device->signals;
     args->reduction = program->task->reduction;
     args->words = program->count;
@@ -265,7 +311,7 @@ static void end_pipeline(mca_coll_gpu_program_t *program, bool waits)
 {
     const mca_coll_gpu_team_t *team = program->team;
     mca_coll_gpu_mailbox_t *mailbox = mca_coll_gpu_pool.launcher.mailbox_on_device;
-    mca_coll_gpu_pipeline_args_t *args = &program->args.pipeline;
+    mca_coll_gpu_pipeline_args_t *args = &program->launch->args.pipeline;
     const int split = splits_blocks(program) ? 2 : 1;
     const uint32_t lanes =
         mca_coll_gpu_share_lanes(program->tracks, program->track_count, split * team->blocks);
@@ -274,27 +320,34 @@ static void end_pipeline(mca_coll_gpu_program_t *program, bool waits)
         / (lanes * MCA_COLL_GPU_LINK_DEPTH * program->slots);
     uint64_t end_lane = 0;
 
+    if (!check_limit(program, room >= MCA_COLL_GPU_SLOT_ALIGN, "has too many slots")) {
+        return;
+    }
     args->pitch = 0;
     args->tracks_at = program->count;
     for (const mca_coll_gpu_track_t *track = program->tracks;
          track < program->tracks + program->track_count; ++track) {
         const uint64_t chunk = mca_coll_gpu_chunk_of(track, room);
+        const uint64_t rounds = divide_up(track->longest, chunk * track->lanes);
 
+        check_limit(program, rounds * MAX(track->phases, 1) <= UINT32_MAX,
+                    "has too many steps; raise coll_gpu_chunk_size");
         end_lane += track->lanes;
         put(program, end_lane | track->phases << 16 | (uint64_t) track->phases_at << 32);
-        put(program, divide_up(track->longest, chunk * track->lanes) | chunk << 32);
+        put(program, rounds | chunk << 32);
         args->pitch = MAX(args->pitch, mca_coll_gpu_pitch_of(chunk));
     }
     args->members_at = program->count;
     put_members(program);
 
-    program->launch.kernel = mca_coll_gpu_pipeline_kernel();
-    program->launch.threads = team->threads / split;
-    program->launch.blocks = MIN((int) lanes, split * team->blocks);
+    program->launch->kernel = mca_coll_gpu_pipeline_kernel();
+    program->launch->threads = team->threads / split;
+    program->launch->blocks = MIN((int) lanes, split * team->blocks);
     args->signals = &mailbox->signals;
     args->cursors = waits ? NULL : mailbox->cursors;
     args->reduction = program->task->reduction;
     args->resume = 0;
+    program->executable->resumable = !waits;
     args->members = team->members;
     args->member = team->member;
     args->lanes = lanes;
@@ -307,9 +360,10 @@ int mca_coll_gpu_program_end(mca_coll_gpu_program_t *program, mca_coll_gpu_launc
     end_phase(program);
     if (program->track_count > 0) {
         end_pipeline(program, mode.waits);
-    } else if (NULL == program->launch.kernel) {
+    } else if (NULL == program->launch->kernel) {
         end_direct(program, mode.entry_barrier && program->team->members > 1);
-        choose_tiles(program, mode.tests);
+        choose_tiles(program, mode.self_test);
     }
-    return is_full(program) ? mca_coll_gpu_fail("the kernel's program is too long") : OMPI_SUCCESS;
+    return has_failed(program) ? mca_coll_gpu_fail("the kernel's program %s", program->error)
+                               : OMPI_SUCCESS;
 }

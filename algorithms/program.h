@@ -12,27 +12,31 @@
 #ifndef MCA_COLL_GPU_PROGRAM_H
 #define MCA_COLL_GPU_PROGRAM_H
 
+#include "algorithms/lanes.h"
 #include "algorithms/task.h"
 #include "device/graphs.h"
 #include "node/team.h"
 
+/* A program that is ready to launch. It starts as zero, and its owner frees `words`. */
 typedef struct {
-    size_t longest; /* of any member's moves */
-    int hops;       /* that a chunk takes before the pipeline is full */
-    uint32_t phases, phases_at, lanes;
-} mca_coll_gpu_track_t;
+    uint64_t *words;
+    uint32_t capacity;
+    uint32_t words_to_upload; /* to the pool before a launch; 0 if the arguments hold them all */
+    bool resumable;           /* the kernel stops where it would have to wait */
+    mca_coll_gpu_launch_t launch;
+} mca_coll_gpu_executable_t;
+
+/* A program while it is being written. */
 
 typedef struct {
     const mca_coll_gpu_task_t *task;
     const mca_coll_gpu_team_t *team;
     const mca_coll_gpu_node_t *node;
 
-    mca_coll_gpu_launch_t launch;
-    mca_coll_gpu_kernel_args_t args;
-    uint32_t far_words; /* to upload first */
-
-    /* While it is being written. */
-    uint64_t *words;
+    mca_coll_gpu_executable_t *executable;
+    mca_coll_gpu_launch_t *launch; /* the executable's */
+    uint64_t *words;               /* likewise */
+    const char *error;             /* the limit that it has passed, or NULL */
     uint32_t count, move_at, phase_at;
     mca_coll_gpu_shape_t shape; /* of the open move */
     uint32_t slots;
@@ -42,16 +46,19 @@ typedef struct {
     mca_coll_gpu_track_t tracks[MCA_COLL_GPU_MAX_LANES];
 } mca_coll_gpu_program_t;
 
-void mca_coll_gpu_program_begin(mca_coll_gpu_program_t *program, const mca_coll_gpu_task_t *task,
-                                const mca_coll_gpu_team_t *team, const mca_coll_gpu_node_t *node);
+void mca_coll_gpu_program_begin(mca_coll_gpu_program_t *program,
+                                mca_coll_gpu_executable_t *executable,
+                                const mca_coll_gpu_task_t *task, const mca_coll_gpu_team_t *team,
+                                const mca_coll_gpu_node_t *node);
 
 typedef struct {
     bool waits; /* kernels may wait for each other; if not, one stops where it would have to */
     bool entry_barrier; /* a member's buffers are ready only once its kernel has begun */
-    bool tests;         /* it is short, but is to take the paths of a long one too */
+    bool self_test;     /* it is short, but is to take the paths of a long one too */
 } mca_coll_gpu_launch_mode_t;
 
-/* Chooses the kernel and its grid, unless the algorithm has. Fails if the program is too long. */
+/* Chooses the kernel and its grid, unless the algorithm has. Fails if the program has passed a
+ * limit. */
 int mca_coll_gpu_program_end(mca_coll_gpu_program_t *program, mca_coll_gpu_launch_mode_t mode);
 
 /* `slots` is the same in all tracks: how many chunks a message has room for. Members that send to

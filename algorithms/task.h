@@ -3,16 +3,8 @@
 #define MCA_COLL_GPU_TASK_H
 
 #include "base/numbers.h"
+#include "call/pattern.h"
 #include "kernels/kernels.h"
-
-typedef enum {
-    MCA_COLL_GPU_PATTERN_ALLREDUCE, /* every output gets the reduction of all inputs */
-    MCA_COLL_GPU_PATTERN_ALLGATHER, /* every output gets a copy of each input */
-
-    /* The same results, of which each rank gets only the part that it wants. */
-    MCA_COLL_GPU_PATTERN_REDUCE_SCATTER,
-    MCA_COLL_GPU_PATTERN_REDISTRIBUTE,
-} mca_coll_gpu_pattern_t;
 
 /* Addresses are this process's, and known only for the ranks that its kernel touches. */
 typedef struct {
@@ -28,17 +20,6 @@ typedef struct {
 
     mca_coll_gpu_range_t output_ranges[MCA_COLL_GPU_MAX_RANKS]; /* for parts; no two overlap */
 } mca_coll_gpu_task_t;
-
-static inline bool mca_coll_gpu_reduces(mca_coll_gpu_pattern_t pattern)
-{
-    return MCA_COLL_GPU_PATTERN_ALLREDUCE == pattern
-           || MCA_COLL_GPU_PATTERN_REDUCE_SCATTER == pattern;
-}
-
-static inline bool mca_coll_gpu_in_parts(mca_coll_gpu_pattern_t pattern)
-{
-    return pattern >= MCA_COLL_GPU_PATTERN_REDUCE_SCATTER;
-}
 
 /* The part of the result that a rank gives an input for. */
 static inline mca_coll_gpu_range_t mca_coll_gpu_input_range(const mca_coll_gpu_task_t *task,

@@ -62,21 +62,8 @@ static inline const ompi_datatype_t *mca_coll_gpu_short_float(void)
 #endif
 }
 
-/* The layout of libnbc's request, from 4.1 to 6.0. */
-typedef struct {
-    ompi_coll_base_nbc_request_t super;
-    struct {
-        void *comm;
-        long row;
-        bool complete;
-        int tag, messages;
-        void *requests, *module;
-    } unused;
-    opal_object_t *schedule;
-    void *buffer;
-} mca_coll_gpu_libnbc_request_t;
-
-/* Counts, arrays of them, and how a module takes an entry point. An array that is absent is 0. */
+/* Counts and arrays of them, of which an absent one is 0. From release 6 a module writes its entry
+ * points into the communicator's table; before, Open MPI copies them from the module. */
 
 #if OMPI_MAJOR_VERSION < 6
 
@@ -87,7 +74,7 @@ typedef const int *mca_coll_gpu_counts_t, *mca_coll_gpu_displacements_t;
 #    define MCA_COLL_GPU_DISPLACEMENT_IN(displacements, index) ((displacements)[index])
 #    define MCA_COLL_GPU_COUNTS_OF(array) (array)
 #    define MCA_COLL_GPU_DISPLACEMENTS_OF(array) (array)
-#    define MCA_COLL_GPU_INSTALL(comm, module, name) ((module)->coll_##name = (name))
+#    define MCA_COLL_GPU_MODULES_FILL_TABLE false
 
 #else
 
@@ -100,8 +87,7 @@ typedef ompi_disp_array_t mca_coll_gpu_displacements_t;
 #    define MCA_COLL_GPU_DISPLACEMENT_IN ompi_disp_array_get
 #    define MCA_COLL_GPU_COUNTS_OF ompi_count_array_create_c
 #    define MCA_COLL_GPU_DISPLACEMENTS_OF ompi_disp_array_create_c
-#    define MCA_COLL_GPU_INSTALL(comm, module, name)                                               \
-        MCA_COLL_INSTALL_API(comm, name, name, module, "gpu")
+#    define MCA_COLL_GPU_MODULES_FILL_TABLE true
 
 #endif
 

@@ -41,14 +41,12 @@ mca_coll_gpu_params_t mca_coll_gpu_params = {
     .sysfs_root = "/sys",
 };
 
-const char *const mca_coll_gpu_algorithm_names[] = {"auto", "oneshot", "direct", "host",
-                                                    "ring", "bcast",   "below"};
 static const char *const launches[] = {"auto", "graph", "plain"};
 static const char *const completions[] = {"auto", "flag", "stream"};
 static const char *const detectable[] = {"0", "1", "auto"};
 
 typedef struct {
-    const char *name;
+    char name[48];
     void *value;
     mca_base_var_type_t type;
     int level;   /* of ompi_info */
@@ -56,104 +54,99 @@ typedef struct {
     double least, most;
     const char *const *names; /* of the values from 0 to `most` */
     const char *help;
+    mca_coll_gpu_rules_t *rules; /* what the text is parsed into, for a list of rules */
 } param_t;
 
 #define OWN(field, kind) #field, &mca_coll_gpu_params.field, MCA_BASE_VAR_TYPE_##kind
-#define ALGORITHM(name, COLLECTIVE, LAST, call)                                                    \
-#    name "_algorithm",                                                                            \
-        &mca_coll_gpu_params.algorithm                                                             \
-         [MCA_COLL_GPU_##COLLECTIVE], MCA_BASE_VAR_TYPE_INT, 4, true, 0, MCA_COLL_GPU_##LAST,      \
-          mca_coll_gpu_algorithm_names,                                                            \
-          "Algorithm for " call                                                                    \
-          " on device memory, in all its forms. One that cannot serve a call falls back"
-#define RULES(name, COLLECTIVE, LAST)                                                              \
-#    name "_rules",                                                                                \
-        &mca_coll_gpu_params.rule_texts                                                            \
-         [MCA_COLL_GPU_##COLLECTIVE], MCA_BASE_VAR_TYPE_STRING, 5, true, 0, MCA_COLL_GPU_##LAST,   \
-          NULL,                                                                                    \
-          "What auto chooses on one node, as coll_gpu_tune writes it: a list of RANKS:BYTES:ALGORITHM, each from that size up"
 
-static const param_t table[] = {
+static const param_t general[] = {
     {OWN(priority, INT), 2, false, -1, 1000, NULL,
-     "Priority of the component. It must be above that of coll/cuda (78) and coll/hcoll (90). "
-     "-1 turns it off"},
+     .help =
+         "Priority of the component. It must be above that of coll/cuda (78) and coll/hcoll (90). "
+         "-1 turns it off"},
     {OWN(verbose, INT), 2, false, 0, 100, NULL,
-     "1: rank 0 says how it sees the node, and which algorithm it chose and why. 2: every rank "
-     "also traces its mappings and failed runtime calls"},
+     .help =
+         "1: rank 0 says how it sees the node, and which algorithm it chose and why. 2: every rank "
+         "also traces its mappings and failed runtime calls"},
     {OWN(report, BOOL), 1, false, 0, 1, NULL,
-     "At MPI_Finalize, rank 0 prints the calls and bytes of each algorithm, and the reason for "
-     "each fallback"},
+     .help =
+         "At MPI_Finalize, rank 0 prints the calls and bytes of each algorithm, and the reason for "
+         "each fallback"},
     {OWN(show_node, BOOL), 2, false, 0, 1, NULL,
-     "The first rank of each node prints its ranks, GPUs and links, once it has used them"},
+     .help = "The first rank of each node prints its ranks, GPUs and links, once it has used them"},
     {OWN(profile, BOOL), 9, false, 0, 1, NULL,
-     "At MPI_Finalize, rank 0 prints the median time of each phase of its latest blocking calls"},
+     .help = "At MPI_Finalize, rank 0 prints the median time of each phase of its latest blocking "
+             "calls"},
     {OWN(wait_notice, DOUBLE), 2, false, 0, 1e6, NULL,
-     "Seconds after which a collective names the ranks that it is still waiting for. 0 is never"},
+     .help = "Seconds after which a collective names the ranks that it is still waiting for. 0 is "
+             "never"},
     {OWN(eager, BOOL), 4, true, 0, 1, NULL,
-     "Set a communicator up in its first call, without waiting to see device memory"},
-    {ALGORITHM(allreduce, ALLREDUCE, RING, "MPI_Allreduce")},
-    {ALGORITHM(allgatherv, ALLGATHERV, BCAST, "MPI_Allgatherv")},
-    {ALGORITHM(allgather, ALLGATHER, BCAST, "MPI_Allgather")},
-    {ALGORITHM(bcast, BROADCAST, BCAST, "MPI_Bcast")},
-    {ALGORITHM(reduce, REDUCE_TO_ROOT, HOST, "MPI_Reduce")},
-    {ALGORITHM(reduce_scatter, REDUCE_SCATTER, HOST, "MPI_Reduce_scatter")},
-    {ALGORITHM(reduce_scatter_block, REDUCE_SCATTER_BLOCK, HOST, "MPI_Reduce_scatter_block")},
-    {RULES(allreduce, ALLREDUCE, RING)},
-    {RULES(allgatherv, ALLGATHERV, BCAST)},
+     .help = "Set a communicator up in its first call, without waiting to see device memory"},
     {OWN(share_device, BOOL), 4, true, 0, 1, NULL,
-     "One rank launches for all ranks of a GPU. With 0 every rank launches its own kernels, which "
-     "on a shared GPU is fast only under MPS"},
+     .help = "One rank launches for all ranks of a GPU. With 0 every rank launches its own "
+             "kernels, which "
+             "on a shared GPU is fast only under MPS"},
     {OWN(ipc_min_zcopy, SIZE_T), 5, true, 0, ANY_SIZE, NULL,
-     "Shortest message, in bytes, for which GPUs map each other's buffers in a blocking call"},
+     .help =
+         "Shortest message, in bytes, for which GPUs map each other's buffers in a blocking call"},
     {OWN(ipc_cache_size, SIZE_T), 5, true, 0, ANY_SIZE, NULL,
-     "Bytes of a process's allocations that its peers may keep mapped between calls. With 0 every "
-     "mapping is closed before the call returns"},
+     .help = "Bytes of a process's allocations that its peers may keep mapped between calls. With "
+             "0 every "
+             "mapping is closed before the call returns"},
     {OWN(oneshot_max, SIZE_T), 5, true, 0, ANY_SIZE, NULL,
-     "Longest message, in bytes, for which auto considers oneshot"},
+     .help = "Longest message, in bytes, for which auto considers oneshot"},
     {OWN(chunk_size, SIZE_T), 5, true, 16, GiB, NULL,
-     "Most bytes that one block of a pipelined kernel passes on at a time"},
-    {OWN(max_blocks, INT), 5, true, 1, 192, NULL, "Most blocks of a kernel that waits"},
+     .help = "Most bytes that one block of a pipelined kernel passes on at a time"},
+    {OWN(max_blocks, INT), 5, true, 1, MCA_COLL_GPU_MAX_LANES, NULL,
+     .help = "Most blocks of a kernel that waits"},
     {OWN(net_short_max, SIZE_T), 5, true, 0, 2 * MiB, NULL,
-     "Longest message, in bytes, that one rank of each node exchanges from host memory. Longer "
-     "ones are sliced over the ranks of a node and reduced on the GPU"},
+     .help =
+         "Longest message, in bytes, that one rank of each node exchanges from host memory. Longer "
+         "ones are sliced over the ranks of a node and reduced on the GPU"},
     {OWN(net_whole_max, SIZE_T), 5, true, 0, ANY_SIZE, NULL,
-     "Longest of those reductions that is sent whole in each step. Longer ones take twice the "
-     "steps "
-     "and fewer bytes"},
+     .help =
+         "Longest of those reductions that is sent whole in each step. Longer ones take twice the "
+         "steps "
+         "and fewer bytes"},
     {OWN(net_chunk_size, SIZE_T), 5, true, 16, 2 * MiB, NULL,
-     "Bytes of one rank's slice of one chunk of a long message between nodes"},
+     .help = "Bytes of one rank's slice of one chunk of a long message between nodes"},
     {OWN(net_device_buffers, INT), 4, false, 0, MCA_COLL_GPU_DETECT, detectable,
-     "Whether to hand device pointers to the PML. With 0, messages go through pinned host memory"},
+     .help = "Whether to hand device pointers to the PML. With 0, messages go through pinned host "
+             "memory"},
     {OWN(bar_read_max, SIZE_T), 5, false, 0, ANY_SIZE, NULL,
-     "Most bytes that the CPU reads from device memory itself, where it can address it (AMD with a "
-     "large BAR)"},
+     .help = "Most bytes that the CPU reads from device memory itself, where it can address it "
+             "(AMD with a "
+             "large BAR)"},
     {OWN(ipc_latency, DOUBLE), 6, true, 0, 1e6, NULL,
-     "For the selector: microseconds that a call pays for working in peers' buffers"},
+     .help = "For the selector: microseconds that a call pays for working in peers' buffers"},
     {OWN(step_latency, DOUBLE), 6, true, 0, 1e6, NULL,
-     "For the selector: microseconds for one GPU to hand a chunk to another"},
+     .help = "For the selector: microseconds for one GPU to hand a chunk to another"},
     {OWN(memory_bandwidth, DOUBLE), 6, true, 0.001, 1e6, NULL,
-     "For the selector: GB/s of a GPU's own memory, reads plus writes"},
+     .help = "For the selector: GB/s of a GPU's own memory, reads plus writes"},
     {OWN(link_bandwidth, DOUBLE), 6, true, 0.001, 1e6, NULL,
-     "For the selector: GB/s each way of a single NVLink or xGMI link"},
+     .help = "For the selector: GB/s each way of a single NVLink or xGMI link"},
     {OWN(pcie_bandwidth, DOUBLE), 6, true, 0.001, 1e6, NULL,
-     "For the selector: GB/s each way of a GPU's PCIe link"},
+     .help = "For the selector: GB/s each way of a GPU's PCIe link"},
     {OWN(launch, INT), 6, false, 0, MCA_COLL_GPU_LAUNCH_PLAIN, launches,
-     "How a kernel is started: by replaying a graph, or by the plain launch call. auto is graph on "
-     "CUDA and plain on ROCm"},
+     .help = "How a kernel is started: by replaying a graph, or by the plain launch call. auto is "
+             "graph on "
+             "CUDA and plain on ROCm"},
     {OWN(completion, INT), 6, false, 0, MCA_COLL_GPU_COMPLETE_STREAM, completions,
-     "How the host learns that a kernel is done: from a flag that the kernel stores, or from its "
-     "stream. auto is flag on CUDA and stream on ROCm"},
+     .help = "How the host learns that a kernel is done: from a flag that the kernel stores, or "
+             "from its "
+             "stream. auto is flag on CUDA and stream on ROCm"},
     {OWN(sysfs_root, STRING), 9, false, 0, 0, NULL,
-     "Where sysfs is mounted, for the links between GPUs"},
+     .help = "Where sysfs is mounted, for the links between GPUs"},
 };
 
-enum {
-    PARAMS = MCA_COLL_GPU_COUNT(table)
-};
-_Static_assert(PARAMS * sizeof(double) <= sizeof(mca_coll_gpu_shared_params_t),
-               "terms hold every value");
+_Static_assert(MCA_COLL_GPU_COUNT(general) + 2 * MCA_COLL_GPU_MAX_COLLECTIVES
+                   <= MCA_COLL_GPU_MAX_PARAMS,
+               "the table has room for every parameter");
 
-static bool rejected[PARAMS];
+/* All that are registered: the general ones, then those of the collectives. */
+static param_t table[MCA_COLL_GPU_MAX_PARAMS];
+static bool rejected[MCA_COLL_GPU_MAX_PARAMS];
+static int param_count;
 
 static mca_base_var_enum_t *enumerator_of(const param_t *param)
 {
@@ -203,37 +196,66 @@ static bool is_misspelt(const param_t *param, const char *text)
     return end == text || '\0' != end[strspn(end, " \t\r")];
 }
 
-void mca_coll_gpu_params_register(const mca_base_component_t *component)
+static void add(const mca_base_component_t *component, const param_t *param)
 {
-    /* Open MPI freed the last copy if the component has been registered before. */
-    mca_coll_gpu_params.sysfs_root = "/sys";
-    memset(mca_coll_gpu_params.rule_texts, 0, sizeof(mca_coll_gpu_params.rule_texts));
-    for (int i = 0; i < PARAMS; ++i) {
-        const param_t *param = &table[i];
-        const bool settable =
-            mca_coll_gpu_algorithm_names == param->names || completions == param->names;
-        mca_base_var_enum_t *enumerator = enumerator_of(param);
+    const bool settable =
+        mca_coll_gpu_algorithm_names == param->names || completions == param->names;
+    mca_base_var_enum_t *enumerator = enumerator_of(param);
+    const int index = mca_base_component_var_register(
+        component, param->name, param->help, param->type, enumerator, 0,
+        settable ? MCA_BASE_VAR_FLAG_SETTABLE : 0, OPAL_INFO_LVL_1 + param->level - 1,
+        settable ? MCA_BASE_VAR_SCOPE_ALL_EQ : MCA_BASE_VAR_SCOPE_READONLY, param->value);
 
-        const int index = mca_base_component_var_register(
-            component, param->name, param->help, param->type, enumerator, 0,
-            settable ? MCA_BASE_VAR_FLAG_SETTABLE : 0, OPAL_INFO_LVL_1 + param->level - 1,
-            settable ? MCA_BASE_VAR_SCOPE_ALL_EQ : MCA_BASE_VAR_SCOPE_READONLY, param->value);
-        rejected[i] = index < 0 || is_misspelt(param, text_of(index));
-        if (NULL != enumerator) {
-            OBJ_RELEASE(enumerator);
-        }
+    rejected[param_count] = index < 0 || is_misspelt(param, text_of(index));
+    table[param_count++] = *param;
+    if (NULL != enumerator) {
+        OBJ_RELEASE(enumerator);
     }
 }
 
-/* NULL for a parameter that holds none. */
-static mca_coll_gpu_rules_t *rules_of(const param_t *param)
+/* The component may be registered a second time, and Open MPI has then freed its strings. */
+void mca_coll_gpu_params_register(const mca_base_component_t *component)
 {
-    for (int i = 0; i < MCA_COLL_GPU_TUNED; ++i) {
-        if (&mca_coll_gpu_params.rule_texts[i] == param->value) {
-            return &mca_coll_gpu_params.rules[i];
-        }
+    mca_coll_gpu_params.sysfs_root = "/sys";
+    param_count = 0;
+    for (int i = 0; i < MCA_COLL_GPU_COUNT(general); ++i) {
+        add(component, &general[i]);
     }
-    return NULL;
+}
+
+void mca_coll_gpu_params_register_collective(const mca_base_component_t *component,
+                                             const char *name, const char *mpi_name,
+                                             mca_coll_gpu_collective_params_t *params)
+{
+    char help[160];
+    param_t algorithm = {
+        "", &params->algorithm,     MCA_BASE_VAR_TYPE_INT,        4,           true,
+        0,  params->last_algorithm, mca_coll_gpu_algorithm_names, .help = help};
+    param_t rules = {"",
+                     &params->rule_text,
+                     MCA_BASE_VAR_TYPE_STRING,
+                     5,
+                     true,
+                     0,
+                     params->last_algorithm,
+                     NULL,
+                     "What auto chooses on one node, as coll_gpu_tune writes it: a list of "
+                     "RANKS:BYTES:ALGORITHM, each from that size up",
+                     &params->rules};
+
+    snprintf(algorithm.name, sizeof(algorithm.name), "%s_algorithm", name);
+    snprintf(rules.name, sizeof(rules.name), "%s_rules", name);
+    snprintf(help, sizeof(help),
+             "Algorithm for %s on device memory, in all its forms. One that cannot serve a call "
+             "falls back",
+             mpi_name);
+    params->rule_text = NULL;
+    if (MCA_COLL_GPU_AUTO != params->last_algorithm) {
+        add(component, &algorithm);
+    }
+    if (params->takes_rules) {
+        add(component, &rules);
+    }
 }
 
 static double hash_of(const mca_coll_gpu_rules_t *rules)
@@ -259,7 +281,7 @@ static double value_of(const param_t *param)
     case MCA_BASE_VAR_TYPE_DOUBLE:
         return *(const double *) param->value;
     default:
-        return hash_of(rules_of(param));
+        return hash_of(param->rules);
     }
 }
 
@@ -281,7 +303,7 @@ static void list_valid(const param_t *param, char *text, size_t size)
 static void check_rules(const param_t *param)
 {
     const char *bad =
-        mca_coll_gpu_rules_parse(rules_of(param), *(char **) param->value, (int) param->most);
+        mca_coll_gpu_rules_parse(param->rules, *(char **) param->value, (int) param->most);
 
     if (NULL != bad) {
         mca_coll_gpu_abort_start_up("bad rule", param->name, (int) MIN(strcspn(bad, ","), 80), bad,
@@ -292,11 +314,11 @@ static void check_rules(const param_t *param)
 
 void mca_coll_gpu_params_check(void)
 {
-    for (int i = 0; i < PARAMS; ++i) {
+    for (int i = 0; i < param_count; ++i) {
         const double value = value_of(&table[i]);
         char valid[128];
 
-        if (NULL != rules_of(&table[i])) {
+        if (NULL != table[i].rules) {
             check_rules(&table[i]);
         } else if (rejected[i] || !(value >= table[i].least && value <= table[i].most)) {
             list_valid(&table[i], valid, sizeof(valid));
@@ -308,7 +330,7 @@ void mca_coll_gpu_params_check(void)
 void mca_coll_gpu_params_shared(mca_coll_gpu_shared_params_t *params)
 {
     memset(params, 0, sizeof(*params));
-    for (int i = 0; i < PARAMS; ++i) {
+    for (int i = 0; i < param_count; ++i) {
         params->value[i] = table[i].shared ? value_of(&table[i]) : 0;
     }
 }
@@ -322,7 +344,7 @@ static const char *spell(const param_t *param, double value, char *text, size_t 
 bool mca_coll_gpu_params_agree(const mca_coll_gpu_shared_params_t *a, int rank_a,
                                const mca_coll_gpu_shared_params_t *b, int rank_b, bool speak)
 {
-    for (int i = 0; i < PARAMS; ++i) {
+    for (int i = 0; i < param_count; ++i) {
         char text[2][32];
 
         if (a->value[i] != b->value[i]) {

@@ -3,21 +3,9 @@
 #ifndef MCA_COLL_GPU_PARAMS_H
 #define MCA_COLL_GPU_PARAMS_H
 
-#include "base/collectives.h"
 #include "base/compat.h"
+#include "base/limits.h"
 #include "base/rules.h"
-
-/* Users may give an algorithm by its number, so these keep their values. */
-typedef enum {
-    MCA_COLL_GPU_AUTO,
-    MCA_COLL_GPU_ONESHOT,
-    MCA_COLL_GPU_DIRECT,
-    MCA_COLL_GPU_HOST,
-    MCA_COLL_GPU_RING,
-    MCA_COLL_GPU_BCAST,
-    MCA_COLL_GPU_BELOW, /* the next component; not a value of a parameter */
-    MCA_COLL_GPU_ALGORITHMS,
-} mca_coll_gpu_algorithm_t;
 
 enum {
     MCA_COLL_GPU_COMPLETE_AUTO,
@@ -35,9 +23,15 @@ enum {
     MCA_COLL_GPU_DETECT = 2 /* beside 0 and 1 */
 };
 
-enum {
-    MCA_COLL_GPU_TUNED = MCA_COLL_GPU_ALLGATHERV + 1 /* the collectives that have rules */
-};
+/* The parameters that each collective has of its own. */
+typedef struct {
+    mca_coll_gpu_algorithm_t last_algorithm; /* it has those up to this one; AUTO if no choice */
+    bool takes_rules;
+
+    int algorithm;
+    char *rule_text;
+    mca_coll_gpu_rules_t rules;
+} mca_coll_gpu_collective_params_t;
 
 typedef struct {
     int priority;
@@ -45,9 +39,7 @@ typedef struct {
     bool report, profile, show_node;
     bool eager;
     double wait_notice; /* seconds */
-    int algorithm[MCA_COLL_GPU_COLLECTIVES];
-    char *rule_texts[MCA_COLL_GPU_TUNED];
-    mca_coll_gpu_rules_t rules[MCA_COLL_GPU_TUNED];
+
     bool share_device;
     size_t ipc_min_zcopy;
     size_t ipc_cache_size;
@@ -67,16 +59,24 @@ typedef struct {
 } mca_coll_gpu_params_t;
 
 extern mca_coll_gpu_params_t mca_coll_gpu_params;
-extern const char *const mca_coll_gpu_algorithm_names[MCA_COLL_GPU_ALGORITHMS];
 
 void mca_coll_gpu_params_register(const mca_base_component_t *component);
+
+/* After the above: registers NAME_algorithm and NAME_rules, where the collective has them. */
+void mca_coll_gpu_params_register_collective(const mca_base_component_t *component,
+                                             const char *name, const char *mpi_name,
+                                             mca_coll_gpu_collective_params_t *params);
 
 /* Ends the job if a value is bad. */
 void mca_coll_gpu_params_check(void);
 
+enum {
+    MCA_COLL_GPU_MAX_PARAMS = 40 + 2 * MCA_COLL_GPU_MAX_COLLECTIVES
+};
+
 /* The values that all ranks must share, in a form that can be sent. */
 typedef struct {
-    double value[40];
+    double value[MCA_COLL_GPU_MAX_PARAMS];
 } mca_coll_gpu_shared_params_t;
 
 void mca_coll_gpu_params_shared(mca_coll_gpu_shared_params_t *params);

@@ -10,6 +10,9 @@
 #ifndef MCA_COLL_GPU_RESUME_H
 #define MCA_COLL_GPU_RESUME_H
 
+#include "base/compat.h"
+#include "opal/runtime/opal_progress.h"
+
 #include <stdbool.h>
 
 #define RESUMABLE(at)                                                                              \
@@ -29,5 +32,14 @@
 
 /* The next call starts from the top. */
 #define DONE (*resume_at = 0, true)
+
+/* Polls a resumable step until it is done. Open MPI's progress costs more than a poll, so it is
+ * driven only after every few. */
+#define MCA_COLL_GPU_WAIT_UNTIL(step)                                                              \
+    for (unsigned polls_ = 1; !(step); ++polls_) {                                                 \
+        if (0 == polls_ % 8 || opal_progress_yield_when_idle) {                                    \
+            opal_progress();                                                                       \
+        }                                                                                          \
+    }
 
 #endif

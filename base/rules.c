@@ -1,9 +1,9 @@
 #include "base/rules.h"
 
-#include "base/params.h"
-#include "kernels/kernels.h"
+#include "base/limits.h"
 
 #include <ctype.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 

@@ -5,6 +5,8 @@
 #ifndef MCA_COLL_GPU_RULES_H
 #define MCA_COLL_GPU_RULES_H
 
+#include "base/algorithm_names.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 

@@ -1,74 +1,108 @@
-/* The arguments of any collective, in any form. */
-#ifndef MCA_COLL_GPU_ARGS_H
-#define MCA_COLL_GPU_ARGS_H
+/* The MPI arguments of any collective, in any form. */
+#ifndef MCA_COLL_GPU_CALL_ARGS_H
+#define MCA_COLL_GPU_CALL_ARGS_H
 
-#include "base/collectives.h"
 #include "base/compat.h"
 
-/* What a collective does not have is zero. A broadcast receives in place. */
+typedef enum {
+    MCA_COLL_GPU_BLOCKING,
+    MCA_COLL_GPU_NONBLOCKING,
+    MCA_COLL_GPU_PERSISTENT,
+    MCA_COLL_GPU_FORMS,
+} mca_coll_gpu_form_t;
+
+/* The two sides of a call: what a rank sends, and what it receives. */
+enum {
+    MCA_COLL_GPU_INPUT,
+    MCA_COLL_GPU_OUTPUT,
+    MCA_COLL_GPU_SIDES,
+};
+
+/* The arguments that describe one side. An array that the collective does not have is 0. */
 typedef struct {
-    mca_coll_gpu_collective_t collective;
-    mca_coll_gpu_form_t form;
-    ompi_communicator_t *comm;
-    const void *send;
-    void *receive;
-    mca_coll_gpu_count_t send_count, count;
-    int root;
+    void *base;
+    size_t count;
+    ompi_datatype_t *type;
     mca_coll_gpu_counts_t counts;
     mca_coll_gpu_displacements_t displacements;
-    ompi_datatype_t *send_type, *type;
-    ompi_op_t *op;
+    ompi_datatype_t *const *types;
+    int entries; /* of each array */
+
+    /* MPI ignores some arguments, such as the receive buffer of a Reduce away from its root. They
+     * may then be invalid, and are only passed on to the component below. */
+    bool significant;
+} mca_coll_gpu_side_t;
+
+typedef struct {
+    const struct mca_coll_gpu_collective_t *collective;
+    mca_coll_gpu_form_t form;
+    int root;
+    ompi_communicator_t *comm;
     struct ompi_info_t *info;
+    ompi_op_t *op;
+    size_t bytes; /* of the whole result, packed, of which a rank may get only a part */
+    mca_coll_gpu_side_t send, receive; /* a broadcast receives in place */
 } mca_coll_gpu_args_t;
 
-/* The entries of the arrays. */
-static inline int mca_coll_gpu_shares(const mca_coll_gpu_args_t *args)
+/* These two name every field. The compiler would otherwise clear the whole structure first, which
+ * costs a short host call 10 ns. */
+
+static inline mca_coll_gpu_side_t mca_coll_gpu_side(const void *base, size_t count,
+                                                    ompi_datatype_t *type, bool significant)
 {
-    return NULL == args->op && OMPI_COMM_IS_INTER(args->comm) ? ompi_comm_remote_size(args->comm)
-                                                              : ompi_comm_size(args->comm);
+    return (mca_coll_gpu_side_t){(void *) base, count, type, 0, 0, NULL, 0, significant};
 }
 
-static inline bool mca_coll_gpu_has_root(const mca_coll_gpu_args_t *args)
+static inline mca_coll_gpu_side_t
+mca_coll_gpu_side_with_counts(const void *base, int entries, mca_coll_gpu_counts_t counts,
+                              mca_coll_gpu_displacements_t displacements, ompi_datatype_t *type)
 {
-    return MCA_COLL_GPU_BROADCAST == args->collective
-           || MCA_COLL_GPU_REDUCE_TO_ROOT == args->collective;
+    return (mca_coll_gpu_side_t){(void *) base, 0,    type,    counts,
+                                 displacements, NULL, entries, true};
 }
 
-static inline bool mca_coll_gpu_scatters(const mca_coll_gpu_args_t *args)
+/* The sum of the first `entries` counts. */
+static inline size_t mca_coll_gpu_sum_counts(mca_coll_gpu_counts_t counts, int entries)
 {
-    return MCA_COLL_GPU_REDUCE_SCATTER == args->collective
-           || MCA_COLL_GPU_REDUCE_SCATTER_BLOCK == args->collective;
-}
+    size_t sum = 0;
 
-static inline size_t mca_coll_gpu_count_of(const mca_coll_gpu_args_t *args, int rank)
-{
-    return 0 != args->counts ? MCA_COLL_GPU_COUNT_IN(args->counts, rank) : (size_t) args->count;
-}
-
-/* The elements in the shares of the ranks before that one. */
-static inline size_t mca_coll_gpu_count_before(const mca_coll_gpu_args_t *args, int rank)
-{
-    size_t count = (size_t) rank * args->count;
-
-    for (int i = 0; 0 != args->counts && i < rank; ++i) {
-        count += MCA_COLL_GPU_COUNT_IN(args->counts, i);
+    for (int i = 0; i < entries; ++i) {
+        sum += MCA_COLL_GPU_COUNT_IN(counts, i);
     }
-    return count;
+    return sum;
 }
 
-/* The elements of the whole result, of which a rank may get only a part. */
-static inline size_t mca_coll_gpu_whole_count(const mca_coll_gpu_args_t *args)
+static inline bool mca_coll_gpu_in_place(const mca_coll_gpu_args_t *args)
 {
-    return MCA_COLL_GPU_ALLGATHER == args->collective || 0 != args->counts
-                   || mca_coll_gpu_scatters(args)
-               ? mca_coll_gpu_count_before(args, mca_coll_gpu_shares(args))
-               : (size_t) args->count;
+    return MPI_IN_PLACE == args->send.base;
 }
 
-/* Its packed bytes, which are the same on all ranks of an intracommunicator. */
-static inline size_t mca_coll_gpu_whole_bytes(const mca_coll_gpu_args_t *args)
+static inline bool mca_coll_gpu_is_root(ompi_communicator_t *comm, int root)
 {
-    return mca_coll_gpu_whole_count(args) * args->type->super.size;
+    return root == (OMPI_COMM_IS_INTER(comm) ? MPI_ROOT : ompi_comm_rank(comm));
 }
+
+/* Whether this rank is among those that the root sends to or receives from. In an
+ * intercommunicator those are the other group. */
+static inline bool mca_coll_gpu_faces_root(ompi_communicator_t *comm, int root)
+{
+    return !OMPI_COMM_IS_INTER(comm) || root >= 0;
+}
+
+/* Memory for copies of one side's arrays. It starts as zero, and is reused from call to call. */
+typedef struct {
+    mca_coll_gpu_count_t *counts;
+    mca_coll_gpu_displacement_t *displacements;
+    ompi_datatype_t **types;
+    int capacity;
+} mca_coll_gpu_arrays_t;
+
+/* Makes a side refer to copies of its arrays. Returns false if there is no memory. */
+bool mca_coll_gpu_copy_arrays(mca_coll_gpu_side_t *side, mca_coll_gpu_arrays_t *copies);
+void mca_coll_gpu_free_arrays(mca_coll_gpu_arrays_t *copies);
+
+/* Keeps the communicator, operation and datatypes alive after the program has freed them. */
+void mca_coll_gpu_args_retain(const mca_coll_gpu_args_t *args);
+void mca_coll_gpu_args_release(const mca_coll_gpu_args_t *args);
 
 #endif

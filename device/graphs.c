@@ -13,9 +13,7 @@ enum {
 typedef struct {
     hipGraphExec_t executable;
     uint64_t last_use;
-    int blocks, threads;
-    size_t bytes;
-    mca_coll_gpu_kernel_args_t args;
+    mca_coll_gpu_launch_t launch; /* that it performs */
 } graph_t;
 
 struct mca_coll_gpu_graphs_t {
@@ -29,19 +27,21 @@ struct mca_coll_gpu_graphs_t {
     graph_t graphs[GRAPHS];
 };
 
-static hipKernelNodeParams node_of(const mca_coll_gpu_launch_t *launch)
+static hipKernelNodeParams node_of(const mca_coll_gpu_launch_t *launch, void **args)
 {
+    *args = (void *) &launch->args;
     return (hipKernelNodeParams){.func = (void *) launch->kernel,
                                  .gridDim = {launch->blocks, 1, 1},
                                  .blockDim = {launch->threads, 1, 1},
-                                 .kernelParams = (void **) &launch->args};
+                                 .kernelParams = args};
 }
 
 /* Makes what is still missing. */
 static int instantiate(mca_coll_gpu_graphs_t *set, const mca_coll_gpu_launch_t *launch)
 {
     const char *doing = "creating a graph";
-    const hipKernelNodeParams parameters = node_of(launch);
+    void *args;
+    const hipKernelNodeParams parameters = node_of(launch, &args);
     hipGraph_t pattern;
     hipGraphNode_t node;
 
@@ -63,9 +63,9 @@ static int instantiate(mca_coll_gpu_graphs_t *set, const mca_coll_gpu_launch_t *
 
 static bool holds(const graph_t *graph, const mca_coll_gpu_launch_t *launch)
 {
-    return launch->bytes == graph->bytes && launch->blocks == graph->blocks
-           && launch->threads == graph->threads
-           && 0 == memcmp(launch->args, &graph->args, launch->bytes);
+    return launch->bytes == graph->launch.bytes && launch->blocks == graph->launch.blocks
+           && launch->threads == graph->launch.threads
+           && 0 == memcmp(&launch->args, &graph->launch.args, launch->bytes);
 }
 
 static int replay(mca_coll_gpu_graphs_t *set, graph_t *graph, hipStream_t stream)
@@ -86,14 +86,12 @@ static int launch_in(mca_coll_gpu_graphs_t *set, const mca_coll_gpu_launch_t *la
         }
         oldest = graph->last_use < oldest->last_use ? graph : oldest;
     }
-    const hipKernelNodeParams node = node_of(launch);
+    void *args;
+    const hipKernelNodeParams node = node_of(launch, &args);
 
     MCA_COLL_GPU_TRY(hipGraphExecKernelNodeSetParams(oldest->executable, set->node, &node),
                      "changing a graph");
-    oldest->blocks = launch->blocks;
-    oldest->threads = launch->threads;
-    oldest->bytes = launch->bytes;
-    memcpy(&oldest->args, launch->args, launch->bytes);
+    memcpy(&oldest->launch, launch, offsetof(mca_coll_gpu_launch_t, args) + launch->bytes);
     return replay(set, oldest, stream);
 }
 
@@ -120,7 +118,7 @@ int mca_coll_gpu_graphs_launch(mca_coll_gpu_graphs_t **graphs, mca_coll_gpu_stre
         && OMPI_SUCCESS == launch_in(set, launch, stream.handle)) {
         return OMPI_SUCCESS;
     }
-    const int rc = mca_coll_gpu_queue_kernel(stream, launch->kernel, launch->args, launch->blocks,
+    const int rc = mca_coll_gpu_queue_kernel(stream, launch->kernel, &launch->args, launch->blocks,
                                              launch->threads);
     if (tries && OMPI_SUCCESS == rc) {
         set->given_up = true;

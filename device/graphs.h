@@ -6,12 +6,13 @@
 #define MCA_COLL_GPU_GRAPHS_H
 
 #include "device/streams.h"
+#include "kernels/kernels.h"
 
 typedef struct {
     const void *kernel;
-    void *args;
     size_t bytes; /* of the arguments, as far as the kernel reads them */
     int blocks, threads;
+    mca_coll_gpu_kernel_args_t args;
 } mca_coll_gpu_launch_t;
 
 /* A list with a set of graphs for each kernel, all on one GPU. NULL is the empty list. */

@@ -48,90 +48,75 @@ void mca_coll_gpu_launcher_close(mca_coll_gpu_launcher_t *launcher, bool alive)
     *launcher = (mca_coll_gpu_launcher_t){0};
 }
 
-void mca_coll_gpu_launcher_set_stream(mca_coll_gpu_launcher_t *launcher, bool behind_default_stream)
+int mca_coll_gpu_launcher_upload(mca_coll_gpu_launcher_t *launcher, mca_coll_gpu_stream_t stream,
+                                 void *to, const uint64_t *words, size_t count)
 {
-    launcher->stream = behind_default_stream ? NULL : launcher->own_stream;
+    memcpy(launcher->mailbox->upload, words, count * sizeof(*words));
+    return mca_coll_gpu_copy(stream, to, launcher->mailbox->upload, count * sizeof(*words));
 }
 
-int mca_coll_gpu_launcher_upload(mca_coll_gpu_launcher_t *launcher, void *to, size_t words)
+int mca_coll_gpu_launch(mca_coll_gpu_launcher_t *launcher, mca_coll_gpu_stream_t stream,
+                        const mca_coll_gpu_launch_t *launch, mca_coll_gpu_running_t *kernel)
 {
-    return mca_coll_gpu_checked(hipMemcpyAsync(to, launcher->mailbox->program,
-                                               words * sizeof(uint64_t), hipMemcpyHostToDevice,
-                                               launcher->stream),
-                                "uploading a program");
-}
+    const int way = mca_coll_gpu_params.launch, completion = mca_coll_gpu_params.completion;
+    const int rc =
+        MCA_COLL_GPU_LAUNCH_GRAPH == way || (MCA_COLL_GPU_LAUNCH_AUTO == way && MCA_COLL_GPU_CUDA)
+            ? mca_coll_gpu_graphs_launch(&launcher->graphs, stream, launch)
+            : mca_coll_gpu_queue_kernel(stream, launch->kernel, &launch->args, launch->blocks,
+                                        launch->threads);
 
-static int queue(mca_coll_gpu_launcher_t *launcher, const mca_coll_gpu_launch_t *launch)
-{
-    const int way = mca_coll_gpu_params.launch;
-    const mca_coll_gpu_stream_t stream = {.handle = launcher->stream};
-
-    if (MCA_COLL_GPU_LAUNCH_GRAPH == way
-        || (MCA_COLL_GPU_LAUNCH_AUTO == way && MCA_COLL_GPU_CUDA)) {
-        return mca_coll_gpu_graphs_launch(&launcher->graphs, stream, launch);
-    }
-    return mca_coll_gpu_queue_kernel(stream, launch->kernel, launch->args, launch->blocks,
-                                     launch->threads);
-}
-
-int mca_coll_gpu_launch(mca_coll_gpu_launcher_t *launcher, const mca_coll_gpu_launch_t *launch)
-{
-    const int completion = mca_coll_gpu_params.completion;
-
-    launcher->by_flag = MCA_COLL_GPU_COMPLETE_FLAG == completion
-                        || (MCA_COLL_GPU_COMPLETE_AUTO == completion && MCA_COLL_GPU_CUDA);
-    launcher->ended = 0;
-    launcher->polls = 0;
-    launcher->stopped = false;
-
-    const int rc = queue(launcher, launch);
-    launcher->blocks = OMPI_SUCCESS == rc ? launch->blocks : 0;
+    *kernel = (mca_coll_gpu_running_t){
+        .signals = &launcher->mailbox->signals,
+        .stream = stream.handle,
+        .blocks = OMPI_SUCCESS == rc ? launch->blocks : 0,
+        .by_flag = MCA_COLL_GPU_COMPLETE_FLAG == completion
+                   || (MCA_COLL_GPU_COMPLETE_AUTO == completion && MCA_COLL_GPU_CUDA),
+    };
     return rc;
 }
 
-/* Takes in the blocks that have ended, and returns whether all have. */
-static bool collect(mca_coll_gpu_launcher_t *launcher)
+/* Reads the status words that have come, and resets them for the next launch. */
+static bool all_blocks_ended(mca_coll_gpu_running_t *kernel)
 {
-    for (; launcher->ended < launcher->blocks; ++launcher->ended) {
-        uint32_t *word = launcher->mailbox->signals.status[launcher->ended];
+    for (; kernel->ended < kernel->blocks; ++kernel->ended) {
+        uint32_t *word = kernel->signals->status[kernel->ended];
 
         /* Pairs with the release in end_block. */
         const uint32_t status = __atomic_load_n(word, __ATOMIC_ACQUIRE);
         if (MCA_COLL_GPU_RUNNING == status) {
             return false;
         }
-        launcher->stopped |= MCA_COLL_GPU_FINISHED != status;
+        kernel->stopped |= MCA_COLL_GPU_FINISHED != status;
         __atomic_store_n(word, MCA_COLL_GPU_RUNNING, __ATOMIC_RELAXED);
     }
     return true;
 }
 
-static void set_abort(mca_coll_gpu_launcher_t *launcher, uint32_t value)
+static void set_abort(mca_coll_gpu_running_t *kernel, uint32_t value)
 {
-    __atomic_store_n(launcher->mailbox->signals.abort, value, __ATOMIC_RELAXED);
+    __atomic_store_n(kernel->signals->abort, value, __ATOMIC_RELAXED);
 }
 
-bool mca_coll_gpu_launcher_ended(mca_coll_gpu_launcher_t *launcher, int *rc)
+bool mca_coll_gpu_kernel_ended(mca_coll_gpu_running_t *kernel, int *rc)
 {
     int stream_rc = OMPI_SUCCESS;
 
-    if (!launcher->by_flag || !collect(launcher)) {
-        if ((launcher->by_flag && 0 != ++launcher->polls % POLLS_BETWEEN_QUERIES)
-            || !mca_coll_gpu_stream_is_idle(launcher->stream, launcher->mailbox->signals.abort,
-                                            &stream_rc)) {
+    if (!kernel->by_flag || !all_blocks_ended(kernel)) {
+        if ((kernel->by_flag && 0 != ++kernel->polls % POLLS_BETWEEN_QUERIES)
+            || !mca_coll_gpu_stream_is_idle(kernel->stream, kernel->signals->abort, &stream_rc)) {
             return false;
         }
-        if (!collect(launcher) || OMPI_SUCCESS != stream_rc) {
-            memset(launcher->mailbox->signals.status, 0, sizeof(launcher->mailbox->signals.status));
+        if (!all_blocks_ended(kernel) || OMPI_SUCCESS != stream_rc) {
+            memset(kernel->signals->status, 0, sizeof(kernel->signals->status));
             *rc = OMPI_SUCCESS != stream_rc ? stream_rc
                                             : mca_coll_gpu_fail("a kernel ended without its flag");
         }
     }
-    set_abort(launcher, 0);
+    set_abort(kernel, 0);
     return true;
 }
 
-void mca_coll_gpu_launcher_abort(mca_coll_gpu_launcher_t *launcher)
+void mca_coll_gpu_kernel_abort(mca_coll_gpu_running_t *kernel)
 {
-    set_abort(launcher, 1);
+    set_abort(kernel, 1);
 }

@@ -86,11 +86,11 @@ int mca_coll_gpu_zero(mca_coll_gpu_stream_t stream, void *at, size_t bytes)
                                 "clearing device memory");
 }
 
-int mca_coll_gpu_queue_kernel(mca_coll_gpu_stream_t stream, const void *kernel, void *args,
+int mca_coll_gpu_queue_kernel(mca_coll_gpu_stream_t stream, const void *kernel, const void *args,
                               size_t blocks, int threads)
 {
     return mca_coll_gpu_checked(hipLaunchKernel(kernel, (dim3){blocks, 1, 1}, (dim3){threads, 1, 1},
-                                                &args, 0, stream.handle),
+                                                (void **) &args, 0, stream.handle),
                                 "launching a kernel");
 }
 

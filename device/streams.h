@@ -24,7 +24,7 @@ void mca_coll_gpu_side_streams_close(void);
 
 int mca_coll_gpu_copy(mca_coll_gpu_stream_t stream, void *to, const void *from, size_t bytes);
 int mca_coll_gpu_zero(mca_coll_gpu_stream_t stream, void *at, size_t bytes);
-int mca_coll_gpu_queue_kernel(mca_coll_gpu_stream_t stream, const void *kernel, void *args,
+int mca_coll_gpu_queue_kernel(mca_coll_gpu_stream_t stream, const void *kernel, const void *args,
                               size_t blocks, int threads);
 
 /* Whether a stream is idle, or has failed and so set *rc. */

@@ -5,6 +5,8 @@
 #ifndef MCA_COLL_GPU_KERNELS_H
 #define MCA_COLL_GPU_KERNELS_H
 
+#include "base/limits.h"
+
 #include <stddef.h>
 #include <stdint.h>
 
@@ -13,7 +15,7 @@ extern "C" {
 #endif
 
 enum {
-    MCA_COLL_GPU_MAX_RANKS = 64, /* on a node; a set of ranks is a uint64_t */
+
     MCA_COLL_GPU_PACK = 16,      /* bytes that a thread moves at once */
     MCA_COLL_GPU_ROW = 512,      /* and that a warp does */
     MCA_COLL_GPU_FEW_INPUTS = 2, /* of a move, up to which a thread takes several packs at once */
@@ -96,7 +98,6 @@ typedef struct {
  */
 
 enum {
-    MCA_COLL_GPU_MAX_LANES = 192,
     MCA_COLL_GPU_LINK_DEPTH = 2, /* messages in flight on a link */
     MCA_COLL_GPU_SLOT_ALIGN = 128,
 };

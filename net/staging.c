@@ -104,14 +104,17 @@ static int launch(mca_coll_gpu_net_staging_t *staging, const mca_coll_gpu_local_
 {
     const size_t bytes = copy->ranges[0].bytes + copy->ranges[1].bytes;
     const size_t blocks = divide_up(bytes, (size_t) gpu_info.threads * MCA_COLL_GPU_PACK);
-    mca_coll_gpu_direct_args_t args = mca_coll_gpu_local_copy_args(copy);
-    const mca_coll_gpu_launch_t work = {
-        mca_coll_gpu_direct_kernel(), &args, (char *) &args.near[args.words] - (char *) &args,
-        (int) MIN(blocks, (size_t) MIN(gpu_info.blocks, MOST_BLOCKS)), gpu_info.threads};
+    const mca_coll_gpu_stream_t stream = {staging->device.context, staging->launcher.own_stream};
+    mca_coll_gpu_launch_t work;
+    mca_coll_gpu_direct_args_t *args = &work.args.direct;
 
-    args.signals = &staging->launcher.mailbox_on_device->signals;
-    mca_coll_gpu_launcher_set_stream(&staging->launcher, false);
-    return mca_coll_gpu_launch(&staging->launcher, &work);
+    *args = mca_coll_gpu_local_copy_args(copy);
+    args->signals = &staging->launcher.mailbox_on_device->signals;
+    work.kernel = mca_coll_gpu_direct_kernel();
+    work.bytes = (char *) &args->near[args->words] - (char *) args;
+    work.blocks = (int) MIN(blocks, (size_t) MIN(gpu_info.blocks, MOST_BLOCKS));
+    work.threads = gpu_info.threads;
+    return mca_coll_gpu_launch(&staging->launcher, stream, &work, &staging->kernel);
 }
 
 bool mca_coll_gpu_net_staging_copy(mca_coll_gpu_net_staging_t *staging,
@@ -129,7 +132,7 @@ bool mca_coll_gpu_net_staging_copy(mca_coll_gpu_net_staging_t *staging,
         }
         staging->running_copy = copy;
     }
-    if (copy != staging->running_copy || !mca_coll_gpu_launcher_ended(&staging->launcher, rc)) {
+    if (copy != staging->running_copy || !mca_coll_gpu_kernel_ended(&staging->kernel, rc)) {
         return false;
     }
     staging->running_copy = NULL;

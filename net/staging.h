@@ -28,7 +28,8 @@ typedef struct mca_coll_gpu_net_staging_t {
     mca_coll_gpu_memory_t device;
     char *host_on_device;
     mca_coll_gpu_launcher_t launcher;
-    const void *running_copy; /* whose kernel is running */
+    const mca_coll_gpu_local_copy_t *running_copy; /* or NULL */
+    mca_coll_gpu_running_t kernel;
 } mca_coll_gpu_net_staging_t;
 
 /* In the caller's context, which may be 0. The depot is on that GPU if it can be. Returns NULL if

@@ -26,21 +26,21 @@ void mca_coll_gpu_board_post(mca_coll_gpu_board_t *board, const mca_coll_gpu_pos
     if (NULL != share_offsets && 0 != memcmp(entry->share_offsets[turn], share_offsets, bytes)) {
         memcpy(entry->share_offsets[turn], share_offsets, bytes);
     }
-    entry->meetings[turn].post = *post;
-    atomic_store_explicit(&entry->meetings[turn].number, board->meeting, memory_order_release);
+    memcpy(&entry->meetings[turn].post, post, offsetof(mca_coll_gpu_post_t, meeting));
+    __atomic_store_n(&entry->meetings[turn].post.meeting, board->meeting, __ATOMIC_RELEASE);
     board->missing = first_bits(board->size);
 }
 
 /* The acquire pairs with the release of a post or a vote. */
-static bool shows(const atomic_uint *number, unsigned expected)
+static bool shows(const unsigned *number, unsigned expected)
 {
-    return expected == atomic_load_explicit(number, memory_order_acquire);
+    return expected == __atomic_load_n(number, __ATOMIC_ACQUIRE);
 }
 
 bool mca_coll_gpu_board_met(mca_coll_gpu_board_t *board)
 {
     MCA_COLL_GPU_FOREACH_BIT (rank, board->missing) {
-        if (shows(&board->entries[rank].meetings[board->meeting % 2].number, board->meeting)) {
+        if (shows(&mca_coll_gpu_post_of(board, rank)->meeting, board->meeting)) {
             board->missing &= ~bit(rank);
         }
     }
@@ -54,7 +54,7 @@ bool mca_coll_gpu_vote(mca_coll_gpu_board_t *board, uint64_t value)
         const unsigned turn = ++board->vote % 2;
 
         entry->votes[turn].value = value;
-        atomic_store_explicit(&entry->votes[turn].number, board->vote, memory_order_release);
+        __atomic_store_n(&entry->votes[turn].number, board->vote, __ATOMIC_RELEASE);
         board->missing = first_bits(board->size);
         board->tally = 0;
     }
@@ -70,6 +70,16 @@ bool mca_coll_gpu_vote(mca_coll_gpu_board_t *board, uint64_t value)
 bool mca_coll_gpu_vote_on(mca_coll_gpu_board_t *board, int rc)
 {
     return mca_coll_gpu_vote(board, OMPI_SUCCESS == rc ? 0 : bit(board->rank));
+}
+
+uint64_t mca_coll_gpu_board_peers_progress(const mca_coll_gpu_board_t *board)
+{
+    uint64_t sum = 0;
+
+    MCA_COLL_GPU_FOREACH_BIT (rank, first_bits(board->size) & ~bit(board->rank)) {
+        sum += board->entries[rank].progress;
+    }
+    return sum;
 }
 
 uint64_t mca_coll_gpu_board_early_voters(const mca_coll_gpu_board_t *board)

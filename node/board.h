@@ -6,6 +6,8 @@
 #ifndef MCA_COLL_GPU_BOARD_H
 #define MCA_COLL_GPU_BOARD_H
 
+#include "base/algorithm_names.h"
+#include "call/args.h"
 #include "device/links.h"
 #include "kernels/kernels.h"
 #include "node/segment.h"
@@ -22,43 +24,40 @@ typedef struct {
 } mca_coll_gpu_export_ref_t;
 
 enum {
-    MCA_COLL_GPU_INPUT,
-    MCA_COLL_GPU_OUTPUT,
-    MCA_COLL_GPU_SIDES,
-};
-
-enum {
     MCA_COLL_GPU_INLINE_BYTES = 64 /* bytes of host data that can go with a post */
 };
 
 /* A rank's description of a call. */
 typedef struct {
+    mca_coll_gpu_export_ref_t exports[MCA_COLL_GPU_SIDES];
     uint64_t bytes;
     uint32_t signature;  /* a hash of the operation, the type and the counts */
     uint32_t generation; /* of the rank's pool */
-    uint8_t collective : 4, forced : 4;
-    uint8_t op, type; /* Fortran's handles, to name them in a message */
-    uint8_t reason;   /* what keeps this rank off the kernels */
-    unsigned root : 24, form : 2;
+    int32_t root;
+    uint8_t collective; /* its index in the table */
+    uint8_t forced : 4, form : 4;
+    uint8_t op, type;    /* Fortran's handles, to name them in a message */
+    uint8_t reason;      /* why kernels cannot serve this rank */
     bool on_device : 1;  /* any of its buffers */
     bool suits_host : 1; /* the host algorithm could serve it */
     bool exported : 1;   /* all of its buffers */
     bool exclusive : 1;  /* nothing else in its process can want the pool during this call */
     bool shifts : 1;     /* kernels leave its part where it lies in its input, to be moved down */
-    mca_coll_gpu_export_ref_t exports[MCA_COLL_GPU_SIDES];
+    unsigned meeting;    /* the board stores this last, and so publishes the rest */
 } mca_coll_gpu_post_t;
 
-_Static_assert(sizeof(mca_coll_gpu_post_t) + sizeof(atomic_uint) <= 64, "a meeting is one line");
+_Static_assert(sizeof(mca_coll_gpu_post_t) <= 64, "a post is one cache line");
+_Static_assert(MCA_COLL_GPU_MAX_COLLECTIVES <= UINT8_MAX && MCA_COLL_GPU_ALGORITHMS <= 16,
+               "a post can name every collective and algorithm");
 
 typedef struct {
     struct {
         alignas(128) mca_coll_gpu_post_t post;
-        atomic_uint number;
         alignas(64) char inline_data[MCA_COLL_GPU_INLINE_BYTES];
     } meetings[2];
     struct {
         alignas(128) uint64_t value;
-        atomic_uint number;
+        unsigned number;
     } votes[2];
     alignas(128) atomic_ulong progress; /* grows as the rank's kernels get on */
     atomic_ulong stalled; /* one more than the sum of all progress at which it cannot go on */
@@ -116,6 +115,9 @@ static inline uint64_t mca_coll_gpu_vote_of(const mca_coll_gpu_board_t *board, i
 {
     return board->entries[rank].votes[board->vote % 2].value;
 }
+
+/* The sum of the other ranks' `progress`. */
+uint64_t mca_coll_gpu_board_peers_progress(const mca_coll_gpu_board_t *board);
 
 /* The ranks that have already cast their values in the next vote. */
 uint64_t mca_coll_gpu_board_early_voters(const mca_coll_gpu_board_t *board);

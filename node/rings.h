@@ -2,7 +2,13 @@
 #ifndef MCA_COLL_GPU_RINGS_H
 #define MCA_COLL_GPU_RINGS_H
 
-#include "node/topology.h"
+#include "base/limits.h"
+
+#include <stdint.h>
+
+enum {
+    MCA_COLL_GPU_MAX_RINGS = 8 /* the search stops there */
+};
 
 typedef struct {
     int gpus;

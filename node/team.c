@@ -4,7 +4,6 @@
 #include "base/params.h"
 #include "base/resume.h"
 #include "node/pool.h"
-#include "node/show.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -184,9 +183,6 @@ bool mca_coll_gpu_team_connect(mca_coll_gpu_team_t *team, mca_coll_gpu_node_t *n
         team->connected = true;
         if (0 == node->ranks[board->rank] && team->usable) {
             trace(team);
-        }
-        if (0 == board->rank && mca_coll_gpu_params.show_node) {
-            mca_coll_gpu_show_node(team, node);
         }
     }
     return DONE;

@@ -26,7 +26,8 @@ typedef struct {
     uint64_t linked; /* members whose staging memory we write; the others get it through the host */
     int blocks;      /* that each member can count on having resident */
     int threads;
-    uint32_t tested[2]; /* rows of the algorithm table, by whether their kernels waited */
+    uint64_t
+        tested[2]; /* sets of variants that have had their self-test, by whether kernels waited */
 
     int at, rc, opened_rc;
 } mca_coll_gpu_team_t;

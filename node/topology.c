@@ -2,7 +2,6 @@
 
 #include "base/numbers.h"
 #include "base/params.h"
-#include "node/rings.h"
 
 #include <math.h>
 

@@ -4,11 +4,7 @@
 #define MCA_COLL_GPU_TOPOLOGY_H
 
 #include "device/links.h"
-#include "kernels/kernels.h"
-
-enum {
-    MCA_COLL_GPU_MAX_RINGS = 8
-};
+#include "node/rings.h"
 
 /* Symmetric. Members that share a GPU have a link of the kind SAME. */
 typedef mca_coll_gpu_link_t mca_coll_gpu_links_t[MCA_COLL_GPU_MAX_RANKS][MCA_COLL_GPU_MAX_RANKS];

@@ -1,7 +1,7 @@
 /* The schedules between nodes, played out for jobs of up to 4,096 nodes of 8 GPUs. */
 #include "net/schedule.h"
 #include "base/numbers.h"
-#include "call/across.h"
+#include "internode/run.h"
 #include "unit.h"
 
 #include <malloc.h>
@@ -181,14 +181,15 @@ TEST(the_map_groups_ranks_by_node_however_they_are_dealt)
 
 static size_t state_of(int nodes)
 {
-    static mca_coll_gpu_local_t local;
+    static mca_coll_gpu_intranode_t intranode;
 
-    local.node.map = map_of(nodes, 8 * nodes, 0);
-    mca_coll_gpu_across_t *across = mca_coll_gpu_across_new(&local);
-    const size_t bytes = malloc_usable_size(across) + malloc_usable_size(local.node.map.ranks);
+    intranode.setup.node.map = map_of(nodes, 8 * nodes, 0);
+    mca_coll_gpu_internode_t *internode = mca_coll_gpu_internode_new(&intranode);
+    const size_t bytes =
+        malloc_usable_size(internode) + malloc_usable_size(intranode.setup.node.map.ranks);
 
-    mca_coll_gpu_across_free(across);
-    mca_coll_gpu_map_free(&local.node.map);
+    mca_coll_gpu_internode_free(internode);
+    mca_coll_gpu_map_free(&intranode.setup.node.map);
     return bytes;
 }
 

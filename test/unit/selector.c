@@ -1,5 +1,5 @@
 /* What auto chooses on the nodes that users have, and what moves its choice. */
-#include "call/select.h"
+#include "intranode/select.h"
 #include "nodes.h"
 #include "unit.h"
 

@@ -1,0 +1,11 @@
+/* Limits that the host code and the kernels share. Plain C. */
+#ifndef MCA_COLL_GPU_BASE_LIMITS_H
+#define MCA_COLL_GPU_BASE_LIMITS_H
+
+enum {
+    MCA_COLL_GPU_MAX_RANKS = 64,       /* on a node, so that a set of ranks is a uint64_t */
+    MCA_COLL_GPU_MAX_LANES = 192,      /* of a pipelined kernel, each of which has its own flags */
+    MCA_COLL_GPU_MAX_COLLECTIVES = 32, /* in the table of collectives/ */
+};
+
+#endif

@@ -1,0 +1,66 @@
+#include "call/call.h"
+
+#include "device/host_memory.h"
+
+static inline void locate_both(mca_coll_gpu_call_t *call, void (*locate)(mca_coll_gpu_buffer_t *))
+{
+    mca_coll_gpu_buffer_t *input = &call->buffers[MCA_COLL_GPU_INPUT];
+    mca_coll_gpu_buffer_t *output = &call->buffers[MCA_COLL_GPU_OUTPUT];
+
+    locate(output);
+    if (mca_coll_gpu_in_place(&call->args) && 0 != input->bytes && 0 != output->bytes) {
+        input->memory = output->memory;
+    } else {
+        locate(input);
+    }
+}
+
+void mca_coll_gpu_describe(mca_coll_gpu_call_t *call, const mca_coll_gpu_args_t *args)
+{
+    call->args = *args;
+    call->exclusive = call->gpu_failed = false;
+    call->outcome = (mca_coll_gpu_outcome_t){.algorithm = MCA_COLL_GPU_BELOW};
+    args->collective->describe(args, &call->buffers[MCA_COLL_GPU_INPUT],
+                               &call->buffers[MCA_COLL_GPU_OUTPUT]);
+    locate_both(call, mca_coll_gpu_buffer_locate);
+}
+
+static void locate_device_buffer(mca_coll_gpu_buffer_t *buffer)
+{
+    const mca_coll_gpu_context_t context = buffer->memory.context;
+
+    if (0 != context) {
+        mca_coll_gpu_locate(buffer->first, &buffer->memory);
+        if (!mca_coll_gpu_on_device(buffer)) {
+            buffer->memory = (mca_coll_gpu_memory_t){.context = context, .unknown = true};
+        }
+    }
+}
+
+void mca_coll_gpu_locate_again(mca_coll_gpu_call_t *call)
+{
+    locate_both(call, locate_device_buffer);
+}
+
+mca_coll_gpu_range_t mca_coll_gpu_part_for(const mca_coll_gpu_call_t *call, int rank)
+{
+    const mca_coll_gpu_range_t elements = call->args.collective->part_for(&call->args, rank);
+    const size_t extent = mca_coll_gpu_extent(call->args.receive.type);
+
+    return (mca_coll_gpu_range_t){elements.at * extent, elements.bytes * extent};
+}
+
+static const char *first_byte_of(const mca_coll_gpu_side_t *side)
+{
+    return mca_coll_gpu_address(side->base, side->type->super.true_lb);
+}
+
+bool mca_coll_gpu_surely_on_host(const mca_coll_gpu_args_t *args)
+{
+    const mca_coll_gpu_side_t *one = args->send.significant ? &args->send : &args->receive;
+    const mca_coll_gpu_side_t *other = args->receive.significant ? &args->receive : one;
+
+    return !one->significant
+           || mca_coll_gpu_are_plain_host(first_byte_of(one), first_byte_of(other))
+           || !mca_coll_gpu_runtime_started();
+}

@@ -1,0 +1,44 @@
+/* What became of a call: which algorithm served it, and why not the best one. */
+#ifndef MCA_COLL_GPU_CALL_OUTCOME_H
+#define MCA_COLL_GPU_CALL_OUTCOME_H
+
+#include "base/algorithm_names.h"
+
+/* Why a call falls back. Where the ranks have different reasons, the last in this list holds. */
+typedef enum {
+    MCA_COLL_GPU_NO_REASON,
+    MCA_COLL_GPU_RELAYED, /* kernels serve all the same */
+
+    /* The host algorithm serves. */
+    MCA_COLL_GPU_NO_ROUTE,
+    MCA_COLL_GPU_FAILED_TEST,
+    MCA_COLL_GPU_OTHER_GPU,
+    MCA_COLL_GPU_NO_POOL,
+    MCA_COLL_GPU_MIXED_MEMORY,
+    MCA_COLL_GPU_GAPS,
+    MCA_COLL_GPU_WIDE_TYPE,
+    MCA_COLL_GPU_USER_OP,
+
+    /* The component below serves. */
+    MCA_COLL_GPU_UNSLICEABLE_TYPE,
+    MCA_COLL_GPU_HOST_BUFFERS,
+    MCA_COLL_GPU_COLD,
+    MCA_COLL_GPU_ONE_WORD,
+    MCA_COLL_GPU_INTERCOMMUNICATOR,
+    MCA_COLL_GPU_IN_RANK_ORDER,
+    MCA_COLL_GPU_FULL_NODE,
+    MCA_COLL_GPU_NO_SHARED_MEMORY,
+
+    /* The call fails. */
+    MCA_COLL_GPU_FAULT,
+    MCA_COLL_GPU_MISMATCH,
+    MCA_COLL_GPU_REASONS,
+} mca_coll_gpu_reason_t;
+
+typedef struct {
+    int rc;
+    mca_coll_gpu_algorithm_t algorithm;
+    mca_coll_gpu_reason_t reason;
+} mca_coll_gpu_outcome_t;
+
+#endif

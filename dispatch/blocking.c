@@ -1,0 +1,81 @@
+#include "dispatch/blocking.h"
+
+#include "base/profile.h"
+#include "base/resume.h"
+#include "call/ordering.h"
+#include "dispatch/communicator.h"
+#include "dispatch/progress.h"
+#include "dispatch/report.h"
+
+enum {
+    /* This tag and the next few belong to blocking collectives, which never overlap. */
+    BLOCKING_TAG = MCA_COLL_BASE_TAG_ALLGATHER
+};
+
+void mca_coll_gpu_begin_blocking(mca_coll_gpu_call_t *call)
+{
+    call->exclusive = !opal_using_threads() && !mca_coll_gpu_any_request_active();
+    if (!call->exclusive) {
+        mca_coll_gpu_mark_earlier_work(call);
+        MCA_COLL_GPU_WAIT_UNTIL(mca_coll_gpu_earlier_work_done(call));
+    }
+}
+
+/* The ranks ask over the PML, and not by an Allreduce of the components below. In its first one
+ * coll/han creates communicators, which can hang beside an MPI_Comm_idup. */
+static int warm_up(mca_coll_gpu_communicator_t *state, const mca_coll_gpu_call_t *call)
+{
+    ompi_communicator_t *comm = call->args.comm;
+    mca_coll_gpu_logical_or_t question = {0};
+
+    if (!mca_coll_gpu_count_cold_call(state, call) && 1 != ompi_comm_size(comm)) {
+        return OMPI_SUCCESS;
+    }
+    MCA_COLL_GPU_WAIT_UNTIL(
+        mca_coll_gpu_logical_or(&question, comm, BLOCKING_TAG, &state->seen_device));
+    if (OMPI_SUCCESS == question.exchange.rc && state->seen_device) {
+        MCA_COLL_GPU_WAIT_UNTIL(mca_coll_gpu_channel_open(&state->channel, comm, BLOCKING_TAG));
+    }
+    return question.exchange.rc;
+}
+
+static void try_channel(mca_coll_gpu_communicator_t *state, mca_coll_gpu_call_t *call)
+{
+    mca_coll_gpu_channel_t *channel = &state->channel;
+
+    MCA_COLL_GPU_WAIT_UNTIL(mca_coll_gpu_channel_is_idle(channel));
+    if (!channel->hot) {
+        call->outcome.rc = warm_up(state, call);
+    }
+    call->outcome.reason = mca_coll_gpu_channel_unusable(channel);
+    if (MCA_COLL_GPU_NO_REASON == call->outcome.reason) {
+        mca_coll_gpu_channel_run(channel, call, BLOCKING_TAG);
+    }
+}
+
+int mca_coll_gpu_dispatch_blocking(mca_coll_base_module_t *module, const mca_coll_gpu_args_t *args)
+{
+    mca_coll_gpu_communicator_t *state = mca_coll_gpu_communicator_of(module);
+    mca_coll_gpu_call_t call;
+
+    if (state->below.busy) {
+        return mca_coll_gpu_call_below(&state->below, args, NULL);
+    }
+    if (mca_coll_gpu_takes_fast_path(state, args)) {
+        return mca_coll_gpu_report_host_call(args,
+                                             mca_coll_gpu_call_below(&state->below, args, NULL));
+    }
+    mca_coll_gpu_profile_mark(MCA_COLL_GPU_OUTSIDE);
+    mca_coll_gpu_describe(&call, args);
+    mca_coll_gpu_begin_blocking(&call);
+    if (OMPI_COMM_IS_INTER(args->comm)) {
+        call.outcome.reason = MCA_COLL_GPU_INTERCOMMUNICATOR;
+    } else if (0 != args->bytes) {
+        try_channel(state, &call);
+    }
+    if (OMPI_SUCCESS == call.outcome.rc && MCA_COLL_GPU_BELOW == call.outcome.algorithm) {
+        mca_coll_gpu_below_serve(&state->below, &call);
+    }
+    mca_coll_gpu_report_count(&call);
+    return call.outcome.rc;
+}

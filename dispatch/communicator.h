@@ -1,0 +1,46 @@
+/*
+ * A communicator's state, and when it is set up for the GPU.
+ *
+ * Any rank may pass host or device memory in any call, so no rank can choose a protocol from its
+ * own pointers. Yet a host-only program must not pay for the ranks agreeing in every call. So a
+ * communicator starts cold, and passes each call to the component below. In a few of those calls
+ * the ranks ask each other whether any has seen device memory. If one has, they open the
+ * communicator's channel together, and from then on it is hot.
+ */
+#ifndef MCA_COLL_GPU_DISPATCH_COMMUNICATOR_H
+#define MCA_COLL_GPU_DISPATCH_COMMUNICATOR_H
+
+#include "dispatch/channel.h"
+#include "fallback/below.h"
+
+typedef struct {
+    mca_coll_base_module_t super;
+    mca_coll_gpu_channel_t channel;
+    unsigned cold_calls; /* that have counted towards the next question */
+    bool seen_device;
+    int tag; /* of its nonblocking calls, which run one at a time */
+    mca_coll_gpu_below_t below;
+} mca_coll_gpu_communicator_t;
+
+OBJ_CLASS_DECLARATION(mca_coll_gpu_communicator_t);
+
+static inline mca_coll_gpu_communicator_t *
+mca_coll_gpu_communicator_of(mca_coll_base_module_t *module)
+{
+    return (mca_coll_gpu_communicator_t *) module;
+}
+
+/* Saves the entry points of the components below, before ours are installed. */
+void mca_coll_gpu_communicator_open(mca_coll_gpu_communicator_t *state, ompi_communicator_t *comm);
+
+/* The host fast path. Returns whether a call can go below without being described, because the
+ * communicator is cold, the ranks do not ask in this call, and its buffers are on the host. If so,
+ * the call has been counted. */
+bool mca_coll_gpu_takes_fast_path(mca_coll_gpu_communicator_t *state,
+                                  const mca_coll_gpu_args_t *args);
+
+/* Counts any other call of a cold communicator, and returns whether the ranks ask in it. */
+bool mca_coll_gpu_count_cold_call(mca_coll_gpu_communicator_t *state,
+                                  const mca_coll_gpu_call_t *call);
+
+#endif

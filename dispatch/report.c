@@ -1,0 +1,96 @@
+#include "dispatch/report.h"
+
+#include "opal/mca/base/mca_base_pvar.h"
+
+#include <stdatomic.h>
+#include <stdio.h>
+
+static const char *const reasons[MCA_COLL_GPU_REASONS] = {
+    [MCA_COLL_GPU_NO_REASON] = "",
+    [MCA_COLL_GPU_RELAYED] = "pairs without peer access go through pinned memory",
+    [MCA_COLL_GPU_NO_ROUTE] = "no peer access and no pinned memory",
+    [MCA_COLL_GPU_FAILED_TEST] = "an algorithm failed its first-use test",
+    [MCA_COLL_GPU_OTHER_GPU] = "a buffer is not on its rank's usual GPU",
+    [MCA_COLL_GPU_NO_POOL] = "a rank could not set up its GPU",
+    [MCA_COLL_GPU_MIXED_MEMORY] = "some buffers are in host memory",
+    [MCA_COLL_GPU_GAPS] = "derived datatype with gaps",
+    [MCA_COLL_GPU_WIDE_TYPE] = "a type that a GPU cannot hold",
+    [MCA_COLL_GPU_USER_OP] = "user-defined operation",
+    [MCA_COLL_GPU_UNSLICEABLE_TYPE] = "reduction of a datatype with gaps, or of a huge one",
+    [MCA_COLL_GPU_HOST_BUFFERS] = "host buffers",
+    [MCA_COLL_GPU_COLD] = "communicator not yet set up",
+    [MCA_COLL_GPU_ONE_WORD] = "nonblocking call of at most 4 bytes",
+    [MCA_COLL_GPU_INTERCOMMUNICATOR] = "intercommunicator",
+    [MCA_COLL_GPU_IN_RANK_ORDER] = "operation that does not commute, across nodes or in a request",
+    [MCA_COLL_GPU_FULL_NODE] = "more than 64 ranks on a node",
+    [MCA_COLL_GPU_NO_SHARED_MEMORY] = "no shared memory",
+};
+
+static struct {
+    atomic_ullong calls, bytes;
+} tally[MCA_COLL_GPU_MAX_COLLECTIVES * MCA_COLL_GPU_FORMS][MCA_COLL_GPU_ALGORITHMS]
+       [MCA_COLL_GPU_FAULT];
+
+static atomic_ullong calls_of[MCA_COLL_GPU_ALGORITHMS];
+
+void mca_coll_gpu_report_add(const mca_coll_gpu_args_t *args, mca_coll_gpu_algorithm_t algorithm,
+                             mca_coll_gpu_reason_t reason)
+{
+    __typeof__(***tally) *row =
+        &tally[args->collective->index * MCA_COLL_GPU_FORMS + args->form][algorithm][reason];
+
+    atomic_fetch_add_explicit(&calls_of[algorithm], 1, memory_order_relaxed);
+    atomic_fetch_add_explicit(&row->calls, 1, memory_order_relaxed);
+    atomic_fetch_add_explicit(&row->bytes, args->bytes, memory_order_relaxed);
+}
+
+void mca_coll_gpu_report_count(const mca_coll_gpu_call_t *call)
+{
+    const mca_coll_gpu_outcome_t *outcome = &call->outcome;
+
+    if (mca_coll_gpu_params.report && OMPI_SUCCESS == outcome->rc) {
+        const bool on_host =
+            MCA_COLL_GPU_BELOW == outcome->algorithm && 0 == mca_coll_gpu_call_context(call);
+
+        mca_coll_gpu_report_add(&call->args, outcome->algorithm,
+                                on_host ? MCA_COLL_GPU_HOST_BUFFERS : outcome->reason);
+    }
+}
+
+void mca_coll_gpu_report_register(const mca_base_component_t *component)
+{
+    for (int algorithm = MCA_COLL_GPU_ONESHOT; algorithm < MCA_COLL_GPU_ALGORITHMS; ++algorithm) {
+        char name[32];
+
+        snprintf(name, sizeof(name), "calls_%s", mca_coll_gpu_algorithm_names[algorithm]);
+        mca_base_component_pvar_register(
+            component, name, "Calls that this algorithm has served, if coll_gpu_report is set",
+            OPAL_INFO_LVL_4, MCA_BASE_PVAR_CLASS_COUNTER, MCA_BASE_VAR_TYPE_UNSIGNED_LONG_LONG,
+            NULL, MCA_BASE_VAR_BIND_NO_OBJECT,
+            MCA_BASE_PVAR_FLAG_READONLY | MCA_BASE_PVAR_FLAG_CONTINUOUS, NULL, NULL, NULL,
+            (void *) &calls_of[algorithm]);
+    }
+}
+
+void mca_coll_gpu_report_print(void)
+{
+    fprintf(stderr, "coll/gpu: %-25s %-9s %8s %14s  %s\n", "collective", "algorithm", "calls",
+            "bytes", "fallback");
+    for (int kind = 0; kind < MCA_COLL_GPU_COUNT(tally); ++kind) {
+        for (int algorithm = 0; algorithm < MCA_COLL_GPU_ALGORITHMS; ++algorithm) {
+            for (int reason = 0; reason < MCA_COLL_GPU_FAULT; ++reason) {
+                const unsigned long long calls = tally[kind][algorithm][reason].calls;
+                const unsigned long long bytes = tally[kind][algorithm][reason].bytes;
+
+                if (0 != calls) {
+                    fprintf(stderr, "coll/gpu: %-25s %-9s %8llu %14llu%s%s\n",
+                            mca_coll_gpu_collectives[kind / MCA_COLL_GPU_FORMS]
+                                ->entry_points[kind % MCA_COLL_GPU_FORMS]
+                                .name,
+                            mca_coll_gpu_algorithm_names[algorithm], calls, bytes,
+                            MCA_COLL_GPU_NO_REASON == reason ? "" : "  ", reasons[reason]);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,22 @@
+/*
+ * The components below ours. They get each call once, with the caller's own types and counts, and
+ * never see a device address.
+ */
+#ifndef MCA_COLL_GPU_FALLBACK_BELOW_H
+#define MCA_COLL_GPU_FALLBACK_BELOW_H
+
+#include "call/call.h"
+
+typedef struct {
+    bool busy; /* one of them is in a blocking call, so a call that reaches us now comes from it */
+    mca_coll_base_comm_coll_t table; /* as it was before us; the communicator keeps its modules */
+} mca_coll_gpu_below_t;
+
+/* Passes on a call with host buffers. A blocking call has no request. */
+int mca_coll_gpu_call_below(mca_coll_gpu_below_t *below, const mca_coll_gpu_args_t *args,
+                            ompi_request_t **request);
+
+/* Serves a blocking call in any memory, through host copies. The result is in its outcome. */
+void mca_coll_gpu_below_serve(mca_coll_gpu_below_t *below, mca_coll_gpu_call_t *call);
+
+#endif

@@ -1,0 +1,180 @@
+#include "intranode/agree.h"
+
+#include "base/profile.h"
+#include "base/resume.h"
+#include "intranode/inline_data.h"
+#include "node/exports.h"
+
+/* A follower's buffers must be exported, since its leader works in them. Any other rank's are of
+ * use only if a zero-copy variant might be chosen. */
+static void export_buffers(const mca_coll_gpu_setup_t *setup, mca_coll_gpu_stage_t *stage)
+{
+    const mca_coll_gpu_team_t *team = &setup->by_gpu;
+    const mca_coll_gpu_algorithm_t forced = stage->post.forced;
+    const bool follows = has(team->followers, setup->node.board.rank);
+    const bool of_use = team->members > 1
+                        && (stage->task.bytes >= mca_coll_gpu_params.ipc_min_zcopy
+                            || !mca_coll_gpu_blocks(stage->call))
+                        && (MCA_COLL_GPU_AUTO == forced || MCA_COLL_GPU_DIRECT == forced);
+    const mca_coll_gpu_export_policy_t policy = follows ? MCA_COLL_GPU_EXPORT_ALWAYS
+                                                : MCA_COLL_GPU_PERSISTENT == stage->call->args.form
+                                                    ? MCA_COLL_GPU_EXPORT_IF_ROOM
+                                                    : MCA_COLL_GPU_EXPORT_ON_REUSE;
+
+    stage->post.exported =
+        mca_coll_gpu_wants_kernels(stage, stage->post.reason) && (follows || of_use)
+        && mca_coll_gpu_export_buffers(stage->buffers, policy, stage->post.exports);
+}
+
+static void post(mca_coll_gpu_board_t *board, const mca_coll_gpu_stage_t *stage)
+{
+    const bool with_offsets =
+        stage->post.exported && MCA_COLL_GPU_PATTERN_ALLGATHER == stage->task.pattern;
+
+    if (mca_coll_gpu_fits_inline(stage)) {
+        mca_coll_gpu_post_inline(stage->call, board);
+    }
+    mca_coll_gpu_board_post(board, &stage->post, with_offsets ? stage->share_offsets : NULL);
+}
+
+/* Of the ranks that have posted, the first gives the notice about those that have not. */
+static bool all_have_posted(mca_coll_gpu_agree_state_t *state, mca_coll_gpu_node_t *node,
+                            const mca_coll_gpu_args_t *args)
+{
+    mca_coll_gpu_board_t *board = &node->board;
+    const bool met = mca_coll_gpu_board_met(board);
+
+    if (!met && lowest(~board->missing) == board->rank) {
+        mca_coll_gpu_wait_notice(&state->notice, mca_coll_gpu_name_of(args), args->comm,
+                                 node->ranks, board->missing);
+    }
+    return met;
+}
+
+static bool same_call(const mca_coll_gpu_post_t *a, const mca_coll_gpu_post_t *b)
+{
+    return a->collective == b->collective && a->bytes == b->bytes && a->signature == b->signature
+           && a->forced == b->forced && a->root == b->root && a->form == b->form;
+}
+
+static void read_posts(const mca_coll_gpu_board_t *board, const mca_coll_gpu_stage_t *stage,
+                       mca_coll_gpu_agreement_t *agreement)
+{
+    bool on_device = false;
+
+    for (int rank = board->size - 1; rank >= 0; --rank) {
+        const mca_coll_gpu_post_t *each = mca_coll_gpu_post_of(board, rank);
+
+        if (!same_call(each, mca_coll_gpu_post_of(board, 0))) {
+            agreement->mismatched_rank = rank;
+        }
+        if (each->reason > agreement->reason) {
+            agreement->reason = each->reason;
+            agreement->reason_ranks = 0;
+        }
+        agreement->reason_ranks |= each->reason == agreement->reason ? bit(rank) : 0;
+        agreement->exported_ranks |= each->exported ? bit(rank) : 0;
+        agreement->shifting_ranks |= each->shifts ? bit(rank) : 0;
+        agreement->suits_host &= each->suits_host;
+        agreement->all_exclusive &= each->exclusive;
+        agreement->any_exclusive |= each->exclusive;
+        on_device |= each->on_device;
+    }
+    /* A call with host buffers gets what it would get without us, even if it is erroneous. */
+    const bool may_go_below = mca_coll_gpu_blocks(stage->call) && stage->is_whole;
+
+    if (!on_device
+        && (may_go_below || (mca_coll_gpu_fits_inline(stage) && 0 == agreement->mismatched_rank))) {
+        agreement->reason = MCA_COLL_GPU_HOST_BUFFERS;
+    } else if (0 != agreement->mismatched_rank) {
+        agreement->reason = MCA_COLL_GPU_MISMATCH;
+    }
+}
+
+/* If only some ranks' calls are exclusive, those must now behave as if theirs were not, and wait
+ * for their default streams. Returns whether that is so. */
+static bool loses_exclusiveness(mca_coll_gpu_stage_t *stage,
+                                const mca_coll_gpu_agreement_t *agreement)
+{
+    if (agreement->all_exclusive || !agreement->any_exclusive
+        || agreement->reason >= MCA_COLL_GPU_HOST_BUFFERS) {
+        return false;
+    }
+    stage->post.exclusive = false;
+    return true;
+}
+
+/* Forms the teams anew if any rank's pool has changed, and returns whether one has. */
+static bool update_teams(mca_coll_gpu_setup_t *setup)
+{
+    const mca_coll_gpu_board_t *board = &setup->node.board;
+    bool changed = false;
+
+    for (int rank = 0; rank < board->size; ++rank) {
+        const uint32_t generation = mca_coll_gpu_post_of(board, rank)->generation;
+
+        changed |= generation != setup->generations[rank];
+        setup->generations[rank] = generation;
+    }
+    if (changed) {
+        mca_coll_gpu_team_form(&setup->by_gpu, &setup->node, mca_coll_gpu_params.share_device);
+        mca_coll_gpu_team_form(&setup->by_rank, &setup->node, false);
+        mca_coll_gpu_mappings_reset(&setup->mappings, board->size);
+    }
+    return changed;
+}
+
+/*
+ * Peers may touch exported buffers as soon as they see the post, so the program's earlier work on
+ * them must have ended by then. Asking the runtime about that costs microseconds. Where every rank
+ * launches a kernel there is a cheaper way: each enqueues its kernel on the default stream, and the
+ * kernels wait for each other in an entry barrier.
+ *
+ * Those kernels hold the pool while they wait for the default stream. So that way is safe only if
+ * the call is exclusive on all ranks. Otherwise the work on that stream may be waiting for another
+ * call, which needs the pool.
+ */
+static void choose_ordering(const mca_coll_gpu_setup_t *setup, const mca_coll_gpu_stage_t *stage,
+                            mca_coll_gpu_agreement_t *agreement)
+{
+    agreement->entry_barrier = mca_coll_gpu_blocks(stage->call) && 0 == setup->by_gpu.followers;
+    agreement->earlier_work_done =
+        !stage->post.exclusive || (stage->post.exported && !agreement->entry_barrier);
+}
+
+/* The ranks meet again where the first meeting changes what they must export or wait for. */
+bool mca_coll_gpu_agree(mca_coll_gpu_agree_state_t *state, mca_coll_gpu_setup_t *setup,
+                        mca_coll_gpu_stage_t *stage, mca_coll_gpu_agreement_t *agreement)
+{
+    const mca_coll_gpu_call_t *call = stage->call;
+
+    RESUMABLE (state->at) {
+        for (;;) {
+            *agreement = (mca_coll_gpu_agreement_t){.suits_host = true, .all_exclusive = true};
+            export_buffers(setup, stage);
+            choose_ordering(setup, stage, agreement);
+
+            /* A call that is not exclusive has waited before it came here. */
+            state->rc = OMPI_SUCCESS;
+            if (call->exclusive && agreement->earlier_work_done) {
+                AWAIT(mca_coll_gpu_is_idle(
+                    mca_coll_gpu_default_stream(mca_coll_gpu_call_context(call)), &state->rc));
+            }
+            if (OMPI_SUCCESS != mca_coll_gpu_node_save_cause(&setup->node, state->rc)) {
+                stage->post.reason = MCA_COLL_GPU_FAULT;
+            }
+            post(&setup->node.board, stage);
+            mca_coll_gpu_profile_mark(MCA_COLL_GPU_DESCRIBING);
+            state->notice = (mca_coll_gpu_wait_notice_t){0};
+            AWAIT(all_have_posted(state, &setup->node, &call->args));
+            mca_coll_gpu_profile_mark(MCA_COLL_GPU_MEETING);
+            read_posts(&setup->node.board, stage, agreement);
+            if (!loses_exclusiveness(stage, agreement)
+                && !(mca_coll_gpu_wants_kernels(stage, agreement->reason) && update_teams(setup))) {
+                break;
+            }
+            mca_coll_gpu_unpin_exports(stage->post.exports);
+        }
+    }
+    return DONE;
+}

@@ -1,0 +1,74 @@
+#include "intranode/errors.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+/* Two of the words are names of MPI objects, and the rest is shorter than 256. */
+typedef char description_t[2 * MPI_MAX_OBJECT_NAME + 256];
+
+static void describe_post(const mca_coll_gpu_post_t *post, description_t text)
+{
+    const mca_coll_gpu_collective_t *collective = mca_coll_gpu_collectives[post->collective];
+    const size_t size = sizeof(description_t);
+    size_t at = snprintf(text, size, "%s of %" PRIu64 " bytes",
+                         collective->entry_points[post->form].name, post->bytes);
+
+    if (mca_coll_gpu_reduces(collective->pattern)) {
+        const ompi_op_t *op = UINT8_MAX == post->op ? NULL : PMPI_Op_f2c(post->op);
+        const ompi_datatype_t *type = UINT8_MAX == post->type ? NULL : PMPI_Type_f2c(post->type);
+
+        at += snprintf(text + at, size - at, " of %s with %s",
+                       NULL != type ? type->name : "a derived type",
+                       NULL != op ? op->o_name : "a user-defined operation");
+    }
+    if (collective->has_root) {
+        at += snprintf(text + at, size - at, ", with root %d", post->root);
+    }
+    if (collective->has_counts) {
+        at += snprintf(text + at, size - at, ", with counts whose hash is %08" PRIx32,
+                       post->signature);
+    }
+    snprintf(text + at, size - at, ", algorithm %s", mca_coll_gpu_algorithm_names[post->forced]);
+}
+
+static void report_mismatch(const mca_coll_gpu_node_t *node, int other,
+                            const mca_coll_gpu_call_t *call)
+{
+    description_t first, second;
+
+    describe_post(mca_coll_gpu_post_of(&node->board, 0), first);
+    describe_post(mca_coll_gpu_post_of(&node->board, other), second);
+    mca_coll_gpu_help("calls differ", call->args.comm->c_name, node->ranks[0], first,
+                      node->ranks[other], second);
+}
+
+int mca_coll_gpu_report_disagreement(const mca_coll_gpu_agreement_t *agreement,
+                                     const mca_coll_gpu_node_t *node,
+                                     const mca_coll_gpu_call_t *call)
+{
+    const int local_rank = node->board.rank, rank = node->ranks[local_rank];
+
+    if (MCA_COLL_GPU_FAULT == agreement->reason) {
+        return mca_coll_gpu_report_failure(node, agreement->reason_ranks, call);
+    }
+    if (0 != agreement->mismatched_rank && 0 == local_rank) {
+        report_mismatch(node, agreement->mismatched_rank, call);
+    } else if (0 == agreement->mismatched_rank && lowest(agreement->reason_ranks) == local_rank) {
+        mca_coll_gpu_help("share differs", mca_coll_gpu_name_of(&call->args),
+                          call->args.comm->c_name, rank, call->buffers[MCA_COLL_GPU_INPUT].bytes,
+                          mca_coll_gpu_block_bytes(&call->buffers[MCA_COLL_GPU_OUTPUT], rank));
+    }
+    return MPI_ERR_ARG;
+}
+
+int mca_coll_gpu_report_failure(const mca_coll_gpu_node_t *node, uint64_t ranks,
+                                const mca_coll_gpu_call_t *call)
+{
+    if (0 == ranks) {
+        return OMPI_SUCCESS;
+    }
+    if (lowest(ranks) == node->board.rank) {
+        mca_coll_gpu_show_failure(call, node->cause);
+    }
+    return MPI_ERR_OTHER;
+}

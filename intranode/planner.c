@@ -1,0 +1,208 @@
+#include "intranode/planner.h"
+
+#include "algorithms/float16.h"
+#include "base/resume.h"
+#include "intranode/select.h"
+#include "node/show.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Ranks that share a GPU have one of them launch, as long as it can map the others' buffers. */
+static mca_coll_gpu_team_t *choose_team(mca_coll_gpu_setup_t *setup,
+                                        const mca_coll_gpu_agreement_t *agreement)
+{
+    mca_coll_gpu_team_t *team = &setup->by_gpu;
+
+    return 0 != team->followers && 0 == (team->followers & ~agreement->exported_ranks)
+                   && !setup->mappings.refused[MCA_COLL_GPU_MAP_FOLLOWERS]
+                   && (team->usable || !team->connected)
+               ? team
+               : &setup->by_rank;
+}
+
+/* What a staged variant needs mapped. */
+static mca_coll_gpu_map_scope_t staged_scope(const mca_coll_gpu_team_t *team)
+{
+    return 0 != team->followers ? MCA_COLL_GPU_MAP_FOLLOWERS : MCA_COLL_GPU_MAP_NOTHING;
+}
+
+static mca_coll_gpu_map_scope_t zero_copy_scope(const mca_coll_gpu_setup_t *setup,
+                                                const mca_coll_gpu_team_t *team)
+{
+    if (1 == team->members) {
+        return staged_scope(team);
+    }
+    return team == &setup->by_gpu ? MCA_COLL_GPU_MAP_ALL_BY_GPU : MCA_COLL_GPU_MAP_ALL_BY_RANK;
+}
+
+static void choose_variant(mca_coll_gpu_planner_t *planner, const mca_coll_gpu_setup_t *setup,
+                           const mca_coll_gpu_stage_t *stage,
+                           const mca_coll_gpu_agreement_t *agreement)
+{
+    const mca_coll_gpu_team_t *team = planner->team;
+    const mca_coll_gpu_task_t *task = &stage->task;
+    const mca_coll_gpu_map_scope_t zero_copy = zero_copy_scope(setup, team);
+    mca_coll_gpu_facts_t *facts = &planner->facts;
+
+    planner->mode = (mca_coll_gpu_launch_mode_t){.waits = !team->time_sliced
+                                                          && mca_coll_gpu_blocks(stage->call),
+                                                 .entry_barrier = agreement->entry_barrier};
+    *facts = (mca_coll_gpu_facts_t){
+        .topology = &team->topology,
+        .pattern = task->pattern,
+        .ranks = team->ranks,
+        .bytes = task->bytes,
+        .half_precision = mca_coll_gpu_is_16_bit_float(task->reduction),
+        .time_sliced = team->time_sliced,
+        .waits = planner->mode.waits,
+        .mapped = 1 == team->members
+                  || (first_bits(team->ranks) == agreement->exported_ranks
+                      && !setup->mappings.refused[zero_copy]),
+        .forced = mca_coll_gpu_in_parts(task->pattern) && !stage->is_whole ? MCA_COLL_GPU_AUTO
+                                                                           : stage->post.forced,
+    };
+    if (stage->is_whole) {
+        facts->tuned = mca_coll_gpu_rules_choose(&stage->call->args.collective->params.rules,
+                                                 team->ranks, task->bytes);
+    }
+    for (int rank = 0; rank < team->ranks; ++rank) {
+        facts->longest = MAX(facts->longest, mca_coll_gpu_input_range(task, rank).bytes);
+    }
+    planner->variant = team->usable && !setup->self_test_failed ? mca_coll_gpu_select(facts) : -1;
+    planner->scope = planner->variant >= 0 && mca_coll_gpu_variants[planner->variant]->zero_copy
+                         ? zero_copy
+                         : staged_scope(team);
+}
+
+static void find_addresses(const mca_coll_gpu_planner_t *planner, const mca_coll_gpu_node_t *node,
+                           mca_coll_gpu_stage_t *stage, const mca_coll_gpu_agreement_t *agreement)
+{
+    const mca_coll_gpu_board_t *board = &node->board;
+    mca_coll_gpu_task_t *task = &stage->task;
+
+    task->input[board->rank] = stage->buffers[MCA_COLL_GPU_INPUT].first;
+    task->output[board->rank] = stage->buffers[MCA_COLL_GPU_OUTPUT].first;
+    task->share_offsets[board->rank] = stage->share_offsets;
+    MCA_COLL_GPU_FOREACH_BIT (rank, mca_coll_gpu_ranks_to_map(planner->team, planner->scope)) {
+        const mca_coll_gpu_export_ref_t *exports = mca_coll_gpu_post_of(board, rank)->exports;
+
+        task->input[rank] =
+            mca_coll_gpu_peer_address(node->peers[rank], &exports[MCA_COLL_GPU_INPUT]);
+        task->output[rank] =
+            mca_coll_gpu_peer_address(node->peers[rank], &exports[MCA_COLL_GPU_OUTPUT]);
+        task->share_offsets[rank] = mca_coll_gpu_share_offsets_of(board, rank);
+    }
+    MCA_COLL_GPU_FOREACH_BIT (rank, agreement->shifting_ranks) {
+        task->output[rank] =
+            mca_coll_gpu_address(task->input[rank], (ptrdiff_t) task->output_ranges[rank].at);
+    }
+}
+
+static bool is_new_choice(mca_coll_gpu_planner_t *planner)
+{
+    const uint64_t choice = hash_in(hash_in(1, planner->variant), planner->facts.bytes);
+
+    for (int i = 0; i < MCA_COLL_GPU_COUNT(planner->traced); ++i) {
+        if (choice == planner->traced[i]) {
+            return false;
+        }
+    }
+    planner->traced[planner->traces++ % MCA_COLL_GPU_COUNT(planner->traced)] = choice;
+    return true;
+}
+
+static void trace(mca_coll_gpu_planner_t *planner, const mca_coll_gpu_args_t *args)
+{
+    const mca_coll_gpu_variant_t *variant = mca_coll_gpu_variants[planner->variant];
+    char *costs;
+
+    MCA_COLL_GPU_TRACE(2, "wrote a plan for %s", mca_coll_gpu_name_of(args));
+    if (0 == ompi_comm_rank(args->comm) && is_new_choice(planner)
+        && NULL != (costs = mca_coll_gpu_explain(&planner->facts))) {
+        MCA_COLL_GPU_TRACE(
+            1, "%s of %zu bytes: %s (%s), %s of%s", mca_coll_gpu_name_of(args),
+            planner->facts.bytes, mca_coll_gpu_algorithm_names[variant->algorithm], variant->name,
+            MCA_COLL_GPU_AUTO != planner->facts.tuned ? "by a rule, out" : "the cheapest", costs);
+        free(costs);
+    }
+}
+
+/* Saves the posts, and returns whether they are the ones saved before. They name the ranks' pools
+ * and exports, and a persistent request has nothing else that can change. */
+static bool posts_repeat(mca_coll_gpu_planner_t *planner, const mca_coll_gpu_board_t *board)
+{
+    const size_t bytes = offsetof(mca_coll_gpu_post_t, meeting);
+    bool same = true;
+
+    for (int rank = 0; rank < board->size; ++rank) {
+        if (0 != memcmp(&planner->planned_for[rank], mca_coll_gpu_post_of(board, rank), bytes)) {
+            memcpy(&planner->planned_for[rank], mca_coll_gpu_post_of(board, rank), bytes);
+            same = false;
+        }
+    }
+    return same;
+}
+
+static void write_plan(mca_coll_gpu_planner_t *planner, mca_coll_gpu_setup_t *setup,
+                       mca_coll_gpu_stage_t *stage, const mca_coll_gpu_agreement_t *agreement,
+                       mca_coll_gpu_plan_t *plan)
+{
+    if (planner->variant < 0) {
+        plan->variant = NULL;
+        planner->reason =
+            setup->self_test_failed ? MCA_COLL_GPU_FAILED_TEST : MCA_COLL_GPU_NO_ROUTE;
+        return;
+    }
+    planner->reason =
+        planner->team->topology.all_linked ? MCA_COLL_GPU_NO_REASON : MCA_COLL_GPU_RELAYED;
+    find_addresses(planner, &setup->node, stage, agreement);
+    mca_coll_gpu_plan_write(plan, mca_coll_gpu_variants[planner->variant], &stage->task,
+                            planner->team, &setup->node, planner->mode);
+    if (mca_coll_gpu_params.verbose > 0) {
+        trace(planner, &stage->call->args);
+    }
+}
+
+bool mca_coll_gpu_plan(mca_coll_gpu_planner_t *planner, mca_coll_gpu_setup_t *setup,
+                       mca_coll_gpu_stage_t *stage, const mca_coll_gpu_agreement_t *agreement,
+                       mca_coll_gpu_plan_t *plan)
+{
+    mca_coll_gpu_node_t *node = &setup->node;
+
+    RESUMABLE (planner->at) {
+        if (MCA_COLL_GPU_PERSISTENT == stage->call->args.form && stage->is_whole
+            && posts_repeat(planner, &node->board) && NULL != plan->variant
+            && OMPI_SUCCESS == plan->rc) {
+            return DONE;
+        }
+        for (;;) {
+            planner->team = choose_team(setup, agreement);
+            if (!planner->team->connected) {
+                AWAIT(mca_coll_gpu_team_connect(planner->team, node));
+                if (0 == node->board.rank && mca_coll_gpu_params.show_node) {
+                    mca_coll_gpu_show_node(planner->team, node);
+                }
+                continue;
+            }
+            choose_variant(planner, setup, stage, agreement);
+            if (planner->variant < 0) {
+                break;
+            }
+            if (!has(planner->team->tested[planner->mode.waits], planner->variant)) {
+                AWAIT(mca_coll_gpu_self_test(&planner->self_test, node, planner->team,
+                                             planner->variant, planner->mode));
+                planner->team->tested[planner->mode.waits] |= bit(planner->variant);
+                setup->self_test_failed = !planner->self_test.passed;
+                continue;
+            }
+            AWAIT(
+                mca_coll_gpu_mappings_open(&setup->mappings, node, planner->team, planner->scope));
+            if (!setup->mappings.refused[planner->scope]) {
+                break;
+            }
+        }
+        write_plan(planner, setup, stage, agreement, plan);
+    }
+    return DONE;
+}

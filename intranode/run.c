@@ -1,0 +1,152 @@
+#include "intranode/run.h"
+
+#include "base/resume.h"
+#include "call/ordering.h"
+#include "intranode/errors.h"
+#include "intranode/inline_data.h"
+#include "node/exports.h"
+
+#include <stdlib.h>
+
+/* The arrays with an element for each rank follow the structure. A node with more ranks than the
+ * limit is never used. */
+mca_coll_gpu_intranode_t *mca_coll_gpu_intranode_new(ompi_communicator_t *comm)
+{
+    const size_t ranks = MIN(ompi_comm_size(comm), MCA_COLL_GPU_MAX_RANKS);
+    mca_coll_gpu_intranode_t *run = calloc(
+        1, sizeof(*run)
+               + ranks * (sizeof(mca_coll_gpu_post_t) + sizeof(*run->setup.mappings.serials)));
+
+    if (NULL != run) {
+        run->planner.planned_for = (void *) (run + 1);
+        run->setup.mappings.serials = (void *) (run->planner.planned_for + ranks);
+    }
+    return run;
+}
+
+void mca_coll_gpu_intranode_free(mca_coll_gpu_intranode_t *run)
+{
+    if (NULL != run) {
+        mca_coll_gpu_plan_free(&run->plan);
+        mca_coll_gpu_node_close(&run->setup.node);
+        free(run);
+    }
+}
+
+/* Holds the pool, and returns whether it is on the call's GPU. If the stage's buffers are not all
+ * there too, the post gets the reason. */
+static bool hold_pool(mca_coll_gpu_stage_t *stage)
+{
+    const mca_coll_gpu_context_t context = mca_coll_gpu_call_context(stage->call);
+    const bool on_pool = mca_coll_gpu_pool_hold(stage->call->gpu_failed ? 0 : context);
+    mca_coll_gpu_reason_t reason = MCA_COLL_GPU_NO_REASON;
+
+    if (on_pool) {
+        stage->post.generation = mca_coll_gpu_pool.generation;
+    } else if (0 == context) {
+        reason = MCA_COLL_GPU_MIXED_MEMORY;
+    } else {
+        reason = 0 == mca_coll_gpu_pool.context ? MCA_COLL_GPU_NO_POOL : MCA_COLL_GPU_OTHER_GPU;
+    }
+    for (int side = 0; side < MCA_COLL_GPU_SIDES; ++side) {
+        const mca_coll_gpu_buffer_t *buffer = &stage->buffers[side];
+
+        if (0 != buffer->bytes && context != buffer->memory.context) {
+            reason = MAX(reason, mca_coll_gpu_on_device(buffer) ? MCA_COLL_GPU_OTHER_GPU
+                                                                : MCA_COLL_GPU_MIXED_MEMORY);
+        }
+    }
+    stage->post.reason = MAX(stage->post.reason, reason);
+    return on_pool;
+}
+
+static mca_coll_gpu_stream_t stream_for_kernel(const mca_coll_gpu_agreement_t *agreement)
+{
+    return agreement->earlier_work_done ? mca_coll_gpu_pool_stream()
+                                        : mca_coll_gpu_default_stream(mca_coll_gpu_pool.context);
+}
+
+static void prepare_host_algorithm(mca_coll_gpu_host_t *host, mca_coll_gpu_node_t *node,
+                                   const mca_coll_gpu_stage_t *stage)
+{
+    host->node = node;
+    host->task = &stage->task;
+    host->buffers = stage->buffers;
+    host->type = stage->call->args.receive.type;
+    host->op = stage->call->args.op;
+    mca_coll_gpu_streams_for(stage->call, stage->buffers, host->streams);
+}
+
+/* All that follows the agreement, and needs the pool. */
+static bool run_claimed(mca_coll_gpu_intranode_t *run)
+{
+    const mca_coll_gpu_agreement_t *agreement = &run->agreement;
+    const bool wants_kernels = mca_coll_gpu_wants_kernels(&run->stage, agreement->reason);
+    const mca_coll_gpu_call_t *call = run->stage.call;
+    mca_coll_gpu_node_t *node = &run->setup.node;
+    mca_coll_gpu_outcome_t *outcome = &run->outcome;
+
+    RESUMABLE (run->claimed_at) {
+        if (wants_kernels) {
+            AWAIT(
+                mca_coll_gpu_plan(&run->planner, &run->setup, &run->stage, agreement, &run->plan));
+            outcome->reason = run->planner.reason;
+        }
+        if (wants_kernels && NULL != run->plan.variant) {
+            outcome->algorithm = run->plan.variant->algorithm;
+            mca_coll_gpu_enqueue(&run->plan, stream_for_kernel(agreement), &run->enqueued);
+            run->completion = (mca_coll_gpu_completion_t){0};
+            AWAIT(mca_coll_gpu_complete(&run->completion, &run->enqueued));
+            outcome->rc = mca_coll_gpu_report_failure(node, run->completion.failed_ranks, call);
+            if (OMPI_SUCCESS == outcome->rc && 0 != agreement->shifting_ranks) {
+                AWAIT(mca_coll_gpu_shift(&run->shift, node, &run->stage, run->enqueued.stream));
+                outcome->rc = mca_coll_gpu_report_failure(node, run->shift.failed_ranks, call);
+            }
+        } else if (agreement->suits_host) {
+            outcome->algorithm = MCA_COLL_GPU_HOST;
+            prepare_host_algorithm(&run->host, node, &run->stage);
+            AWAIT(mca_coll_gpu_host_run(&run->host));
+            outcome->rc = mca_coll_gpu_report_failure(node, run->host.failed, call);
+        } else {
+            outcome->reason = MCA_COLL_GPU_UNSLICEABLE_TYPE;
+        }
+        AWAIT(!run->on_pool || mca_coll_gpu_mappings_close_unused(&run->setup.mappings, node));
+    }
+    return DONE;
+}
+
+bool mca_coll_gpu_intranode_run(mca_coll_gpu_intranode_t *run)
+{
+    const mca_coll_gpu_agreement_t *agreement = &run->agreement;
+    mca_coll_gpu_stage_t *stage = &run->stage;
+    mca_coll_gpu_node_t *node = &run->setup.node;
+    mca_coll_gpu_outcome_t *outcome = &run->outcome;
+
+    RESUMABLE (run->at) {
+        *outcome = (mca_coll_gpu_outcome_t){.algorithm = MCA_COLL_GPU_BELOW};
+        run->on_pool = hold_pool(stage);
+        AWAIT(mca_coll_gpu_agree(&run->agreeing, &run->setup, stage, &run->agreement));
+        outcome->reason = agreement->reason;
+        if (MCA_COLL_GPU_NO_POOL == agreement->reason) {
+            mca_coll_gpu_node_warn(node, MCA_COLL_GPU_WARN_GPU, agreement->reason_ranks,
+                                   mca_coll_gpu_pool.cause);
+        }
+        if (agreement->reason >= MCA_COLL_GPU_FAULT) {
+            outcome->rc = mca_coll_gpu_report_disagreement(agreement, node, stage->call);
+        } else if (MCA_COLL_GPU_HOST_BUFFERS != agreement->reason) {
+            AWAIT(mca_coll_gpu_claim(&run->claim, node, agreement->all_exclusive));
+            AWAIT(run_claimed(run));
+            mca_coll_gpu_release_claim();
+        } else if (0 == agreement->mismatched_rank && mca_coll_gpu_fits_inline(stage)) {
+            outcome->algorithm = MCA_COLL_GPU_HOST;
+            mca_coll_gpu_reduce_inline(stage->call, &node->board);
+        }
+        /* A barrier, so that no rank's error handler ends the job before the cause is printed. */
+        AWAIT(OMPI_SUCCESS == outcome->rc || mca_coll_gpu_vote(&node->board, 0));
+        if (stage->post.exported) {
+            mca_coll_gpu_unpin_exports(stage->post.exports);
+        }
+        mca_coll_gpu_pool_drop();
+    }
+    return DONE;
+}

@@ -1,0 +1,118 @@
+#include "intranode/self_test.h"
+
+#include "base/resume.h"
+#include "device/buffer.h"
+
+/* In microseconds: long enough for all ranks to take turns on a busy GPU, and to load their
+ * kernels. */
+static const double TIMEOUT = 2e6, TIMEOUT_A_RANK = 0.25e6;
+
+static uint32_t input_of(int variant, int rank, size_t word)
+{
+    return (uint32_t) (hash_in(hash_in(hash_in(1, variant), rank), word) >> 16) | 1;
+}
+
+/* Equal shares, or a sum of integers. In parts, the ranks get theirs in reverse order. */
+static void describe(mca_coll_gpu_self_test_t *test, const mca_coll_gpu_node_t *node, int variant)
+{
+    const int ranks = node->board.size;
+    mca_coll_gpu_task_t *task = &test->task;
+
+    task->pattern = mca_coll_gpu_variants[variant]->pattern;
+    task->bytes = MCA_COLL_GPU_TEST_BYTES;
+    task->reduction = MCA_COLL_GPU_COPY;
+    if (mca_coll_gpu_reduces(task->pattern)) {
+        task->reduction.op = MCA_COLL_GPU_OP_SUM;
+        task->reduction.element = MCA_COLL_GPU_UINT32;
+        task->reduction.extent = sizeof(uint32_t);
+    }
+    for (int rank = 0; rank < ranks; ++rank) {
+        task->input[rank] = mca_coll_gpu_address(mca_coll_gpu_staging_of(node, rank),
+                                                 offsetof(mca_coll_gpu_staging_t, test_input));
+        task->output[rank] = task->input[rank] + MCA_COLL_GPU_TEST_BYTES;
+        task->shares[rank] =
+            part_of((mca_coll_gpu_range_t){0, task->bytes}, rank, ranks, sizeof(uint32_t));
+        test->share_offsets[rank] = (ptrdiff_t) task->shares[rank].at;
+        task->share_offsets[rank] = test->share_offsets;
+        task->output_ranges[ranks - 1 - rank] = task->shares[rank];
+    }
+    for (size_t word = 0; word < MCA_COLL_GPU_TEST_WORDS; ++word) {
+        test->words[MCA_COLL_GPU_INPUT][word] = input_of(variant, node->board.rank, word);
+        test->words[MCA_COLL_GPU_OUTPUT][word] = 0;
+    }
+}
+
+static uint32_t answer(const mca_coll_gpu_task_t *task, int variant, int ranks, size_t word)
+{
+    const size_t share = task->shares[0].bytes / sizeof(uint32_t);
+    uint32_t sum = 0;
+
+    if (!mca_coll_gpu_reduces(task->pattern)) {
+        return input_of(variant, (int) (word / share), word % share);
+    }
+    for (int rank = 0; rank < ranks; ++rank) {
+        sum += input_of(variant, rank, word);
+    }
+    return sum;
+}
+
+static int check(const mca_coll_gpu_self_test_t *test, int variant,
+                 const mca_coll_gpu_board_t *board)
+{
+    const mca_coll_gpu_range_t ours = mca_coll_gpu_output_range(&test->task, board->rank);
+
+    for (size_t word = 0; word < ours.bytes / sizeof(uint32_t); ++word) {
+        if (answer(&test->task, variant, board->size, ours.at / sizeof(uint32_t) + word)
+            != test->words[MCA_COLL_GPU_OUTPUT][word]) {
+            return mca_coll_gpu_fail(
+                "%s (%s) gave a wrong result",
+                mca_coll_gpu_algorithm_names[mca_coll_gpu_variants[variant]->algorithm],
+                mca_coll_gpu_variants[variant]->name);
+        }
+    }
+    return OMPI_SUCCESS;
+}
+
+bool mca_coll_gpu_self_test(mca_coll_gpu_self_test_t *test, mca_coll_gpu_node_t *node,
+                            const mca_coll_gpu_team_t *team, int variant,
+                            mca_coll_gpu_launch_mode_t mode)
+{
+    const mca_coll_gpu_stream_t stream = mca_coll_gpu_pool_stream();
+    mca_coll_gpu_board_t *board = &node->board;
+
+    mode.self_test = true;
+    RESUMABLE (test->at) {
+        describe(test, node, variant);
+
+        /* The program's earlier work must not use up the time that waiting kernels are given. */
+        test->mark = mca_coll_gpu_mark(mode.waits ? mca_coll_gpu_pool.context : 0);
+        AWAIT(mca_coll_gpu_mark_passed(&test->mark, &test->rc));
+        test->rc = mca_coll_gpu_copy(stream, test->task.input[board->rank], test->words,
+                                     sizeof(test->words));
+        AWAIT(mca_coll_gpu_is_idle(stream, &test->rc));
+        mca_coll_gpu_node_save_cause(node, test->rc);
+        AWAIT(mca_coll_gpu_vote_on(board, test->rc));
+
+        if (0 == board->tally) {
+            mca_coll_gpu_plan_write(&test->plan, mca_coll_gpu_variants[variant], &test->task, team,
+                                    node, mode);
+            mca_coll_gpu_enqueue(&test->plan, stream, &test->enqueued);
+            test->completion = (mca_coll_gpu_completion_t){
+                .deadline =
+                    mode.waits ? microseconds() + TIMEOUT + TIMEOUT_A_RANK * team->ranks : 0};
+            AWAIT(mca_coll_gpu_complete(&test->completion, &test->enqueued));
+            mca_coll_gpu_plan_free(&test->plan);
+        }
+        if (0 == board->tally) {
+            test->rc = mca_coll_gpu_copy(stream, test->words[MCA_COLL_GPU_OUTPUT],
+                                         test->task.output[board->rank], test->task.bytes);
+            AWAIT(mca_coll_gpu_is_idle(stream, &test->rc));
+            test->rc = mca_coll_gpu_node_save_cause(
+                node, OMPI_SUCCESS == test->rc ? check(test, variant, board) : test->rc);
+            AWAIT(mca_coll_gpu_vote_on(board, test->rc));
+        }
+        test->passed = 0 == board->tally;
+        mca_coll_gpu_node_warn(node, MCA_COLL_GPU_WARN_SELF_TEST, board->tally, node->cause);
+    }
+    return DONE;
+}

@@ -1,0 +1,136 @@
+#include "intranode/stage.h"
+
+#include "algorithms/host.h"
+#include "call/reduction.h"
+
+static uint8_t handle_of(int fortran_handle, bool predefined)
+{
+    return predefined && fortran_handle < UINT8_MAX ? fortran_handle : UINT8_MAX;
+}
+
+static uint32_t hash_of_counts(const mca_coll_gpu_args_t *args)
+{
+    uint64_t hash = 1;
+
+    for (int i = 0; args->collective->has_counts && i < args->receive.entries; ++i) {
+        hash = hash_in(hash, MCA_COLL_GPU_COUNT_IN(args->receive.counts, i)
+                                 * args->receive.type->super.size);
+    }
+    return (uint32_t) (hash ^ hash >> 32);
+}
+
+bool mca_coll_gpu_suits_host(const mca_coll_gpu_args_t *args)
+{
+    return !mca_coll_gpu_is_reduction(args)
+           || (opal_datatype_is_contiguous_memory_layout(&args->receive.type->super, 2)
+               && args->receive.type->super.size <= MCA_COLL_GPU_WINDOW);
+}
+
+static mca_coll_gpu_reduction_t post_reduction(const mca_coll_gpu_call_t *call,
+                                               mca_coll_gpu_post_t *post)
+{
+    const mca_coll_gpu_args_t *args = &call->args;
+    const mca_coll_gpu_reduction_t reduction =
+        mca_coll_gpu_reduction_of(args->op, args->receive.type);
+    const bool predefined = ompi_op_is_intrinsic(args->op);
+
+    post->op = handle_of(args->op->o_f_to_c_index, predefined);
+    post->type = handle_of(args->receive.type->d_f_to_c_index,
+                           ompi_datatype_is_predefined(args->receive.type));
+
+    /* Types that differ only in name, such as C's int and Fortran's INTEGER, may be mixed in one
+     * call. */
+    const uint64_t hash =
+        hash_in(hash_in(hash_in(hash_in(post->signature, post->op), predefined ? 0 : reduction.op),
+                        reduction.element),
+                args->receive.type->super.size);
+
+    post->signature = (uint32_t) (hash ^ hash >> 32);
+    if (MCA_COLL_GPU_OP_NONE == reduction.op) {
+        post->reason = predefined ? MCA_COLL_GPU_WIDE_TYPE : MCA_COLL_GPU_USER_OP;
+    }
+    return reduction;
+}
+
+static mca_coll_gpu_reduction_t post_gather(const mca_coll_gpu_call_t *call,
+                                            mca_coll_gpu_post_t *post)
+{
+    if (call->buffers[MCA_COLL_GPU_INPUT].bytes
+        != mca_coll_gpu_block_bytes(&call->buffers[MCA_COLL_GPU_OUTPUT],
+                                    ompi_comm_rank(call->args.comm))) {
+        post->reason = MCA_COLL_GPU_MISMATCH;
+    }
+    return MCA_COLL_GPU_COPY;
+}
+
+mca_coll_gpu_reduction_t mca_coll_gpu_describe_post(const mca_coll_gpu_call_t *call,
+                                                    mca_coll_gpu_post_t *post)
+{
+    const mca_coll_gpu_args_t *args = &call->args;
+
+    *post = (mca_coll_gpu_post_t){.bytes = args->bytes,
+                                  .signature = hash_of_counts(args),
+                                  .collective = args->collective->index,
+                                  .forced = args->collective->params.algorithm,
+                                  .root = args->root,
+                                  .form = args->form,
+                                  .on_device = 0 != mca_coll_gpu_call_context(call),
+                                  .suits_host = mca_coll_gpu_suits_host(args),
+                                  .exclusive = call->exclusive};
+    const mca_coll_gpu_reduction_t reduction =
+        mca_coll_gpu_is_reduction(args) ? post_reduction(call, post) : post_gather(call, post);
+
+    post->reason = MAX(post->reason, call->gpu_failed ? MCA_COLL_GPU_FAULT : 0);
+    return reduction;
+}
+
+static void whole_reduction(const mca_coll_gpu_call_t *call, mca_coll_gpu_stage_t *stage)
+{
+    const mca_coll_gpu_args_t *args = &call->args;
+    const mca_coll_gpu_buffer_t *input = &call->buffers[MCA_COLL_GPU_INPUT];
+    mca_coll_gpu_task_t *task = &stage->task;
+
+    task->bytes = input->count * mca_coll_gpu_extent(args->receive.type);
+    if (!mca_coll_gpu_in_parts(task->pattern)) {
+        return;
+    }
+    for (int rank = 0; rank < ompi_comm_size(args->comm); ++rank) {
+        task->output_ranges[rank] = mca_coll_gpu_part_for(call, rank);
+    }
+    const mca_coll_gpu_range_t ours = task->output_ranges[ompi_comm_rank(args->comm)];
+
+    /* Shifting would overwrite the padding. */
+    stage->post.shifts = mca_coll_gpu_in_place(args) && 0 != ours.at && 0 != ours.bytes;
+    if (stage->post.shifts && !input->dense) {
+        stage->post.reason = MAX(stage->post.reason, MCA_COLL_GPU_GAPS);
+    }
+}
+
+static void whole_gather(const mca_coll_gpu_call_t *call, mca_coll_gpu_stage_t *stage)
+{
+    const mca_coll_gpu_buffer_t *output = &call->buffers[MCA_COLL_GPU_OUTPUT];
+    mca_coll_gpu_task_t *task = &stage->task;
+
+    task->bytes = 0;
+    for (int rank = 0; rank < output->blocks; ++rank) {
+        const size_t bytes = mca_coll_gpu_block_bytes(output, rank);
+
+        task->shares[rank] = (mca_coll_gpu_range_t){task->bytes, bytes};
+        task->bytes += bytes;
+        stage->share_offsets[rank] =
+            0 == bytes ? 0 : mca_coll_gpu_block_first(output, rank) - output->first;
+    }
+    if (!output->dense || !call->buffers[MCA_COLL_GPU_INPUT].dense) {
+        stage->post.reason = MAX(stage->post.reason, MCA_COLL_GPU_GAPS);
+    }
+}
+
+void mca_coll_gpu_describe_whole(const mca_coll_gpu_call_t *call, mca_coll_gpu_stage_t *stage)
+{
+    stage->call = call;
+    stage->is_whole = true;
+    stage->buffers = call->buffers;
+    stage->task.reduction = mca_coll_gpu_describe_post(call, &stage->post);
+    stage->task.pattern = call->args.collective->pattern;
+    (mca_coll_gpu_is_reduction(&call->args) ? whole_reduction : whole_gather)(call, stage);
+}

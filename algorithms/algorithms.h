@@ -1,6 +1,6 @@
 /*
- * The table of kernel algorithms. A row is one form of an algorithm for one pattern. To add one,
- * write its program and its cost in a file here, and list it in table.c.
+ * The table of kernel algorithms. A variant is one way to run an algorithm for one pattern. To add
+ * one, write its program and its traffic in a file here, and list it in table.c.
  */
 #ifndef MCA_COLL_GPU_ALGORITHMS_H
 #define MCA_COLL_GPU_ALGORITHMS_H
@@ -18,14 +18,14 @@ typedef struct {
     bool half_precision; /* partial sums would lose precision in the element's type */
     bool time_sliced;    /* not even a blocking call's kernels may wait */
     bool waits;          /* kernels may wait for each other */
-    bool mapped;         /* every member can reach every buffer */
+    bool mapped;         /* every member has mapped every buffer */
     mca_coll_gpu_algorithm_t forced;
     mca_coll_gpu_algorithm_t tuned; /* what a rule says, or AUTO */
 } mca_coll_gpu_facts_t;
 
-/* What a row asks of the busiest member. */
+/* What a variant costs its busiest member. */
 typedef struct {
-    double steps;     /* hand-overs, one after another */
+    double steps;     /* times that data passes from one GPU to the next, in sequence */
     double each_peer; /* bytes to each other member, all at once */
     double on_rings;  /* bytes to its successors */
     double in_memory; /* bytes read and written */

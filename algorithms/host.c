@@ -1,5 +1,6 @@
 /*
- * host. The message passes in windows through the ranks' desks, in three stages that overlap:
+ * host. The message is cut into windows, which pass through the ranks' shared memory in three
+ * stages that overlap:
  *   1. each rank copies its input into its incoming window,
  *   2. the CPUs fill every rank's outgoing window from all the incoming ones,
  *   3. each rank copies its outgoing window to its output.
@@ -25,7 +26,8 @@ static char *window_of(const mca_coll_gpu_host_t *host, int rank, int side, size
            + (2 * side + index % 2) * MCA_COLL_GPU_WINDOW;
 }
 
-/* Before the first window and after the last, it is empty. */
+/* The bytes of a window. The pipeline asks for some before the first and after the last, which are
+ * empty. */
 static mca_coll_gpu_range_t range_of(const mca_coll_gpu_host_t *host, size_t index)
 {
     const size_t at = index < host->windows ? index * host->window : host->task->bytes;

@@ -4,7 +4,7 @@
 
 enum {
     LEAST_FOR_A_LANE = 4096,
-    BYTES_OF_A_STEP = 32 * 1024, /* that a block moves in the time of one hand-over */
+    BYTES_OF_A_STEP = 32 * 1024, /* that a block moves in the time of passing a chunk to a peer */
 };
 
 static size_t most_lanes(const mca_coll_gpu_track_t *track)
@@ -58,7 +58,7 @@ size_t mca_coll_gpu_chunk_of(const mca_coll_gpu_track_t *track, size_t room)
     const size_t bytes = MAX(divide_up(track->longest, track->lanes), 1);
     size_t rounds = divide_up(bytes, most / unit * unit);
 
-    /* Each round costs a hand-over, and filling the pipeline costs `hops` chunks. */
+    /* Each round costs the latency of a step, and filling the pipeline costs `hops` chunks. */
     while (rounds * (rounds + 1) * BYTES_OF_A_STEP < bytes * track->hops) {
         ++rounds;
     }

@@ -1,6 +1,6 @@
 /*
- * direct, where each rank wants only its own part of the result. Whoever has inputs for a part
- * delivers them to the rank that wants it, and they are reduced there in rank order. In mapped
+ * direct, where each rank gets only its own part of the result. Whoever has inputs for a part
+ * delivers them to the rank that gets it, and they are reduced there in rank order. In mapped
  * buffers the members divide that work evenly, whatever the parts are.
  */
 #include "algorithms/algorithms.h"
@@ -105,7 +105,7 @@ const mca_coll_gpu_variant_t mca_coll_gpu_staged_reduce_scatter = {
     MCA_COLL_GPU_DIRECT, MCA_COLL_GPU_PATTERN_REDUCE_SCATTER, "staging slots",
     .traffic = staged_traffic, .write = write_staged};
 
-/* With only one hand-over, the staged form is a one-shot too. */
+/* Its data passes between GPUs only once, so the staged variant is a one-shot too. */
 const mca_coll_gpu_variant_t mca_coll_gpu_oneshot_reduce_scatter = {
     MCA_COLL_GPU_ONESHOT, MCA_COLL_GPU_PATTERN_REDUCE_SCATTER, "a flag a block",
     .traffic = staged_traffic, .write = write_staged};

@@ -250,8 +250,9 @@ static void put_members(mca_coll_gpu_program_t *program)
     }
 }
 
-/* A tile is what a block moves at once, and ends in a barrier. With many inputs, that barrier lays
- * bare each wait for an address translation, and costs more than tiles gain. */
+/* Lets the blocks take tiles from a counter, instead of fixed shares. Each tile ends in a barrier.
+ * With many inputs the block then stalls on every address translation, which costs more than tiles
+ * gain. */
 static void choose_tiles(mca_coll_gpu_program_t *program, bool self_test)
 {
     const size_t at_once =
@@ -296,8 +297,8 @@ static void end_direct(mca_coll_gpu_program_t *program, bool entry_barrier)
     args->far = place_words(program, args->near, MCA_COLL_GPU_DIRECT_WORDS);
 }
 
-/* A few blocks cannot be shared fairly among several tracks. Two of half the size fit where one
- * does. */
+/* A few blocks cannot be shared fairly among several tracks. Then we launch twice as many blocks of
+ * half the size, which take the same room on the GPU. */
 static bool splits_blocks(const mca_coll_gpu_program_t *program)
 {
     const mca_coll_gpu_team_t *team = program->team;

@@ -40,7 +40,7 @@ typedef struct {
     uint32_t count, move_at, phase_at;
     mca_coll_gpu_shape_t shape; /* of the open move */
     uint32_t slots;
-    size_t moved; /* in whole rows, since a warp works on one move at a time */
+    size_t moved; /* bytes, each move rounded up to what a warp takes at once */
     int most_inputs;
     int track_count;
     mca_coll_gpu_track_t tracks[MCA_COLL_GPU_MAX_LANES];
@@ -54,7 +54,7 @@ void mca_coll_gpu_program_begin(mca_coll_gpu_program_t *program,
 typedef struct {
     bool waits; /* kernels may wait for each other; if not, one stops where it would have to */
     bool entry_barrier; /* a member's buffers are ready only once its kernel has begun */
-    bool self_test;     /* it is short, but is to take the paths of a long one too */
+    bool self_test;     /* take the code paths of a long message, although this one is short */
 } mca_coll_gpu_launch_mode_t;
 
 /* Chooses the kernel and its grid, unless the algorithm has. Fails if the program has passed a

@@ -1,14 +1,14 @@
 #include "algorithms/algorithms.h"
 
 const mca_coll_gpu_variant_t *const mca_coll_gpu_variants[] = {
-    /* REDUCE */
+    /* ALLREDUCE */
     &mca_coll_gpu_direct_allreduce,
     &mca_coll_gpu_inword_allreduce,
     &mca_coll_gpu_oneshot_allreduce,
     &mca_coll_gpu_staged_allreduce,
     &mca_coll_gpu_ring_allreduce,
 
-    /* GATHER */
+    /* ALLGATHER */
     &mca_coll_gpu_direct_allgather,
     &mca_coll_gpu_inword_allgather,
     &mca_coll_gpu_oneshot_allgather,
@@ -16,7 +16,7 @@ const mca_coll_gpu_variant_t *const mca_coll_gpu_variants[] = {
     &mca_coll_gpu_staged_allgather,
     &mca_coll_gpu_ring_allgather,
 
-    /* In parts */
+    /* REDUCE_SCATTER and REDISTRIBUTE */
     &mca_coll_gpu_direct_reduce_scatter,
     &mca_coll_gpu_inword_reduce_scatter,
     &mca_coll_gpu_staged_reduce_scatter,

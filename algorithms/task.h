@@ -21,7 +21,7 @@ typedef struct {
     mca_coll_gpu_range_t output_ranges[MCA_COLL_GPU_MAX_RANKS]; /* for parts; no two overlap */
 } mca_coll_gpu_task_t;
 
-/* The part of the result that a rank gives an input for. */
+/* The part of the result that a rank's input contributes to. */
 static inline mca_coll_gpu_range_t mca_coll_gpu_input_range(const mca_coll_gpu_task_t *task,
                                                             int rank)
 {

@@ -9,7 +9,7 @@
 
 int mca_coll_gpu_output = -1;
 
-static _Thread_local char last_cause[160];
+static _Thread_local char last_cause[MCA_COLL_GPU_CAUSE_BYTES];
 
 /* Open MPI 6 shows only the help that was compiled into it, so the component carries its own. */
 static const char help_file[] =
@@ -33,19 +33,25 @@ void mca_coll_gpu_messages_close(void)
 }
 
 /* In one write to the rank's own stderr: the relay to mpirun loses messages in Open MPI 4.1 with
- * PMIx 4. So nothing folds repeats, and callers choose one rank to speak. */
+ * PMIx 4. So repeats are not merged, and callers choose one rank to print. */
 static void show(const char *topic, va_list arguments)
 {
     static const char rule[] =
         "--------------------------------------------------------------------------";
-    char heading[64], format[1024], text[2048];
+    char *heading = NULL, *format = NULL, *text = NULL;
 
-    snprintf(heading, sizeof(heading), "\n[%s]\n", topic);
-    const char *first = strstr(help_file, heading) + strlen(heading), *end = strstr(first, "\n#");
+    if (asprintf(&heading, "\n[%s]\n", topic) >= 0) {
+        const char *first = strstr(help_file, heading) + strlen(heading),
+                   *end = strstr(first, "\n#");
 
-    snprintf(format, sizeof(format), "%s\n%.*s\n%s\n", rule, (int) (end - first), first, rule);
-    vsnprintf(text, sizeof(text), format, arguments);
-    fputs(text, stderr);
+        if (asprintf(&format, "%s\n%.*s\n%s\n", rule, (int) (end - first), first, rule) >= 0
+            && vasprintf(&text, format, arguments) >= 0) {
+            fputs(text, stderr);
+        }
+    }
+    free(heading);
+    free(format);
+    free(text);
 }
 
 void mca_coll_gpu_help(const char *topic, ...)
@@ -61,7 +67,7 @@ void mca_coll_gpu_abort_start_up(const char *topic, ...)
 {
     va_list arguments;
 
-    /* If rank 0 has the same fault, it ends the job before the others speak. */
+    /* If rank 0 has the same fault, it ends the job before the others print. */
     if (0 != OMPI_PROC_MY_NAME->vpid) {
         /* The launcher wakes a rank with SIGCONT before it ends it. */
         for (unsigned left = 5; 0 != left;) {
@@ -79,7 +85,9 @@ int mca_coll_gpu_fail(const char *format, ...)
     va_list arguments;
 
     va_start(arguments, format);
-    vsnprintf(last_cause, sizeof(last_cause), format, arguments);
+    if (vsnprintf(last_cause, sizeof(last_cause), format, arguments) >= (int) sizeof(last_cause)) {
+        memcpy(last_cause + sizeof(last_cause) - sizeof("..."), "...", sizeof("..."));
+    }
     va_end(arguments);
     MCA_COLL_GPU_TRACE(2, "%s", last_cause);
     return OMPI_ERROR;

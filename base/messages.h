@@ -8,6 +8,10 @@
 #define MCA_COLL_GPU_TRACE(level, ...)                                                             \
     opal_output_verbose(level, mca_coll_gpu_output, "coll/gpu: " __VA_ARGS__)
 
+enum {
+    MCA_COLL_GPU_CAUSE_BYTES = 200 /* a longer cause ends in "..." */
+};
+
 extern int mca_coll_gpu_output;
 
 void mca_coll_gpu_messages_open(int verbosity);
@@ -19,10 +23,10 @@ void mca_coll_gpu_help(const char *topic, ...);
 /* The same, for a fault that every rank may have, and then ends the job. */
 _Noreturn void mca_coll_gpu_abort_start_up(const char *topic, ...);
 
-/* Notes why something failed on this thread, and returns OMPI_ERROR. */
+/* Records why something failed on this thread, and returns OMPI_ERROR. */
 __attribute__((format(printf, 1, 2))) int mca_coll_gpu_fail(const char *format, ...);
 
-/* What mca_coll_gpu_fail noted last on this thread. */
+/* What mca_coll_gpu_fail recorded last on this thread. */
 const char *mca_coll_gpu_cause(void);
 
 typedef enum {
@@ -34,7 +38,7 @@ typedef enum {
     MCA_COLL_GPU_WARN_GRAPHS,
 } mca_coll_gpu_warning_t;
 
-/* All ranks that fall back together call this, and the one with a `cause` speaks for them. A
+/* All ranks that fall back together call this, and the one with a `cause` prints for them. A
  * process takes part in each warning once. */
 void mca_coll_gpu_warn(mca_coll_gpu_warning_t warning, const char *cause);
 

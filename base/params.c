@@ -243,7 +243,10 @@ void mca_coll_gpu_params_register_collective(const mca_base_component_t *compone
                      "RANKS:BYTES:ALGORITHM, each from that size up",
                      &params->rules};
 
-    snprintf(algorithm.name, sizeof(algorithm.name), "%s_algorithm", name);
+    if (snprintf(algorithm.name, sizeof(algorithm.name), "%s_algorithm", name)
+        >= (int) sizeof(algorithm.name)) {
+        mca_coll_gpu_abort_start_up("bad parameter", name, "none: its name is too long");
+    }
     snprintf(rules.name, sizeof(rules.name), "%s_rules", name);
     snprintf(help, sizeof(help),
              "Algorithm for %s on device memory, in all its forms. One that cannot serve a call "
@@ -335,23 +338,24 @@ void mca_coll_gpu_params_shared(mca_coll_gpu_shared_params_t *params)
     }
 }
 
-static const char *spell(const param_t *param, double value, char *text, size_t size)
+static const char *value_as_text(const param_t *param, double value, char *text, size_t size)
 {
     snprintf(text, size, "%.15g", value);
     return NULL != param->names ? param->names[(int) value] : text;
 }
 
 bool mca_coll_gpu_params_agree(const mca_coll_gpu_shared_params_t *a, int rank_a,
-                               const mca_coll_gpu_shared_params_t *b, int rank_b, bool speak)
+                               const mca_coll_gpu_shared_params_t *b, int rank_b, bool print)
 {
     for (int i = 0; i < param_count; ++i) {
         char text[2][32];
 
         if (a->value[i] != b->value[i]) {
-            if (speak) {
+            if (print) {
                 mca_coll_gpu_help("parameters differ", table[i].name, rank_a,
-                                  spell(&table[i], a->value[i], text[0], sizeof(text[0])), rank_b,
-                                  spell(&table[i], b->value[i], text[1], sizeof(text[1])));
+                                  value_as_text(&table[i], a->value[i], text[0], sizeof(text[0])),
+                                  rank_b,
+                                  value_as_text(&table[i], b->value[i], text[1], sizeof(text[1])));
             }
             return false;
         }

@@ -81,8 +81,8 @@ typedef struct {
 
 void mca_coll_gpu_params_shared(mca_coll_gpu_shared_params_t *params);
 
-/* Returns whether two ranks' terms are the same, and if not tells the user if `speak`. */
+/* Returns whether two ranks have the same values. If not, and with `print`, it tells the user. */
 bool mca_coll_gpu_params_agree(const mca_coll_gpu_shared_params_t *a, int rank_a,
-                               const mca_coll_gpu_shared_params_t *b, int rank_b, bool speak);
+                               const mca_coll_gpu_shared_params_t *b, int rank_b, bool print);
 
 #endif

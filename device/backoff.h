@@ -9,12 +9,12 @@ typedef struct {
     int failures;
 } mca_coll_gpu_backoff_t;
 
-/* What is settled follows only a rank that stays on another GPU. What has failed tries again ever
- * less often. */
-static inline void mca_coll_gpu_backoff_reset(mca_coll_gpu_backoff_t *backoff, bool settled)
+/* After a success, we move to another GPU only if the rank has used that one for a few calls in a
+ * row. After a failure, we try again ever less often. */
+static inline void mca_coll_gpu_backoff_reset(mca_coll_gpu_backoff_t *backoff, bool succeeded)
 {
-    backoff->failures = settled ? 0 : MIN(backoff->failures + 1, 12);
-    backoff->calls = settled ? 4 : 1 << backoff->failures;
+    backoff->failures = succeeded ? 0 : MIN(backoff->failures + 1, 12);
+    backoff->calls = succeeded ? 4 : 1 << backoff->failures;
 }
 
 #endif

@@ -15,7 +15,7 @@
 #    include <string.h>
 
 enum {
-    MAX_ORDINALS = 64
+    CACHED_ORDINALS = 64
 };
 
 static struct {
@@ -74,16 +74,14 @@ bool mca_coll_gpu_runtime_started(void)
 /* Pools and virtual memory belong to a GPU but to no context. The runtime uses the primary one. */
 static CUcontext primary_context(int ordinal)
 {
-    static _Atomic(CUcontext) primary[MAX_ORDINALS];
-    CUcontext context = NULL;
+    static _Atomic(CUcontext) primary[CACHED_ORDINALS];
+    const bool cached = ordinal >= 0 && ordinal < CACHED_ORDINALS;
+    CUcontext context = cached ? primary[ordinal] : NULL;
 
-    if (ordinal < 0 || ordinal >= MAX_ORDINALS) {
-        return NULL;
-    }
-    if (NULL == primary[ordinal] && CUDA_SUCCESS == driver.retain_primary(&context, ordinal)) {
+    if (NULL == context && CUDA_SUCCESS == driver.retain_primary(&context, ordinal) && cached) {
         primary[ordinal] = context;
     }
-    return primary[ordinal];
+    return context;
 }
 
 void mca_coll_gpu_locate(const void *address, mca_coll_gpu_memory_t *memory)

@@ -1,7 +1,7 @@
 /*
  * The GPU runtime as the rest of the component sees it. Nothing here starts a runtime or leaves an
  * error in it. Functions that return int give OMPI_SUCCESS, or an error whose text is
- * mca_coll_gpu_cause(); they work in the context that the caller has entered.
+ * mca_coll_gpu_cause(); they work in the context that the caller has pushed.
  */
 #ifndef MCA_COLL_GPU_DEVICE_H
 #define MCA_COLL_GPU_DEVICE_H
@@ -53,7 +53,7 @@ bool mca_coll_gpu_is_alive(const mca_coll_gpu_memory_t *memory);
  */
 bool mca_coll_gpu_cpu_can_read(const mca_coll_gpu_memory_t *memory);
 
-/* A visit makes a context current on this thread, if it is not 0, and restores the last one. */
+/* Pushing makes a context current on this thread, if it is not 0. Popping restores the last one. */
 typedef struct {
     mca_coll_gpu_context_t previous;
     bool switched;

@@ -15,7 +15,7 @@
 #    define NODES "%s/class/kfd/kfd/topology/nodes"
 
 enum {
-    MAX_NODES = 256,
+
     XGMI = 11,
     ONE_HOP_WEIGHT = 15,
     ONE_LINK_MB_PER_S = 50000,
@@ -50,7 +50,7 @@ static int node_of(mca_coll_gpu_pci_t pci)
     static const char *const names[] = {"simd_count", "domain", "location_id"};
     const long location = pci.bus << 8 | pci.device << 3 | pci.function;
 
-    for (int node = 0; node < MAX_NODES; ++node) {
+    for (int node = 0;; ++node) {
         char path[PATH_MAX];
         long value[3];
 

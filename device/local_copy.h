@@ -1,4 +1,4 @@
-/* Work for the direct kernel within one process. */
+/* A copy or a reduction within one process, done by the direct kernel. */
 #ifndef MCA_COLL_GPU_DEVICE_LOCAL_COPY_H
 #define MCA_COLL_GPU_DEVICE_LOCAL_COPY_H
 

@@ -28,7 +28,7 @@ static opal_mutex_t bounce_lock = OPAL_MUTEX_STATIC_INIT; /* held while a batch 
 static int run_batch(const mca_coll_gpu_packer_t *packer)
 {
     const bool unpack = MCA_COLL_GPU_UNPACK_TO_BUFFER == packer->direction;
-    const bool bounces = NULL == packer->window;
+    const bool bounces = NULL == packer->packed_memory;
     const size_t threads = (size_t) packer->runs * MCA_COLL_GPU_SCATTER_GROUP;
     bounce_buffer_t *on_device;
 
@@ -71,14 +71,16 @@ int mca_coll_gpu_packer_end(mca_coll_gpu_packer_t *packer)
     return packer->rc;
 }
 
-/* A batch's runs rise through the packed bytes. Through the tray they must be adjacent there. */
+/* A batch's runs rise through the packed bytes. Through the bounce buffer they must be adjacent
+ * there. */
 static bool has_room(const mca_coll_gpu_packer_t *packer, const char *packed, size_t bytes)
 {
     const char *end = packer->packed + packer->bytes;
 
     return packer->runs < BATCH_RUNS
-           && (NULL != packer->window ? packed >= end
-                                      : packed == end && packer->bytes + bytes <= BATCH_BYTES);
+           && (NULL != packer->packed_memory
+                   ? packed >= end
+                   : packed == end && packer->bytes + bytes <= BATCH_BYTES);
 }
 
 static void batch(mca_coll_gpu_packer_t *packer, char *at, char *packed, uint32_t bytes)
@@ -114,7 +116,7 @@ void mca_coll_gpu_packer_add(mca_coll_gpu_packer_t *packer, mca_coll_gpu_cursor_
     if (unpack && buffer->read_only) {
         return;
     }
-    const bool to_host = mca_coll_gpu_on_device(buffer) && NULL == packer->window;
+    const bool to_host = mca_coll_gpu_on_device(buffer) && NULL == packer->packed_memory;
     const bool by_cpu = to_host && !unpack && mca_coll_gpu_is_within(buffer)
                         && mca_coll_gpu_reads_by_cpu(&buffer->memory, bytes);
     const mca_coll_gpu_context_guard_t guard = mca_coll_gpu_push_context(buffer->memory.context);

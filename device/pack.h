@@ -21,7 +21,7 @@ typedef enum {
 typedef struct {
     mca_coll_gpu_stream_t stream;
     mca_coll_gpu_direction_t direction;
-    const mca_coll_gpu_memory_t *window; /* holds the packed bytes; NULL if the host does */
+    const mca_coll_gpu_memory_t *packed_memory; /* holds the packed bytes; NULL if the host does */
 
     bool single;
     int rc;

@@ -6,10 +6,10 @@
 #include "device/device.h"
 #include "device/vendor.h"
 
-/* Turns the runtime's answer into an OMPI code, noting the cause, and takes the error back. */
+/* Turns the runtime's answer into an OMPI code. An error becomes the cause, and is cleared. */
 int mca_coll_gpu_checked(hipError_t error, const char *doing);
 
-/* Takes an expected error back. */
+/* Clears an expected error, so that the program does not see it. */
 void mca_coll_gpu_clear_error(hipError_t error);
 
 /* Whether a stream is idle, or has failed and so set *rc. Then any kernel that waits is ended

@@ -3,8 +3,8 @@
 #include "base/numbers.h"
 #include "device/runtime.h"
 
-/* The runtime does not say whether a reset has destroyed a stream, and may crash on one that it
- * has. It does say so of an allocation. */
+/* The runtime does not say whether a device reset has destroyed a stream, and may crash on one that
+ * it has. It does say whether an allocation is still there, so each stream has a tiny one. */
 typedef struct {
     mca_coll_gpu_stream_t stream;
     mca_coll_gpu_memory_t reset_probe;
@@ -23,7 +23,7 @@ static void open_side(side_t *side, mca_coll_gpu_context_t context)
     const mca_coll_gpu_context_guard_t guard = mca_coll_gpu_push_context(context);
     hipStream_t stream;
 
-    /* The stream comes first, since freeing the witness would wait for the whole GPU. */
+    /* The stream comes first, since freeing the allocation would wait for the whole GPU. */
     *side = (side_t){.stream.context = context};
     if (!guard.failed
         && OMPI_SUCCESS

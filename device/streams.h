@@ -1,6 +1,6 @@
 /*
  * Work on streams, and waiting for it. Queueing takes place in the context that the caller has
- * entered; the other functions enter it themselves.
+ * pushed; the other functions push it themselves.
  */
 #ifndef MCA_COLL_GPU_STREAMS_H
 #define MCA_COLL_GPU_STREAMS_H

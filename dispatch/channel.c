@@ -37,6 +37,7 @@ mca_coll_gpu_reason_t mca_coll_gpu_channel_unusable(const mca_coll_gpu_channel_t
 {
     static const mca_coll_gpu_reason_t reasons[] = {
         [MCA_COLL_GPU_NODE_TOO_FULL] = MCA_COLL_GPU_FULL_NODE,
+        [MCA_COLL_GPU_NODE_ONE_OF_TOO_MANY] = MCA_COLL_GPU_MANY_NODES,
         [MCA_COLL_GPU_NODE_NO_MEMORY] = MCA_COLL_GPU_NO_SHARED_MEMORY,
     };
 

@@ -23,6 +23,7 @@ static const char *const reasons[MCA_COLL_GPU_REASONS] = {
     [MCA_COLL_GPU_INTERCOMMUNICATOR] = "intercommunicator",
     [MCA_COLL_GPU_IN_RANK_ORDER] = "operation that does not commute, across nodes or in a request",
     [MCA_COLL_GPU_FULL_NODE] = "more than 64 ranks on a node",
+    [MCA_COLL_GPU_MANY_NODES] = "more than 65536 nodes",
     [MCA_COLL_GPU_NO_SHARED_MEMORY] = "no shared memory",
 };
 

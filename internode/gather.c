@@ -92,7 +92,7 @@ static mca_coll_gpu_packer_t packer_of(const mca_coll_gpu_internode_t *internode
 
     return (mca_coll_gpu_packer_t){.stream = internode->streams[side],
                                    .direction = direction,
-                                   .window =
+                                   .packed_memory =
                                        internode->on_device ? &internode->staging->device : NULL};
 }
 
@@ -121,7 +121,8 @@ static void set_stage_input(mca_coll_gpu_internode_t *internode, mca_coll_gpu_ra
 
     mca_coll_gpu_packer_add(&packer, &internode->input, slot, range.bytes);
     finish(internode, &packer);
-    mca_coll_gpu_set_stage_buffer(internode, MCA_COLL_GPU_INPUT, slot, range.bytes, packer.window);
+    mca_coll_gpu_set_stage_buffer(internode, MCA_COLL_GPU_INPUT, slot, range.bytes,
+                                  packer.packed_memory);
 }
 
 static void before_exchange(mca_coll_gpu_internode_t *internode, size_t chunk,

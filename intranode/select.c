@@ -2,10 +2,11 @@
 
 #include <stdio.h>
 
-/* A hand-over that takes a new launch, beside one by a flag. */
+/* How much longer a step takes if the kernel stops and is launched again, instead of waiting. */
 static const double RELAUNCHED_STEP = 10;
 
-/* Microseconds beyond the launch: the hand-overs, and the slower of the links and the memory. */
+/* Microseconds beyond the launch: the latency of the steps, and the slower of the links and the
+ * memory. */
 static double cost_of(const mca_coll_gpu_variant_t *variant, const mca_coll_gpu_facts_t *facts)
 {
     const mca_coll_gpu_params_t *params = &mca_coll_gpu_params;
@@ -28,7 +29,7 @@ static bool may_map(const mca_coll_gpu_facts_t *facts)
                && (facts->bytes >= mca_coll_gpu_params.ipc_min_zcopy || !facts->waits));
 }
 
-/* Why a row cannot serve, or NULL. */
+/* Why a variant cannot serve, or NULL. */
 static const char *why_unfit(int index, const mca_coll_gpu_facts_t *facts)
 {
     const mca_coll_gpu_variant_t *variant = mca_coll_gpu_variants[index];
@@ -73,7 +74,8 @@ static int cheapest(const mca_coll_gpu_facts_t *facts, bool may_reorder)
     return best;
 }
 
-/* A rule was measured on blocking calls in mapped buffers. Elsewhere it settles only the order. */
+/* A rule was measured on blocking calls in mapped buffers. For other calls it decides only the
+ * order of addition. */
 static int follow_rule(const mca_coll_gpu_facts_t *facts)
 {
     mca_coll_gpu_facts_t ruled = *facts;
@@ -85,8 +87,8 @@ static int follow_rule(const mca_coll_gpu_facts_t *facts)
     return cheapest(&ruled, MCA_COLL_GPU_RING == ruled.forced);
 }
 
-/* The order of addition must not depend on what is mapped, or on whether the call blocks. So it is
- * settled as if the best case held. */
+/* The order of addition must not depend on what is mapped, or on whether the call blocks. So
+ * whether to use a variant that reorders is decided as if all were mapped and the call blocked. */
 int mca_coll_gpu_select(const mca_coll_gpu_facts_t *facts)
 {
     mca_coll_gpu_facts_t best_case = *facts;

@@ -167,15 +167,15 @@ enum {
     MCA_COLL_GPU_PIPELINE_WORDS = 224,
 };
 
-/* Runs moves between addresses, each spread over the whole grid or dealt to its blocks in tiles. It
- * waits only at its gate, until the kernels of all members have begun. These must then have the
- * same grid. */
+/* Runs moves between addresses, each spread over the whole grid or taken by its blocks in tiles. It
+ * waits only in its entry barrier, until the kernels of all members have begun. These must then
+ * have the same grid. */
 typedef struct {
     mca_coll_gpu_signals_t *signals; /* NULL if the host waits for the stream */
     const uint64_t *far;             /* the program, where it does not fit `near` */
     uint32_t *tile_counter;          /* counts tiles, and is 0 between launches; NULL for none */
     mca_coll_gpu_reduction_t reduction;
-    uint8_t members; /* whose words follow the moves; 0 if there is no gate */
+    uint8_t members; /* whose words follow the moves; 0 for no entry barrier */
     uint8_t member;
     uint32_t tile_bits; /* a tile has 2 to this power bytes */
     uint32_t words;     /* of moves */

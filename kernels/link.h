@@ -29,7 +29,7 @@ struct link_ends {
     }
 };
 
-/* Thread m of a block tends the link to member m. */
+/* Thread m of a block looks after the link to member m. */
 MCA_COLL_GPU_DEVICE link_ends ends_of(const program &words, uint32_t members_at, uint32_t self,
                                       uint32_t lane)
 {

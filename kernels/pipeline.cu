@@ -1,9 +1,9 @@
 /*
  * Runs the tracks of a program, passing data between members through staging slots.
  *
- * Thread m of a block tends the link to member m. A phase waits until all its links are ready,
- * runs its moves, and signals all its links at once. A kernel that may not wait notes its place
- * and ends instead, and a later launch resumes there.
+ * Thread m of a block looks after the link to member m. A phase waits until all its links are
+ * ready, runs its moves, and signals all its links at once. A kernel that may not wait saves its
+ * position and ends instead, and a later launch resumes there.
  */
 #include "kernels/link.h"
 #include "kernels/move.h"

@@ -1,9 +1,10 @@
 /*
- * Deals the moves of a long program to the blocks, a tile at a time.
+ * Hands out the moves of a long program to the blocks, a tile at a time, through an atomic counter.
  *
  * Blocks with fixed shares drift apart. Tiles in the order of their addresses keep few pages of
- * memory open, and let all blocks end together. Each begins on a row of the move's first output,
- * since a store that covers only part of a cache line costs as much as a whole one.
+ * memory open, and let all blocks end together. Each begins at a multiple of 512 bytes in the
+ * move's first output, since a store that covers only part of a cache line costs as much as a whole
+ * one.
  */
 #ifndef MCA_COLL_GPU_KERNELS_TILES_H
 #define MCA_COLL_GPU_KERNELS_TILES_H
@@ -20,7 +21,7 @@ struct tile_queue {
     uint32_t tile; /* counted from the first of the current move */
     uint32_t next_tile = 0, turn = 0, passed = 0;
 
-    /* Returns false if the block's tile lies in a later move. Otherwise it draws the next one,
+    /* Returns false if the block's tile lies in a later move. Otherwise it requests the next one,
      * whose number arrives while this one is being moved. */
     MCA_COLL_GPU_METHOD bool open(const move &m, uint64_t output, window &part)
     {
@@ -52,8 +53,8 @@ struct tile_queue {
         tile = grid_blocks() + uniform(int(broadcast)) - passed;
     }
 
-    /* After the last move. There was a draw for each tile, and the block with the last clears the
-     * count. */
+    /* After the last move. The counter was incremented once for each tile, and the block that got
+     * its last value clears it. */
     MCA_COLL_GPU_METHOD void end() const
     {
         if (0 == thread_index() && grid_blocks() - 1 == tile) {

@@ -6,12 +6,20 @@
 
 #include <stdlib.h>
 
+static bool may_start(mca_coll_gpu_exchange_t *exchange)
+{
+    if (OMPI_SUCCESS == exchange->rc && MCA_COLL_GPU_MAX_MESSAGES == exchange->count) {
+        exchange->rc = OMPI_ERR_OUT_OF_RESOURCE;
+    }
+    return OMPI_SUCCESS == exchange->rc;
+}
+
 void mca_coll_gpu_send(mca_coll_gpu_exchange_t *exchange, const void *data, size_t bytes, int to)
 {
     if (OMPI_SUCCESS == exchange->rc && exchange->sends_block) {
         exchange->rc = MCA_PML_CALL(send(data, bytes, MPI_BYTE, to, exchange->tag,
                                          MCA_PML_BASE_SEND_STANDARD, exchange->comm));
-    } else if (OMPI_SUCCESS == exchange->rc) {
+    } else if (may_start(exchange)) {
         exchange->rc =
             MCA_PML_CALL(isend(data, bytes, MPI_BYTE, to, exchange->tag, MCA_PML_BASE_SEND_STANDARD,
                                exchange->comm, &exchange->requests[exchange->count]));
@@ -22,7 +30,7 @@ void mca_coll_gpu_send(mca_coll_gpu_exchange_t *exchange, const void *data, size
 
 void mca_coll_gpu_receive(mca_coll_gpu_exchange_t *exchange, void *data, size_t bytes, int from)
 {
-    if (OMPI_SUCCESS == exchange->rc) {
+    if (may_start(exchange)) {
         exchange->rc = MCA_PML_CALL(irecv(data, bytes, MPI_BYTE, from, exchange->tag,
                                           exchange->comm, &exchange->requests[exchange->count]));
         exchange->incoming[exchange->count] = true;

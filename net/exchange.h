@@ -45,7 +45,8 @@ typedef struct {
     char *records; /* starting with our own */
 } mca_coll_gpu_bootstrap_t;
 
-/* Forgets the last census. The caller fills in the zeroed record that it returns, or gets NULL. */
+/* Begins a new round, and frees the records of the last. The caller fills in the zeroed record that
+ * it returns, or gets NULL. */
 void *mca_coll_gpu_bootstrap_begin(mca_coll_gpu_bootstrap_t *bootstrap, size_t record);
 
 /* Resumable. A failure is in exchange.rc. */

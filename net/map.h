@@ -8,7 +8,7 @@
 /* Nodes are numbered by their lowest ranks, and a node's ranks rise. */
 typedef struct {
     int nodes;
-    int node, local_rank; /* ours, and our place among its ranks */
+    int node, local_rank; /* ours, and our index among its ranks */
     int fewest, most;     /* ranks on a node */
     int *ranks;           /* node by node */
     int *starts;          /* of each node in `ranks`, and then the end */

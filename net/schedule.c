@@ -32,8 +32,8 @@ static mca_coll_gpu_step_t doubling(int nodes, int node, int step)
 
 /*
  * Counting from its own, a node is responsible for `before` blocks. It hands the upper half to the
- * node at which that half begins, and gets the like from as far behind. Halves are rounded up,
- * which serves any number of nodes.
+ * node at which that half begins, and gets as many blocks from the node as far behind. Halves are
+ * rounded up, which serves any number of nodes.
  */
 static mca_coll_gpu_step_t halving(int nodes, int node, int level)
 {

@@ -13,7 +13,7 @@ enum {
 static mca_coll_gpu_net_staging_t *all_staging;
 static opal_mutex_t lock = OPAL_MUTEX_STATIC_INIT;
 
-/* Of the first depot. */
+/* Of the first staging area, which is the only one on a GPU. */
 static mca_coll_gpu_gpu_info_t gpu_info;
 static mca_coll_gpu_backoff_t backoff;
 

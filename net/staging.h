@@ -1,9 +1,10 @@
 /*
- * Room for the chunks of one call that are on their way between nodes, and a launcher of its own.
+ * Network staging: room for the chunks of one call that are on their way between nodes, and a
+ * launcher of its own.
  *
- * A call keeps its depot while it waits for other nodes, so calls cannot queue for one. The first
- * depot has device memory and is pinned. A call that finds it taken gets one of plain host memory,
- * which keeps the process's device and pinned memory bounded.
+ * A call keeps its area while it waits for other nodes, so calls that queued for one could
+ * deadlock. The first area has device memory and is pinned. A call that finds it taken gets one of
+ * plain host memory, which keeps the process's device and pinned memory bounded.
  */
 #ifndef MCA_COLL_GPU_NET_STAGING_H
 #define MCA_COLL_GPU_NET_STAGING_H
@@ -12,9 +13,11 @@
 #include "device/launcher.h"
 
 enum {
-    MCA_COLL_GPU_NET_TRANSFERS = 4, /* chunks under way at once, each with a bay */
+    MCA_COLL_GPU_NET_TRANSFERS = 4, /* chunks under way at once, each in a slot */
     MCA_COLL_GPU_NET_PACKING_SLOT = MCA_COLL_GPU_NET_TRANSFERS,
     MCA_COLL_GPU_NET_SLOT_BYTES = 4 << 20,
+    /* A slot holds a piece from every node, and rounding each up must leave most of it free. */
+    MCA_COLL_GPU_MAX_NODES = MCA_COLL_GPU_NET_SLOT_BYTES / MCA_COLL_GPU_PACK / 4,
     MCA_COLL_GPU_NET_STAGING_BYTES =
         (MCA_COLL_GPU_NET_PACKING_SLOT + 1) * MCA_COLL_GPU_NET_SLOT_BYTES,
 };
@@ -32,12 +35,12 @@ typedef struct mca_coll_gpu_net_staging_t {
     mca_coll_gpu_running_t kernel;
 } mca_coll_gpu_net_staging_t;
 
-/* In the caller's context, which may be 0. The depot is on that GPU if it can be. Returns NULL if
+/* In the caller's context, which may be 0. The area is on that GPU if it can be. Returns NULL if
  * there is no host memory either. */
 mca_coll_gpu_net_staging_t *mca_coll_gpu_net_staging_acquire(mca_coll_gpu_context_t context);
 void mca_coll_gpu_net_staging_release(mca_coll_gpu_net_staging_t *staging);
 
-/* Resumable. Errands take turns. A failure sets *rc. */
+/* Resumable. Copies run one at a time. A failure sets *rc. */
 bool mca_coll_gpu_net_staging_copy(mca_coll_gpu_net_staging_t *staging,
                                    const mca_coll_gpu_local_copy_t *copy, int *rc);
 

@@ -10,10 +10,10 @@
 
 enum {
     INCOMING =
-        MCA_COLL_GPU_NET_SLOT_BYTES / 2 /* where in a bay blocks arrive that are to be reduced */
+        MCA_COLL_GPU_NET_SLOT_BYTES / 2 /* where in a slot blocks arrive that are to be reduced */
 };
 
-/* Device data that the PML cannot take travels from a mirror on the host side of the bay. */
+/* Device data that the PML cannot take travels from a mirror in the slot's host memory. */
 static bool is_mirrored(const mca_coll_gpu_transfer_t *transfer)
 {
     return transfer->on_device && !mca_coll_gpu_pml_takes_device_memory();
@@ -119,7 +119,8 @@ static void plan_reduction(mca_coll_gpu_transfer_t *transfer)
     ranges_of(transfer, transfer->step.in, transfer->copy.ranges);
 }
 
-/* Outwards go the blocks that are sent before any reduction has mirrored them. */
+/* Before the exchange, mirrors the blocks that are sent before any reduction has done so. After it,
+ * copies the received blocks to the device. */
 static void plan_mirroring(mca_coll_gpu_transfer_t *transfer, bool outwards)
 {
     const int nodes = transfer->map->nodes, node = transfer->map->node;

@@ -1,5 +1,6 @@
 /*
- * One chunk's exchange along a rail, which is the ranks that have the same place on their nodes.
+ * One chunk's exchange along a rail, which is the ranks that have the same local rank on their
+ * nodes.
  *
  * A rank that fails keeps to the schedule, but sends empty messages. Whoever gets one does the
  * same, so that no node waits for ever, and none takes a part of the data for the whole.
@@ -7,6 +8,7 @@
 #ifndef MCA_COLL_GPU_NET_TRANSFER_H
 #define MCA_COLL_GPU_NET_TRANSFER_H
 
+#include "base/messages.h"
 #include "net/staging.h"
 #include "net/exchange.h"
 #include "net/map.h"
@@ -18,11 +20,11 @@ typedef struct {
     size_t *starts; /* of each node's block in the data, and then the end */
     int slot;
 
-    /* Set for each chunk. A reduction's data takes at most the first half of the bay. */
+    /* Set for each chunk. A reduction's data takes at most the first half of the slot. */
     mca_coll_gpu_exchange_t exchange;
     mca_coll_gpu_net_staging_t *staging;
     mca_coll_gpu_schedule_t schedule;
-    char *data; /* in the bay, so the PML only ever sees memory of a kind that it knows */
+    char *data; /* in the slot, so the PML only ever sees memory of a kind that it knows */
     bool on_device;
     bool may_block;                     /* in a send */
     mca_coll_gpu_reduction_t reduction; /* for the GPU */
@@ -31,7 +33,7 @@ typedef struct {
     bool failed; /* the data is no result */
     bool under_way;
 
-    char cause[160]; /* why it is spoilt, unless it was so from the start */
+    char cause[MCA_COLL_GPU_CAUSE_BYTES]; /* why it has failed, unless it had from the start */
     int at, rc, index;
     mca_coll_gpu_step_t step;
     mca_coll_gpu_local_copy_t copy;

@@ -22,7 +22,7 @@ void mca_coll_gpu_board_post(mca_coll_gpu_board_t *board, const mca_coll_gpu_pos
     const unsigned turn = ++board->meeting % 2;
     const size_t bytes = board->size * sizeof(*share_offsets);
 
-    /* Places seldom change, and lines that are not written stay in the readers' caches. */
+    /* The offsets seldom change, and lines that are not written stay in the readers' caches. */
     if (NULL != share_offsets && 0 != memcmp(entry->share_offsets[turn], share_offsets, bytes)) {
         memcpy(entry->share_offsets[turn], share_offsets, bytes);
     }

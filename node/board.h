@@ -1,7 +1,10 @@
 /*
- * A communicator's board on one node: shared memory in which each rank has a seat that it alone
- * writes. Ranks meet, which shows each the others' posts, and vote. All ranks meet and vote in the
- * same order, and none can be two meetings or two votes ahead, so a seat has room for two of each.
+ * A channel's board on one node: shared memory in which each rank has an entry that it alone
+ * writes. It offers two operations, both of which wait for all ranks:
+ *   - a meeting is an allgather of posts, each of which describes a rank's call;
+ *   - a vote is an allreduce of one word, by bitwise or.
+ * All ranks meet and vote in the same order, so none can be two meetings or two votes ahead of
+ * another. An entry therefore has room for two of each.
  */
 #ifndef MCA_COLL_GPU_BOARD_H
 #define MCA_COLL_GPU_BOARD_H
@@ -60,7 +63,7 @@ typedef struct {
         unsigned number;
     } votes[2];
     alignas(128) atomic_ulong progress; /* grows as the rank's kernels get on */
-    atomic_ulong stalled; /* one more than the sum of all progress at which it cannot go on */
+    atomic_ulong stalled; /* if its kernel is stuck: 1 + the sum of all progress that it had seen */
     alignas(128) ptrdiff_t share_offsets[2][MCA_COLL_GPU_MAX_RANKS];
     mca_coll_gpu_link_t links[MCA_COLL_GPU_MAX_RANKS];
 } mca_coll_gpu_board_entry_t;
@@ -79,7 +82,7 @@ void mca_coll_gpu_board_init(mca_coll_gpu_board_t *board, void *entries, int siz
 void mca_coll_gpu_board_post(mca_coll_gpu_board_t *board, const mca_coll_gpu_post_t *post,
                              const ptrdiff_t *share_offsets);
 
-/* Where this rank writes the enclosure of its next post. */
+/* Where this rank writes the data that goes with its next post. */
 static inline char *mca_coll_gpu_next_inline_data(mca_coll_gpu_board_t *board)
 {
     return board->entries[board->rank].meetings[(board->meeting + 1) % 2].inline_data;

@@ -37,7 +37,7 @@ static void link_behind(mca_coll_gpu_claim_t *ahead, mca_coll_gpu_claim_t *claim
     }
 }
 
-/* Each rank that was refused has voted the time. */
+/* Each rank that did not get its lock has voted the time, so all find the same latest time. */
 static void enqueue(mca_coll_gpu_claim_t *claim, const mca_coll_gpu_node_t *node)
 {
     claim->identity = node->identity;
@@ -68,7 +68,8 @@ static bool try_to_take(mca_coll_gpu_claim_t *claim)
     return claim->taken;
 }
 
-/* A rank that has voted holds its pool, so it gets an answer at once. */
+/* A rank that votes again is holding its lock while it waits, so the others answer at once, whether
+ * or not they have theirs. */
 bool mca_coll_gpu_claim(mca_coll_gpu_claim_t *claim, mca_coll_gpu_node_t *node, bool exclusive)
 {
     mca_coll_gpu_board_t *board = &node->board;

@@ -8,8 +8,8 @@
 
 enum {
     CANDIDATES = 64,
-    /* Calls without a use before an export makes way. A working set that is larger than the cache
-     * then keeps what it has, where plain LRU would map again on every call. */
+    /* An export is evicted only after this many calls without a use. A working set that is larger
+     * than the cache then keeps what it has, where plain LRU would map again on every call. */
     IDLE_CALLS = 1024,
 };
 

@@ -26,8 +26,8 @@ uint64_t mca_coll_gpu_ranks_to_map(const mca_coll_gpu_team_t *team, mca_coll_gpu
                : first_bits(team->ranks) & ~bit(mca_coll_gpu_leader(team, team->member));
 }
 
-/* Records the offers, and returns whether all had been recorded before. A refused reach is never
- * used again, so recording need not wait for the vote. */
+/* Records the posted exports, and returns whether all had been recorded before. A scope that fails
+ * is never used again, so recording need not wait for the vote. */
 static bool record(mca_coll_gpu_mappings_t *mappings, const mca_coll_gpu_board_t *board,
                    uint64_t ranks, mca_coll_gpu_map_scope_t scope)
 {

@@ -1,7 +1,7 @@
 /*
- * Which offered buffers a communicator's ranks have mapped. Mapping can fail, so a new offer takes
- * a vote before anyone launches. Every rank keeps the same record of those votes, and so knows
- * without asking when none is needed.
+ * Which of each other's exports a channel's ranks have mapped. Mapping can fail, so the ranks vote
+ * on each new export before anyone launches. Every rank keeps the same record of those votes, and
+ * so knows without asking when none is needed.
  */
 #ifndef MCA_COLL_GPU_MAPPINGS_H
 #define MCA_COLL_GPU_MAPPINGS_H
@@ -17,17 +17,18 @@ typedef enum {
 } mca_coll_gpu_map_scope_t;
 
 typedef struct {
-    uint32_t (*serials)[MCA_COLL_GPU_MAP_SCOPES][MCA_COLL_GPU_EXPORTS]; /* a row a rank */
+    uint32_t (
+        *serials)[MCA_COLL_GPU_MAP_SCOPES][MCA_COLL_GPU_EXPORTS]; /* by rank, scope and slot */
     bool refused[MCA_COLL_GPU_MAP_SCOPES];
-    bool transient; /* the call under way has mapped an offer that must be closed again */
+    bool transient; /* the call under way has mapped an export that must be closed again */
     int at, rc;
 } mca_coll_gpu_mappings_t;
 
 /* Forgets everything, for a new team. */
 void mca_coll_gpu_mappings_reset(mca_coll_gpu_mappings_t *mappings, int ranks);
 
-/* Resumable, under a claim of the pool: maps the posted offers, or else refuses that reach from now
- * on. */
+/* Resumable, under a claim of the pool: maps the posted exports. If that fails on any rank, the
+ * scope is refused from now on. */
 bool mca_coll_gpu_mappings_open(mca_coll_gpu_mappings_t *mappings, mca_coll_gpu_node_t *node,
                                 const mca_coll_gpu_team_t *team, mca_coll_gpu_map_scope_t scope);
 

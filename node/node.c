@@ -1,12 +1,13 @@
 /*
- * Set-up is three censuses: who is where, with which parameters; the tickets of the desks and the
- * board; and whether everyone could attach to them.
+ * Set-up takes three allgathers: of each rank's host and parameters; of the ids of the shared
+ * memory segments; and of whether each rank could attach to those.
  */
 #include "node/node.h"
 
 #include "base/numbers.h"
 #include "base/params.h"
 #include "base/resume.h"
+#include "net/staging.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -64,6 +65,8 @@ static void find_local_ranks(mca_coll_gpu_node_t *node, ompi_communicator_t *com
         node->rc = OMPI_ERR_OUT_OF_RESOURCE;
     } else if (map->most > MCA_COLL_GPU_MAX_RANKS) {
         node->state = MCA_COLL_GPU_NODE_TOO_FULL;
+    } else if (map->nodes > MCA_COLL_GPU_MAX_NODES) {
+        node->state = MCA_COLL_GPU_NODE_ONE_OF_TOO_MANY;
     } else {
         node->ranks = mca_coll_gpu_ranks_on(map, map->node);
         mca_coll_gpu_board_init(&node->board, NULL, mca_coll_gpu_size_of(map, map->node),
@@ -125,7 +128,7 @@ static bool attach(mca_coll_gpu_node_t *node)
     return NULL != record;
 }
 
-/* The records of the last two censuses begin with whether their rank failed. */
+/* The records of the last two rounds begin with whether their rank failed. */
 static void check_failures(mca_coll_gpu_node_t *node, ompi_communicator_t *comm)
 {
     for (int rank = 0; rank < ompi_comm_size(comm); ++rank) {

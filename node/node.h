@@ -10,6 +10,7 @@
 typedef enum {
     MCA_COLL_GPU_NODE_READY,
     MCA_COLL_GPU_NODE_TOO_FULL,
+    MCA_COLL_GPU_NODE_ONE_OF_TOO_MANY,
     MCA_COLL_GPU_NODE_NO_MEMORY,
 } mca_coll_gpu_node_state_t;
 
@@ -25,7 +26,7 @@ typedef struct {
     mca_coll_gpu_segment_t segment;
     mca_coll_gpu_bootstrap_t bootstrap;
     int at, round;
-    char cause[160]; /* why this rank last voted that it had failed */
+    char cause[MCA_COLL_GPU_CAUSE_BYTES]; /* why this rank last voted that it had failed */
 } mca_coll_gpu_node_t;
 
 /* Resumable, on a zeroed node. All ranks of the communicator end in the same state. */

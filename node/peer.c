@@ -10,7 +10,7 @@ mca_coll_gpu_peer_t *mca_coll_gpu_self;
 static mca_coll_gpu_peer_t *peers;
 static opal_mutex_t lock = OPAL_MUTEX_STATIC_INIT;
 
-/* Attaches to a desk, or with no ticket creates ours. */
+/* Attaches to a process's segment, or with no id creates ours. */
 static mca_coll_gpu_peer_t *add(const mca_coll_gpu_segment_id_t *segment_id)
 {
     mca_coll_gpu_peer_t *peer = calloc(1, sizeof(*peer));

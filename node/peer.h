@@ -1,6 +1,7 @@
 /*
- * The processes of this node that we have met, ourselves included, and what we have mapped of
- * theirs. Mappings belong to the pool's context, and change only under a claim of the pool.
+ * The processes of this node that share a channel with us, ourselves included, and what we have
+ * mapped of theirs. Mappings belong to the pool's context, and change only under a claim of the
+ * pool.
  */
 #ifndef MCA_COLL_GPU_PEER_H
 #define MCA_COLL_GPU_PEER_H
@@ -19,7 +20,7 @@ typedef struct mca_coll_gpu_peer_t {
     char *staging;
     mca_coll_gpu_link_t link;
 
-    char *area; /* the desk's, for our kernels; NULL until it is pinned */
+    char *area; /* its host link area, as our kernels address it; NULL until it is pinned */
 
     unsigned retirements; /* that we have acted on */
     struct {
@@ -31,11 +32,11 @@ typedef struct mca_coll_gpu_peer_t {
 /* NULL until mca_coll_gpu_peers_open has succeeded. */
 extern mca_coll_gpu_peer_t *mca_coll_gpu_self;
 
-/* Creates our desk unless it is there. */
+/* Creates our process's segment unless it is there. */
 int mca_coll_gpu_peers_open(void);
 void mca_coll_gpu_peers_close(void);
 
-/* The peer whose desk has that ticket, or NULL if we cannot attach to it. */
+/* The peer whose segment has that id, or NULL if we cannot attach to it. */
 mca_coll_gpu_peer_t *mca_coll_gpu_peer_find(const mca_coll_gpu_segment_id_t *segment_id);
 
 /* Opens the staging memory of that generation of the peer's pool, and learns our link to it. */
@@ -43,7 +44,7 @@ int mca_coll_gpu_peer_connect(mca_coll_gpu_peer_t *peer, uint32_t generation);
 
 int mca_coll_gpu_peer_pin_area(mca_coll_gpu_peer_t *peer);
 
-/* Makes sure that an offer is mapped. */
+/* Makes sure that an export is mapped. */
 int mca_coll_gpu_peer_map(mca_coll_gpu_peer_t *peer, const mca_coll_gpu_export_ref_t *ref);
 
 static inline char *mca_coll_gpu_peer_address(const mca_coll_gpu_peer_t *peer,

@@ -1,6 +1,6 @@
 /*
  * The process's pool, which all its communicators share: staging memory on one GPU, a launcher,
- * and the desk's host area.
+ * and the link area in the process's shared memory.
  *
  * A call holds the pool from before it posts until it returns, which keeps it on its GPU. It may
  * use the pool only under a claim (node/claim.h).
@@ -8,6 +8,7 @@
 #ifndef MCA_COLL_GPU_POOL_H
 #define MCA_COLL_GPU_POOL_H
 
+#include "base/messages.h"
 #include "device/launcher.h"
 #include "device/streams.h"
 
@@ -32,7 +33,8 @@ typedef struct {
     mca_coll_gpu_memory_t staging;
     mca_coll_gpu_memory_t program; /* for those too long for a kernel's arguments */
     mca_coll_gpu_launcher_t launcher;
-    char cause[160]; /* why it is on no GPU, or why others cannot open its staging memory */
+    char cause[MCA_COLL_GPU_CAUSE_BYTES]; /* why it is on no GPU, or why others cannot open its
+                                             staging memory */
 } mca_coll_gpu_pool_t;
 
 extern mca_coll_gpu_pool_t mca_coll_gpu_pool;

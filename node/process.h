@@ -1,5 +1,5 @@
 /*
- * A process's desk: the shared memory in which it shows its pool and its exports to the other
+ * The shared memory in which a process shows its pool and its exports to the other
  * processes of the node, whatever communicators they have in common.
  */
 #ifndef MCA_COLL_GPU_NODE_PROCESS_H
@@ -31,7 +31,7 @@ typedef struct {
     bool has_staging; /* that others can open */
     mca_coll_gpu_handle_t staging;
 
-    /* An export does not change while an offer names it. */
+    /* An export does not change while a post refers to it. */
     atomic_uint retirements;
     struct {
         atomic_uint serial; /* 0 if the slot is free */

@@ -12,7 +12,7 @@ enum {
 
 typedef struct {
     int gpus;
-    float rate[MCA_COLL_GPU_MAX_RANKS][MCA_COLL_GPU_MAX_RANKS]; /* of a pair that is alone */
+    float rate[MCA_COLL_GPU_MAX_RANKS][MCA_COLL_GPU_MAX_RANKS]; /* of a pair while no other sends */
     uint64_t own_links[MCA_COLL_GPU_MAX_RANKS]; /* to these; the others share the GPU's one port */
     float link_rate;                            /* of one such link */
 } mca_coll_gpu_graph_t;

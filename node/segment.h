@@ -18,7 +18,7 @@ typedef struct {
     void *base; /* page-aligned; NULL until attached */
 } mca_coll_gpu_segment_t;
 
-/* These note the cause of a failure. */
+/* After a failure of these, mca_coll_gpu_cause() says why. */
 int mca_coll_gpu_segment_create(mca_coll_gpu_segment_t *segment, size_t bytes,
                                 mca_coll_gpu_segment_id_t *segment_id);
 int mca_coll_gpu_segment_attach(mca_coll_gpu_segment_t *segment,

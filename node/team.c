@@ -49,7 +49,7 @@ char *mca_coll_gpu_staging_of(const mca_coll_gpu_node_t *node, int rank)
     return rank == node->board.rank ? mca_coll_gpu_pool.staging.base : node->peers[rank]->staging;
 }
 
-/* Shows on our seat how we reach each rank. Fails if IPC did, for any cause but missing peer
+/* Writes our link to each rank on the board. Fails if IPC did, for any cause but missing peer
  * access, and then leaves the cause in the node. */
 static int open_staging(const mca_coll_gpu_team_t *team, mca_coll_gpu_node_t *node)
 {

@@ -16,7 +16,8 @@ typedef struct {
     uint8_t member_of[MCA_COLL_GPU_MAX_RANKS];
     uint64_t ranks_of[MCA_COLL_GPU_MAX_RANKS];
     uint64_t followers;
-    bool time_sliced; /* members take turns on a GPU, so their kernels must not wait for each other
+    bool time_sliced; /* the GPU runs one member's kernel at a time, so their kernels must not wait
+                       * for each other
                        */
 
     /* From here on, known once it is connected. */

@@ -7,7 +7,7 @@
 
 static const double PER_MICROSECOND = 1000; /* bytes, at 1 GB/s */
 
-/* Of a pair that is alone. The discounts are rough: they only have to rank the links. */
+/* Of a pair while no other sends. The discounts are rough: they only have to rank the links. */
 static double rate_of(mca_coll_gpu_link_t link)
 {
     static const double by_distance[] = {1, 0.8, 0.5};

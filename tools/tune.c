@@ -13,10 +13,16 @@
 enum {
     TUNED = 2, /* the first collectives of the table */
     SMALLEST = 8,
+    LARGEST = 64 << 20,
+    LARGEST_IF_QUICK = 64 << 10,
     COMPLETE_BY_FLAG = 1,
     COMPLETE_BY_STREAM = 2,
-    TEXT = 4096,
+    MOST_SIZES = 32, /* that are measured, each of which may begin a rule */
+    TEXT = MOST_SIZES * sizeof("2147483647:18446744073709551615:oneshot,"),
 };
+
+_Static_assert(LARGEST < (1ULL << MOST_SIZES),
+               "the sizes at least double, so all rules fit the text");
 
 /* An algorithm takes over only if it is faster by more than the noise. */
 static const double MARGIN = 1.03;
@@ -69,7 +75,7 @@ static size_t tune(const collective_t *collective, size_t largest, char *rules)
 {
     bool given_up[ALGORITHMS] = {false};
     size_t first_direct = largest;
-    int current = ONESHOT; /* which needs no mapping, and so spares short calls the offers */
+    int current = ONESHOT; /* which needs no mapping, and so spares short calls the exporting */
 
     for (size_t bytes = SMALLEST; bytes <= largest; bytes *= bytes < 2048 ? 16 : 2) {
         if (0 == job.rank) {
@@ -126,7 +132,7 @@ static const char *save(const char *path, char rules[TUNED][TEXT], size_t first_
 
 static const char *run(const char *path, bool quick)
 {
-    const size_t largest = quick ? 64 << 10 : 64 << 20;
+    const size_t largest = quick ? LARGEST_IF_QUICK : LARGEST;
     char rules[TUNED][TEXT] = {""};
     size_t first_direct = largest;
 

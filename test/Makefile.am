@@ -56,7 +56,8 @@ EXTRA_DIST += \
 	test/driver/setting.py \
 	test/driver/site_tools.py \
 	test/mpi/arrays.py \
-	test/mpi/in_place.f90
+	test/mpi/in_place.f90 \
+	test/test_includes.py
 
 if COLL_GPU_EMULATOR
 test_mpi_run_cases_SOURCES += \

@@ -6,10 +6,10 @@ from lib.comparison.processes import Mps
 from lib.comparison.results import COLLECTIVES
 
 from . import faults, hardware, jobs
-from .expectations import ALL_ON_KERNELS, NO_KERNELS, NO_WARNING, ONE_WARNING, prints
+from .expectations import ALL_ON_KERNELS, NO_KERNELS, NO_WARNING, ONE_WARNING, Expectation, prints
 from .jobs import Job
 from .nodes import SHORT, SMALL, spread
-from .outcomes import Task
+from .outcomes import Finished, Task
 from .setting import Setting
 
 SERVED = (ALL_ON_KERNELS, NO_WARNING)
@@ -18,6 +18,14 @@ ALL = "--all --max-bytes 40000"
 KINDS = "basic arguments communicators datatypes memory lifetime ordering placement"
 WARMS_UP = prints("only_the_first_call_goes_below",
                   r"iallreduce +below +1 +100 ", r"iallreduce +direct +8 ")
+
+
+def replanned(finished: Finished) -> str | None:
+    plans = finished.output.count("wrote a plan for allreduce_init")
+    return None if plans == 2 else f"two ranks wrote {plans} plans"
+
+
+PLANS_ONCE = Expectation("a_persistent_request_keeps_its_plan", replanned)
 
 
 def forcing_all(reductions: str, gathers: str) -> dict[str, object]:
@@ -33,6 +41,7 @@ def emulated_jobs() -> Iterator[Job]:
         yield Job(f"requests-{name}", ranks, "requests relatives property", {"ipc_min_zcopy": 4096},
                   [NO_WARNING], ALL, layout=layout)
     yield Job("only-requests", 3, "only_requests", expect=[WARMS_UP])
+    yield Job("kept-plan", 2, "kept_plan", {"verbose": 2}, [PLANS_ONCE])
     yield Job("contending-calls", 4, "contention", options="--threads")
     later = Job("later-work", 3, "first_use later_work", SMALL, [NO_WARNING], f"{SHORT} --threads")
     yield later

@@ -1,4 +1,5 @@
 """Shows that the tests notice a broken kernel: each mutant has one line of the pipeline changed."""
+import re
 import shutil
 from collections.abc import Iterator
 from dataclasses import replace
@@ -6,7 +7,7 @@ from typing import NamedTuple
 
 from . import jobs
 from .jobs import Job, forcing, served_as_forced
-from .outcomes import Result, Task, Verdict, judged
+from .outcomes import Finished, Result, Task, judged
 from .setting import ROOT, Setting
 
 
@@ -25,11 +26,17 @@ MUTANTS = (
 # Built and run like the others, it shows that they fail through their change alone.
 CONTROL = Mutant("unchanged", "link.h", "struct link {", "struct link {")
 
-# Small chunks make long pipelines. A mutant may hang, and that counts as noticed.
+# Small chunks make long pipelines.
 JOB = Job("", 3, "any_allreduce_matches_the_reference any_allgatherv_matches_the_reference",
           forcing("ring", "bcast") | {"chunk_size": 256}, served_as_forced("ring", "bcast"),
           "--max-bytes 50000", rounds=8)
-HANG_SECONDS = 20
+WRONG_DATA = re.compile(r"^not ok \d|Cause: .* gave a wrong result", re.MULTILINE)
+
+
+def unnoticed(finished: Finished) -> str | None:
+    """A timeout or a crash proves nothing, since a busy machine or a bad build gives the same."""
+    return None if WRONG_DATA.search(finished.output) else (
+        f"no check found wrong data, and the job {finished.ending()}")
 
 
 def run(setting: Setting, mutant: Mutant) -> Result:
@@ -53,18 +60,23 @@ def run(setting: Setting, mutant: Mutant) -> Result:
     (build / "test").symlink_to(setting.build / "test")
 
     job = replace(JOB, variables={"COLL_GPU_BUILD_DIR": str(builds)})
-    if mutant is CONTROL:
-        return jobs.run(setting, job)
-    result = jobs.run(setting, replace(job, timeout=HANG_SECONDS))
-    noticed = any(outcome.verdict is Verdict.FAILED for outcome in result.outcomes)
-    return Result([judged("is_noticed", None if noticed else "every test passed")], result.finished)
+    result = jobs.run(setting, job)
+    if mutant is CONTROL or result.finished is None:
+        return result
+    return Result([judged("is_noticed", unnoticed(result.finished))], result.finished)
 
 
 def task(setting: Setting, mutant: Mutant) -> Task:
     return Task(f"mutant-{mutant.name}", lambda: run(setting, mutant))
 
 
+def timeout_is_no_evidence() -> Result:
+    counted = unnoticed(Finished("", None, "ok 1 - a_case\n")) is None
+    return Result([judged("it_does_not_count_as_noticed", "it does" if counted else None)])
+
+
 def tasks(setting: Setting) -> Iterator[Task]:
+    yield Task("mutant-timeout", timeout_is_no_evidence)
     for mutant in CONTROL, *MUTANTS:
         yield (task(setting, mutant) if setting.flavour == "emulator"
                else task(setting, mutant).skipped("it needs the emulator flavour"))

@@ -33,6 +33,12 @@ test_unit_schedule_LDADD = $(unit_libs)
 test_unit_schedule_LDFLAGS = $(unit_flags)
 test_unit_schedule_DEPENDENCIES = mca_coll_gpu.la
 
+unit_tests += test/unit/args
+test_unit_args_SOURCES = test/unit/args.c test/unit/unit.h
+test_unit_args_LDADD = $(unit_libs)
+test_unit_args_LDFLAGS = $(unit_flags)
+test_unit_args_DEPENDENCIES = mca_coll_gpu.la
+
 EXTRA_PROGRAMS = $(unit_tests)
 CLEANFILES += $(unit_tests)
 unit-tests: $(unit_tests)
@@ -45,6 +51,12 @@ test_unit_streaming_LDFLAGS = $(unit_flags)
 test_unit_streaming_DEPENDENCIES = mca_coll_gpu.la
 
 if COLL_GPU_EMULATOR
+unit_tests += test/unit/plan
+test_unit_plan_SOURCES = test/unit/plan.c test/unit/unit.h
+test_unit_plan_LDADD = $(unit_libs)
+test_unit_plan_LDFLAGS = $(unit_flags)
+test_unit_plan_DEPENDENCIES = mca_coll_gpu.la
+
 unit_tests += test/unit/bar
 test_unit_bar_SOURCES = test/unit/bar.c test/unit/unit.h
 test_unit_bar_LDADD = $(unit_libs)

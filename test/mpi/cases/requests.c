@@ -105,6 +105,11 @@ CASE(only_requests, a_program_of_nonblocking_calls_alone_reaches_the_kernels)
     check_allreduce((allreduce_t){.form = NONBLOCKING, .count = 25}, 10);
 }
 
+CASE(kept_plan, a_persistent_request_is_right_at_each_of_many_starts)
+{
+    check_allreduce((allreduce_t){.form = PERSISTENT, .count = long_count()}, 10);
+}
+
 CASE(requests, requests_on_two_communicators_mix_with_blocking_calls_and_end_in_any_order)
 {
     random_t shared = {job.seed}, own = random_stream(job.seed, job.rank);

@@ -1,6 +1,64 @@
 ACLOCAL_AMFLAGS = -I build-aux/m4
 
 sources = \
+	algorithms/algorithms.h \
+	algorithms/bcast.c \
+	algorithms/direct.c \
+	algorithms/float16.c \
+	algorithms/float16.h \
+	algorithms/host.c \
+	algorithms/host.h \
+	algorithms/lanes.c \
+	algorithms/lanes.h \
+	algorithms/oneshot.c \
+	algorithms/parts.c \
+	algorithms/program.c \
+	algorithms/program.h \
+	algorithms/ring.c \
+	algorithms/staged_reduce.h \
+	algorithms/table.c \
+	algorithms/task.h \
+	algorithms/tree.c \
+	algorithms/tree.h \
+	base/algorithm_names.c \
+	base/algorithm_names.h \
+	base/compat.h \
+	base/entry_points.h \
+	base/fault_tolerance.h \
+	base/limits.h \
+	base/messages.c \
+	base/messages.h \
+	base/missing/ompi/mpi/fortran/base/fint_2_int.h \
+	base/modex.c \
+	base/modex.h \
+	base/numbers.h \
+	base/param_text.c \
+	base/param_text.h \
+	base/params.c \
+	base/params.h \
+	base/profile.c \
+	base/profile.h \
+	base/resume.h \
+	base/rules.c \
+	base/rules.h \
+	base/sizes.c \
+	base/sizes.h \
+	base/wait_notice.c \
+	base/wait_notice.h \
+	call/args.c \
+	call/args.h \
+	call/call.c \
+	call/call.h \
+	call/collective.c \
+	call/collective.h \
+	call/ordering.c \
+	call/ordering.h \
+	call/outcome.h \
+	call/pattern.h \
+	call/reduction.c \
+	call/reduction.h \
+	call/wrapping_sum.c \
+	call/wrapping_sum.h \
 	coll_gpu.h \
 	coll_gpu_component.c \
 	coll_gpu_module.c \
@@ -15,6 +73,46 @@ sources = \
 	collectives/reduce_scatter.c \
 	collectives/reduce_scatter_block.c \
 	collectives/table.c \
+	device/aside.c \
+	device/aside.h \
+	device/backoff.h \
+	device/bounds.c \
+	device/bounds.h \
+	device/buffer.c \
+	device/buffer.h \
+	device/context_state.c \
+	device/context_state.h \
+	device/cuda.c \
+	device/device.h \
+	device/graphs.c \
+	device/graphs.h \
+	device/hip.c \
+	device/hip_copies.c \
+	device/hip_copies.h \
+	device/host_memory.c \
+	device/host_memory.h \
+	device/launcher.c \
+	device/launcher.h \
+	device/links.c \
+	device/links.h \
+	device/links_kfd.c \
+	device/links_nvml.c \
+	device/loads.h \
+	device/local_copy.h \
+	device/marks.c \
+	device/marks.h \
+	device/memory.c \
+	device/pack.c \
+	device/pack.h \
+	device/resident.c \
+	device/resident.h \
+	device/runtime.c \
+	device/runtime.h \
+	device/streaming.c \
+	device/streaming.h \
+	device/streams.c \
+	device/streams.h \
+	device/vendor.h \
 	dispatch/blocking.c \
 	dispatch/blocking.h \
 	dispatch/channel.c \
@@ -29,18 +127,20 @@ sources = \
 	dispatch/report.h \
 	dispatch/request.c \
 	dispatch/request.h \
-	internode/chunks.c \
-	internode/chunks.h \
-	internode/gather.c \
-	internode/reduction.c \
-	internode/run.c \
-	internode/run.h \
+	dispatch/selection.c \
+	dispatch/selection.h \
 	fallback/below.c \
 	fallback/below.h \
 	fallback/host_copy.c \
 	fallback/host_copy.h \
 	fallback/libnbc.c \
 	fallback/libnbc.h \
+	internode/chunks.c \
+	internode/chunks.h \
+	internode/gather.c \
+	internode/reduction.c \
+	internode/run.c \
+	internode/run.h \
 	intranode/agree.c \
 	intranode/agree.h \
 	intranode/complete.c \
@@ -65,25 +165,18 @@ sources = \
 	intranode/setup.h \
 	intranode/stage.c \
 	intranode/stage.h \
-	algorithms/algorithms.h \
-	algorithms/bcast.c \
-	algorithms/direct.c \
-	algorithms/float16.c \
-	algorithms/float16.h \
-	algorithms/host.c \
-	algorithms/host.h \
-	algorithms/lanes.c \
-	algorithms/lanes.h \
-	algorithms/oneshot.c \
-	algorithms/parts.c \
-	algorithms/program.c \
-	algorithms/program.h \
-	algorithms/ring.c \
-	algorithms/staged_reduce.h \
-	algorithms/table.c \
-	algorithms/task.h \
-	algorithms/tree.c \
-	algorithms/tree.h \
+	net/exchange.c \
+	net/exchange.h \
+	net/map.c \
+	net/map.h \
+	net/schedule.c \
+	net/schedule.h \
+	net/staging.c \
+	net/staging.h \
+	net/transfer.c \
+	net/transfer.h \
+	net/transport.c \
+	net/transport.h \
 	node/board.c \
 	node/board.h \
 	node/claim.c \
@@ -98,6 +191,8 @@ sources = \
 	node/peer.h \
 	node/pool.c \
 	node/pool.h \
+	node/postbox.c \
+	node/postbox.h \
 	node/process.h \
 	node/rings.c \
 	node/rings.h \
@@ -108,75 +203,7 @@ sources = \
 	node/team.c \
 	node/team.h \
 	node/topology.c \
-	node/topology.h \
-	net/exchange.c \
-	net/exchange.h \
-	net/map.c \
-	net/map.h \
-	net/schedule.c \
-	net/schedule.h \
-	net/staging.c \
-	net/staging.h \
-	net/transfer.c \
-	net/transfer.h \
-	net/transport.c \
-	net/transport.h \
-	call/args.c \
-	call/args.h \
-	call/call.c \
-	call/call.h \
-	call/collective.c \
-	call/collective.h \
-	call/ordering.c \
-	call/ordering.h \
-	call/outcome.h \
-	call/pattern.h \
-	call/reduction.c \
-	call/reduction.h \
-	device/backoff.h \
-	device/buffer.c \
-	device/buffer.h \
-	device/cuda.c \
-	device/device.h \
-	device/graphs.c \
-	device/graphs.h \
-	device/hip.c \
-	device/host_memory.c \
-	device/host_memory.h \
-	device/launcher.c \
-	device/launcher.h \
-	device/links.c \
-	device/links.h \
-	device/links_kfd.c \
-	device/links_nvml.c \
-	device/local_copy.h \
-	device/pack.c \
-	device/pack.h \
-	device/runtime.c \
-	device/runtime.h \
-	device/streaming.c \
-	device/streaming.h \
-	device/streams.c \
-	device/streams.h \
-	device/vendor.h \
-	base/algorithm_names.c \
-	base/algorithm_names.h \
-	base/compat.h \
-	base/entry_points.h \
-	base/limits.h \
-	base/messages.c \
-	base/messages.h \
-	base/missing/ompi/mpi/fortran/base/fint_2_int.h \
-	base/numbers.h \
-	base/params.c \
-	base/params.h \
-	base/profile.c \
-	base/profile.h \
-	base/resume.h \
-	base/rules.c \
-	base/rules.h \
-	base/wait_notice.c \
-	base/wait_notice.h
+	node/topology.h
 
 kernels = \
 	kernels/direct.cu \

@@ -1,13 +1,18 @@
 /* The component's life: parameters, start-up and shut-down. */
 #include "coll_gpu.h"
 
+#include "base/param_text.h"
 #include "base/profile.h"
 #include "call/reduction.h"
+#include "call/wrapping_sum.h"
 #include "collectives/collectives.h"
 #include "dispatch/report.h"
 #include "dispatch/request.h"
+#include "dispatch/selection.h"
+#include "device/context_state.h"
 #include "device/host_memory.h"
 #include "device/pack.h"
+#include "device/resident.h"
 #include "net/staging.h"
 #include "node/peer.h"
 #include "node/pool.h"
@@ -57,6 +62,7 @@ static int gpu_register(void)
     mca_coll_gpu_params_register(&mca_coll_gpu_component.collm_version);
     mca_coll_gpu_collectives_register(&mca_coll_gpu_component.collm_version);
     mca_coll_gpu_report_register(&mca_coll_gpu_component.collm_version);
+    mca_coll_gpu_selection_register(&mca_coll_gpu_component.collm_version);
     return OMPI_SUCCESS;
 }
 
@@ -64,6 +70,8 @@ static int gpu_open(void)
 {
     mca_coll_gpu_messages_open(mca_coll_gpu_params.verbose);
     mca_coll_gpu_requests_open();
+    mca_coll_gpu_selection_publish();
+    mca_coll_gpu_params_publish();
     opened = true;
     return OMPI_SUCCESS;
 }
@@ -81,12 +89,15 @@ static int gpu_close(void)
         mca_coll_gpu_profile_print();
     }
     mca_coll_gpu_requests_close();
-    mca_coll_gpu_pool_close();
-    mca_coll_gpu_net_staging_close();
-    mca_coll_gpu_packer_close();
-    mca_coll_gpu_side_streams_close();
-    mca_coll_gpu_peers_close();
-    mca_coll_gpu_segments_close();
+    /* Freeing would wait for a kernel that the program ends only after MPI_Finalize. */
+    if (mca_coll_gpu_in_every_context(mca_coll_gpu_falls_idle)) {
+        mca_coll_gpu_pool_close();
+        mca_coll_gpu_net_staging_close();
+        mca_coll_gpu_packer_close();
+        mca_coll_gpu_context_states_close();
+        mca_coll_gpu_peers_close();
+    }
+    mca_coll_gpu_postbox_close();
     mca_coll_gpu_messages_close();
     return OMPI_SUCCESS;
 }
@@ -100,7 +111,12 @@ static int gpu_init_query(bool progress_threads, bool mpi_threads)
     if (1 == opal_list_get_size(&ompi_coll_base_framework.framework_components)) {
         mca_coll_gpu_abort_start_up("alone", "gpu,tuned,basic,libnbc,self");
     }
+    if (0 == OMPI_PROC_MY_NAME->vpid) {
+        mca_coll_gpu_warn_of_unknown_params();
+    }
+    mca_coll_gpu_selection_check_job();
     mca_coll_gpu_reductions_init();
+    mca_coll_gpu_wrapping_sum_init();
     mca_coll_gpu_host_memory_init();
     in_job = true;
     return OMPI_SUCCESS;

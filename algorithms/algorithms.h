@@ -11,12 +11,14 @@
 /* What the selector knows. It is the same on every rank. */
 typedef struct {
     const mca_coll_gpu_topology_t *topology;
+    /* If ranks of one GPU launch apart only because their buffers are not mapped: what the topology
+     * would be otherwise. Else NULL. */
+    const mca_coll_gpu_topology_t *by_gpu;
     mca_coll_gpu_pattern_t pattern;
     int ranks;
     size_t bytes;
     size_t longest;      /* of the ranks' inputs */
     bool half_precision; /* partial sums would lose precision in the element's type */
-    bool time_sliced;    /* not even a blocking call's kernels may wait */
     bool waits;          /* kernels may wait for each other */
     bool mapped;         /* every member has mapped every buffer */
     mca_coll_gpu_algorithm_t forced;

@@ -127,7 +127,6 @@ static void begin(mca_coll_gpu_host_t *host)
 
     host->window = MAX(MIN(preferred, MCA_COLL_GPU_WINDOW) / element, 1) * element;
     host->windows = divide_up(host->task->bytes, host->window);
-    host->rc = OMPI_SUCCESS;
     host->failed = 0;
     for (int side = 0; side < MCA_COLL_GPU_SIDES; ++side) {
         mca_coll_gpu_cursor_open(&host->cursors[side], &host->buffers[side]);
@@ -141,7 +140,6 @@ bool mca_coll_gpu_host_run(mca_coll_gpu_host_t *host)
 
     RESUMABLE (host->at) {
         begin(host);
-        AWAIT(mca_coll_gpu_both_idle(host->streams, &host->rc));
         for (host->step = 0; host->step < host->windows + 2 && 0 == host->failed; ++host->step) {
             copy_window(host, MCA_COLL_GPU_INPUT, host->step);
             copy_window(host, MCA_COLL_GPU_OUTPUT, host->step - 2);

@@ -16,11 +16,11 @@ typedef struct {
     mca_coll_gpu_node_t *node;
     const mca_coll_gpu_task_t *task;                   /* its addresses are not used */
     const mca_coll_gpu_buffer_t *buffers;              /* the input and the output */
-    mca_coll_gpu_stream_t streams[MCA_COLL_GPU_SIDES]; /* for their copies, and waited for first */
+    mca_coll_gpu_stream_t streams[MCA_COLL_GPU_SIDES]; /* for their copies */
     ompi_op_t *op;
     ompi_datatype_t *type; /* of a reduction; it has no gaps */
+    int rc; /* of the wait for the program's work on them, which the caller has done */
 
-    int rc;
     uint64_t failed; /* ranks, or none if all ended well; each has its cause in the node */
 
     int at;

@@ -66,14 +66,17 @@ static void grow(mca_coll_gpu_program_t *program)
     const uint32_t capacity =
         MIN(MAX(2 * executable->capacity, FIRST_CAPACITY), MCA_COLL_GPU_PROGRAM_WORDS);
 
-    if (check_limit(program, capacity > executable->capacity, "is too long")) {
-        uint64_t *words = realloc(executable->words, capacity * sizeof(*words));
-
-        if (check_limit(program, NULL != words, "does not fit in host memory")) {
-            program->words = executable->words = words;
-            executable->capacity = capacity;
-        }
+    if (capacity == executable->capacity) {
+        program->error = "is too long";
+        return;
     }
+    uint64_t *words = realloc(executable->words, capacity * sizeof(*words));
+    if (NULL == words) {
+        program->error = "does not fit in host memory";
+        return;
+    }
+    program->words = executable->words = words;
+    executable->capacity = capacity;
 }
 
 static void put(mca_coll_gpu_program_t *program, uint64_t word)
@@ -316,9 +319,10 @@ static void end_pipeline(mca_coll_gpu_program_t *program, bool waits)
     const int split = splits_blocks(program) ? 2 : 1;
     const uint32_t lanes =
         mca_coll_gpu_share_lanes(program->tracks, program->track_count, split * team->blocks);
-    const size_t room =
-        (team->topology.all_linked ? MCA_COLL_GPU_SLOT_BYTES : MCA_COLL_GPU_HOST_SLOT_BYTES)
-        / (lanes * MCA_COLL_GPU_LINK_DEPTH * program->slots);
+    const size_t on_device =
+        program->task->uses_scratch ? MCA_COLL_GPU_SCRATCH_AT : MCA_COLL_GPU_SLOT_BYTES;
+    const size_t room = (team->topology.all_linked ? on_device : MCA_COLL_GPU_HOST_SLOT_BYTES)
+                        / (lanes * MCA_COLL_GPU_LINK_DEPTH * program->slots);
     uint64_t end_lane = 0;
 
     if (!check_limit(program, room >= MCA_COLL_GPU_SLOT_ALIGN, "has too many slots")) {

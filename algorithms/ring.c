@@ -13,7 +13,29 @@
 typedef struct {
     int position, previous, next;
     mca_coll_gpu_range_t part;
+    uint64_t starts; /* the positions at which a slice of a reduction begins */
 } ring_position_t;
+
+/* Ranks that launch apart only because their buffers are not mapped must add in the same order as
+ * if they shared a launch. So among them only the first of each GPU begins a slice. */
+static uint64_t starts_on(const mca_coll_gpu_team_t *team, const uint8_t *order)
+{
+    uint64_t starts = 0;
+
+    for (int position = 0; position < team->members; ++position) {
+        starts |= !team->time_sliced || has(team->topology.first_members, order[position])
+                      ? bit(position)
+                      : 0;
+    }
+    return starts;
+}
+
+static mca_coll_gpu_range_t slice_from(ring_position_t ring, int position)
+{
+    return has(ring.starts, position) ? mca_coll_gpu_slice(
+               ring.part, count_bits(ring.starts & first_bits(position)), count_bits(ring.starts))
+                                      : (mca_coll_gpu_range_t){0, 0};
+}
 
 static ring_position_t position_on(const mca_coll_gpu_program_t *program, int ring)
 {
@@ -27,7 +49,8 @@ static ring_position_t position_on(const mca_coll_gpu_program_t *program, int ri
     }
     return (ring_position_t){
         position, order[(position + n - 1) % n], order[(position + 1) % n],
-        mca_coll_gpu_slice((mca_coll_gpu_range_t){0, program->task->bytes}, ring, topology->rings)};
+        mca_coll_gpu_slice((mca_coll_gpu_range_t){0, program->task->bytes}, ring, topology->rings),
+        starts_on(program->team, order)};
 }
 
 static void allreduce_on(mca_coll_gpu_program_t *program, ring_position_t here)
@@ -35,10 +58,9 @@ static void allreduce_on(mca_coll_gpu_program_t *program, ring_position_t here)
     const int n = program->team->members;
     const uint64_t ours = mca_coll_gpu_our_ranks(program->team);
 
-    mca_coll_gpu_track(program, mca_coll_gpu_slice(here.part, 0, n).bytes, 0, 1);
+    mca_coll_gpu_track(program, slice_from(here, 0).bytes, 0, 1);
     for (int step = 0; step <= 2 * (n - 1); ++step) {
-        const mca_coll_gpu_range_t slice =
-            mca_coll_gpu_slice(here.part, (here.position + 2 * n - step) % n, n);
+        const mca_coll_gpu_range_t slice = slice_from(here, (here.position + 2 * n - step) % n);
 
         mca_coll_gpu_phase(program);
         mca_coll_gpu_move(program, slice.bytes, 0);

@@ -19,6 +19,7 @@ typedef struct {
     const ptrdiff_t *share_offsets[MCA_COLL_GPU_MAX_RANKS]; /* of each share, within an output */
 
     mca_coll_gpu_range_t output_ranges[MCA_COLL_GPU_MAX_RANKS]; /* for parts; no two overlap */
+    bool uses_scratch; /* some outputs lie in the staging memory, which leaves less for slots */
 } mca_coll_gpu_task_t;
 
 /* The part of the result that a rank's input contributes to. */

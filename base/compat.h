@@ -26,12 +26,14 @@
 #    include "opal/threads/mutex.h"
 #    pragma weak opal_pmix
 #    pragma weak orte_process_info
+#    define MCA_COLL_GPU_PMIX_GLOBAL OPAL_PMIX_GLOBAL
 #    define MCA_COLL_GPU_BASE_VERSION MCA_COLL_BASE_VERSION_2_0_0
 typedef mca_coll_base_component_2_0_0_t mca_coll_gpu_base_component_t;
 #else
 #    include "ompi/runtime/ompi_rte.h"
 #    include "opal/mca/pmix/pmix-internal.h"
 #    include "opal/mca/threads/mutex.h"
+#    define MCA_COLL_GPU_PMIX_GLOBAL PMIX_GLOBAL
 #    if OMPI_MAJOR_VERSION < 6
 #        define MCA_COLL_GPU_BASE_VERSION MCA_COLL_BASE_VERSION_2_4_0
 #    else
@@ -49,6 +51,27 @@ static inline void mca_coll_gpu_remove_at_exit(char *directory)
     }
 #else
     opal_pmix_register_cleanup(directory, true, false, false);
+#endif
+}
+
+/* Whether PMIx has been started, as it has in a job but not in ompi_info. */
+static inline bool mca_coll_gpu_has_launcher(void)
+{
+#if OMPI_MAJOR_VERSION < 5
+    return NULL != opal_pmix.initialized && 0 != opal_pmix.initialized();
+#else
+    return 0 != PMIx_Initialized();
+#endif
+}
+
+/* From release 6, a program can promise that it passes no device memory to a communicator. */
+static inline bool mca_coll_gpu_asserts_host_buffers(const ompi_communicator_t *comm)
+{
+#ifdef OMPI_COMM_ASSERT_NO_ACCEL_BUF
+    return OMPI_COMM_CHECK_ASSERT_NO_ACCEL_BUF(comm);
+#else
+    (void) comm;
+    return false;
 #endif
 }
 

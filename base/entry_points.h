@@ -53,8 +53,21 @@ static inline void mca_coll_gpu_set_handler(mca_coll_base_comm_coll_t *table,
     memcpy((char *) table + entry->module_at, &handler.module, sizeof(handler.module));
 }
 
-/* Makes the module serve an entry point of the communicator. Call it while the module is enabled.
- */
+/* Whether an enabled module serves an entry point. Before release 6 that can be told even if a
+ * later module has taken its place in the table. */
+static inline bool mca_coll_gpu_serves(const ompi_communicator_t *comm,
+                                       const mca_coll_base_module_t *module,
+                                       const mca_coll_gpu_entry_point_t *entry)
+{
+    mca_coll_gpu_function_t offered;
+
+    memcpy(&offered, (const char *) module + entry->offered_at, sizeof(offered));
+    return MCA_COLL_GPU_MODULES_FILL_TABLE
+               ? module == mca_coll_gpu_handler(comm->c_coll, entry).module
+               : NULL != offered;
+}
+
+/* Makes the module serve an entry point of the communicator, while the module is enabled. */
 static inline void mca_coll_gpu_install(ompi_communicator_t *comm, mca_coll_base_module_t *module,
                                         const mca_coll_gpu_entry_point_t *entry)
 {

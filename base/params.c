@@ -1,8 +1,10 @@
 #include "base/params.h"
 
 #include "base/messages.h"
+#include "base/modex.h"
 #include "base/numbers.h"
-#include "opal/mca/base/mca_base_vari.h"
+#include "base/param_text.h"
+#include "base/sizes.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -15,7 +17,7 @@
 
 /* Bandwidths are the vendors' published figures for an H100 SXM and for one die of an MI250X. */
 mca_coll_gpu_params_t mca_coll_gpu_params = {
-    .priority = 95,
+    .priority = MCA_COLL_GPU_DEFAULT_PRIORITY,
     .share_device = true,
     .ipc_min_zcopy = 32 * KiB,
     .ipc_cache_size = 4 * GiB,
@@ -43,6 +45,7 @@ mca_coll_gpu_params_t mca_coll_gpu_params = {
 
 static const char *const launches[] = {"auto", "graph", "plain"};
 static const char *const completions[] = {"auto", "flag", "stream"};
+static const char *const awaited[] = {"default_stream", "device", "none"};
 static const char *const detectable[] = {"0", "1", "auto"};
 
 typedef struct {
@@ -61,17 +64,14 @@ typedef struct {
 
 static const param_t general[] = {
     {OWN(priority, INT), 2, false, -1, 1000, NULL,
-     .help =
-         "Priority of the component. It must be above that of coll/cuda (78) and coll/hcoll (90). "
-         "-1 turns it off"},
+     .help = "Priority of the component. It must be above that of coll/cuda (78) and coll/hcoll "
+             "(90). -1 turns it off"},
     {OWN(verbose, INT), 2, false, 0, 100, NULL,
-     .help =
-         "1: rank 0 says how it sees the node, and which algorithm it chose and why. 2: every rank "
-         "also traces its mappings and failed runtime calls"},
+     .help = "1: rank 0 says how it sees the node, and which algorithm it chose and why. 2: every "
+             "rank also traces its mappings and failed runtime calls"},
     {OWN(report, BOOL), 1, false, 0, 1, NULL,
-     .help =
-         "At MPI_Finalize, rank 0 prints the calls and bytes of each algorithm, and the reason for "
-         "each fallback"},
+     .help = "At MPI_Finalize, rank 0 prints the calls and bytes of each algorithm, and the reason "
+             "for each fallback"},
     {OWN(show_node, BOOL), 2, false, 0, 1, NULL,
      .help = "The first rank of each node prints its ranks, GPUs and links, once it has used them"},
     {OWN(profile, BOOL), 9, false, 0, 1, NULL,
@@ -82,17 +82,18 @@ static const param_t general[] = {
              "never"},
     {OWN(eager, BOOL), 4, true, 0, 1, NULL,
      .help = "Set a communicator up in its first call, without waiting to see device memory"},
+    {OWN(wait_for, INT), 3, true, 0, MCA_COLL_GPU_WAIT_FOR_NONE, awaited,
+     .help = "The program's work on the GPU that must end before a call touches its buffers: that "
+             "on the default stream and other blocking streams, that on all streams, or none"},
     {OWN(share_device, BOOL), 4, true, 0, 1, NULL,
      .help = "One rank launches for all ranks of a GPU. With 0 every rank launches its own "
-             "kernels, which "
-             "on a shared GPU is fast only under MPS"},
+             "kernels, which on a shared GPU is fast only under MPS"},
     {OWN(ipc_min_zcopy, SIZE_T), 5, true, 0, ANY_SIZE, NULL,
      .help =
          "Shortest message, in bytes, for which GPUs map each other's buffers in a blocking call"},
     {OWN(ipc_cache_size, SIZE_T), 5, true, 0, ANY_SIZE, NULL,
      .help = "Bytes of a process's allocations that its peers may keep mapped between calls. With "
-             "0 every "
-             "mapping is closed before the call returns"},
+             "0 every mapping is closed before the call returns"},
     {OWN(oneshot_max, SIZE_T), 5, true, 0, ANY_SIZE, NULL,
      .help = "Longest message, in bytes, for which auto considers oneshot"},
     {OWN(chunk_size, SIZE_T), 5, true, 16, GiB, NULL,
@@ -100,14 +101,11 @@ static const param_t general[] = {
     {OWN(max_blocks, INT), 5, true, 1, MCA_COLL_GPU_MAX_LANES, NULL,
      .help = "Most blocks of a kernel that waits"},
     {OWN(net_short_max, SIZE_T), 5, true, 0, 2 * MiB, NULL,
-     .help =
-         "Longest message, in bytes, that one rank of each node exchanges from host memory. Longer "
-         "ones are sliced over the ranks of a node and reduced on the GPU"},
+     .help = "Longest message, in bytes, that one rank of each node exchanges from host memory. "
+             "Longer ones are sliced over the ranks of a node and reduced on the GPU"},
     {OWN(net_whole_max, SIZE_T), 5, true, 0, ANY_SIZE, NULL,
-     .help =
-         "Longest of those reductions that is sent whole in each step. Longer ones take twice the "
-         "steps "
-         "and fewer bytes"},
+     .help = "Longest of those reductions that is sent whole in each step. Longer ones take twice "
+             "the steps and fewer bytes"},
     {OWN(net_chunk_size, SIZE_T), 5, true, 16, 2 * MiB, NULL,
      .help = "Bytes of one rank's slice of one chunk of a long message between nodes"},
     {OWN(net_device_buffers, INT), 4, false, 0, MCA_COLL_GPU_DETECT, detectable,
@@ -115,8 +113,7 @@ static const param_t general[] = {
              "memory"},
     {OWN(bar_read_max, SIZE_T), 5, false, 0, ANY_SIZE, NULL,
      .help = "Most bytes that the CPU reads from device memory itself, where it can address it "
-             "(AMD with a "
-             "large BAR)"},
+             "(AMD with a large BAR)"},
     {OWN(ipc_latency, DOUBLE), 6, true, 0, 1e6, NULL,
      .help = "For the selector: microseconds that a call pays for working in peers' buffers"},
     {OWN(step_latency, DOUBLE), 6, true, 0, 1e6, NULL,
@@ -129,12 +126,10 @@ static const param_t general[] = {
      .help = "For the selector: GB/s each way of a GPU's PCIe link"},
     {OWN(launch, INT), 6, false, 0, MCA_COLL_GPU_LAUNCH_PLAIN, launches,
      .help = "How a kernel is started: by replaying a graph, or by the plain launch call. auto is "
-             "graph on "
-             "CUDA and plain on ROCm"},
+             "graph on CUDA and plain on ROCm"},
     {OWN(completion, INT), 6, false, 0, MCA_COLL_GPU_COMPLETE_STREAM, completions,
      .help = "How the host learns that a kernel is done: from a flag that the kernel stores, or "
-             "from its "
-             "stream. auto is flag on CUDA and stream on ROCm"},
+             "from its stream. auto is flag on CUDA and stream on ROCm"},
     {OWN(sysfs_root, STRING), 9, false, 0, 0, NULL,
      .help = "Where sysfs is mounted, for the links between GPUs"},
 };
@@ -162,38 +157,32 @@ static mca_base_var_enum_t *enumerator_of(const param_t *param)
     return enumerator;
 }
 
-/* What the user wrote, or NULL. */
-static const char *text_of(int index)
+static size_t size_of(const param_t *param)
 {
-    const mca_base_var_t *variable;
-    char name[128];
-
-    if (OPAL_SUCCESS != mca_base_var_get(index, &variable)) {
-        return NULL;
+    switch (param->type) {
+    case MCA_BASE_VAR_TYPE_INT:
+        return sizeof(int);
+    case MCA_BASE_VAR_TYPE_BOOL:
+        return sizeof(bool);
+    default:
+        return sizeof(uint64_t);
     }
-    if (MCA_BASE_VAR_SOURCE_ENV == variable->mbv_source) {
-        snprintf(name, sizeof(name), OPAL_MCA_PREFIX "%s", variable->mbv_full_name);
-        return getenv(name);
-    }
-    const mca_base_var_file_value_t *line = variable->mbv_file_value;
-    return NULL != line ? line->mbvfv_value : NULL;
 }
 
-/* Open MPI reads as much of a number as it can, so "plenty" would be 0 and "1.5M" would be 1. */
-static bool is_misspelt(const param_t *param, const char *text)
+/* Open MPI reads as much of a number as it can, and as C would. "plenty" and an empty text would be
+ * 0, "1.5M" would be 1, and "0100K" would be octal. So this reads the text again, and returns
+ * whether it is valid. */
+static bool read_again(const param_t *param, const char *text, const void *preset)
 {
-    char *end;
-
-    if (NULL == text || NULL != param->names || MCA_BASE_VAR_TYPE_BOOL == param->type
-        || MCA_BASE_VAR_TYPE_STRING == param->type) {
-        return false;
+    if (NULL == text || MCA_BASE_VAR_TYPE_STRING == param->type) {
+        return true;
     }
-    if (MCA_BASE_VAR_TYPE_DOUBLE == param->type) {
-        (void) strtod(text, &end);
-    } else if ((void) strtoll(text, &end, 0), end != text && 1 == strspn(end, "KMGkmg")) {
-        end += 1 + strspn(end + 1, "iBb");
+    if ('\0' == text[strspn(text, MCA_COLL_GPU_BLANKS)]) {
+        memcpy(param->value, preset, size_of(param));
+        return true;
     }
-    return end == text || '\0' != end[strspn(end, " \t\r")];
+    return NULL != param->names || MCA_BASE_VAR_TYPE_BOOL == param->type
+           || mca_coll_gpu_parse_number(text, param->type, param->value);
 }
 
 static void add(const mca_base_component_t *component, const param_t *param)
@@ -201,12 +190,16 @@ static void add(const mca_base_component_t *component, const param_t *param)
     const bool settable =
         mca_coll_gpu_algorithm_names == param->names || completions == param->names;
     mca_base_var_enum_t *enumerator = enumerator_of(param);
+    uint64_t preset;
+
+    memcpy(&preset, param->value, size_of(param));
     const int index = mca_base_component_var_register(
         component, param->name, param->help, param->type, enumerator, 0,
         settable ? MCA_BASE_VAR_FLAG_SETTABLE : 0, OPAL_INFO_LVL_1 + param->level - 1,
         settable ? MCA_BASE_VAR_SCOPE_ALL_EQ : MCA_BASE_VAR_SCOPE_READONLY, param->value);
 
-    rejected[param_count] = index < 0 || is_misspelt(param, text_of(index));
+    rejected[param_count] =
+        index < 0 || !read_again(param, mca_coll_gpu_param_text(index), &preset);
     table[param_count++] = *param;
     if (NULL != enumerator) {
         OBJ_RELEASE(enumerator);
@@ -218,6 +211,7 @@ void mca_coll_gpu_params_register(const mca_base_component_t *component)
 {
     mca_coll_gpu_params.sysfs_root = "/sys";
     param_count = 0;
+    mca_coll_gpu_trim_params();
     for (int i = 0; i < MCA_COLL_GPU_COUNT(general); ++i) {
         add(component, &general[i]);
     }
@@ -338,27 +332,57 @@ void mca_coll_gpu_params_shared(mca_coll_gpu_shared_params_t *params)
     }
 }
 
-static const char *value_as_text(const param_t *param, double value, char *text, size_t size)
+static void modex_key(const param_t *param, char key[64])
 {
-    snprintf(text, size, "%.15g", value);
-    return NULL != param->names ? param->names[(int) value] : text;
+    snprintf(key, 64, "coll_gpu_%.47s", param->name);
 }
 
-bool mca_coll_gpu_params_agree(const mca_coll_gpu_shared_params_t *a, int rank_a,
-                               const mca_coll_gpu_shared_params_t *b, int rank_b, bool print)
+void mca_coll_gpu_params_publish(void)
 {
-    for (int i = 0; i < param_count; ++i) {
-        char text[2][32];
+    for (const param_t *param = table; param < table + param_count; ++param) {
+        char key[64];
 
-        if (a->value[i] != b->value[i]) {
-            if (print) {
-                mca_coll_gpu_help("parameters differ", table[i].name, rank_a,
-                                  value_as_text(&table[i], a->value[i], text[0], sizeof(text[0])),
-                                  rank_b,
-                                  value_as_text(&table[i], b->value[i], text[1], sizeof(text[1])));
-            }
-            return false;
+        if (NULL != param->rules && NULL != *(char **) param->value) {
+            modex_key(param, key);
+            mca_coll_gpu_modex_publish(key, *(char **) param->value);
         }
     }
-    return true;
+}
+
+/* Of rules, the ranks have exchanged only a hash. The caller frees the text, which may be NULL. */
+static char *value_as_text(const param_t *param, double value, ompi_communicator_t *comm, int rank)
+{
+    char text[64];
+
+    if (NULL != param->rules && 0 == value) {
+        return strdup("no rules");
+    }
+    if (NULL != param->rules) {
+        modex_key(param, text);
+        return mca_coll_gpu_modex_look_up(ompi_group_get_proc_name(comm->c_local_group, rank),
+                                          text);
+    }
+    snprintf(text, sizeof(text), "%.15g", value);
+    return strdup(NULL != param->names ? param->names[(int) value] : text);
+}
+
+bool mca_coll_gpu_params_agree(const mca_coll_gpu_shared_params_t *first,
+                               const mca_coll_gpu_shared_params_t *other, ompi_communicator_t *comm,
+                               int other_rank)
+{
+    int i = 0;
+
+    while (i < param_count && first->value[i] == other->value[i]) {
+        ++i;
+    }
+    if (i < param_count && 0 == ompi_comm_rank(comm)) {
+        char *ours = value_as_text(&table[i], first->value[i], comm, 0);
+        char *theirs = value_as_text(&table[i], other->value[i], comm, other_rank);
+
+        mca_coll_gpu_help("parameters differ", table[i].name, 0, NULL != ours ? ours : "unknown",
+                          other_rank, NULL != theirs ? theirs : "unknown");
+        free(ours);
+        free(theirs);
+    }
+    return i == param_count;
 }

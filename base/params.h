@@ -20,7 +20,14 @@ enum {
 };
 
 enum {
-    MCA_COLL_GPU_DETECT = 2 /* beside 0 and 1 */
+    MCA_COLL_GPU_WAIT_FOR_DEFAULT_STREAM,
+    MCA_COLL_GPU_WAIT_FOR_DEVICE,
+    MCA_COLL_GPU_WAIT_FOR_NONE,
+};
+
+enum {
+    MCA_COLL_GPU_DEFAULT_PRIORITY = 95,
+    MCA_COLL_GPU_DETECT = 2, /* beside 0 and 1 */
 };
 
 /* The parameters that each collective has of its own. */
@@ -38,6 +45,7 @@ typedef struct {
     int verbose;
     bool report, profile, show_node;
     bool eager;
+    int wait_for;
     double wait_notice; /* seconds */
 
     bool share_device;
@@ -67,6 +75,9 @@ void mca_coll_gpu_params_register_collective(const mca_base_component_t *compone
                                              const char *name, const char *mpi_name,
                                              mca_coll_gpu_collective_params_t *params);
 
+/* Lets other ranks look up our rules, to show them if theirs differ. */
+void mca_coll_gpu_params_publish(void);
+
 /* Ends the job if a value is bad. */
 void mca_coll_gpu_params_check(void);
 
@@ -81,8 +92,9 @@ typedef struct {
 
 void mca_coll_gpu_params_shared(mca_coll_gpu_shared_params_t *params);
 
-/* Returns whether two ranks have the same values. If not, and with `print`, it tells the user. */
-bool mca_coll_gpu_params_agree(const mca_coll_gpu_shared_params_t *a, int rank_a,
-                               const mca_coll_gpu_shared_params_t *b, int rank_b, bool print);
+/* Returns whether another rank has the same values as rank 0. If not, rank 0 tells the user. */
+bool mca_coll_gpu_params_agree(const mca_coll_gpu_shared_params_t *first,
+                               const mca_coll_gpu_shared_params_t *other, ompi_communicator_t *comm,
+                               int other_rank);
 
 #endif

@@ -1,37 +1,26 @@
 #include "base/rules.h"
 
 #include "base/limits.h"
+#include "base/sizes.h"
 
-#include <ctype.h>
-#include <stdint.h>
-#include <stdlib.h>
 #include <string.h>
 
-static const char blanks[] = " \t\r";
+static const char blanks[] = MCA_COLL_GPU_BLANKS;
 
 /* Reads a size and the colon after it. */
 static bool take_number(const char **at, size_t *number)
 {
-    static const char units[] = "KMG";
-    char *end;
-
-    *at += strspn(*at, blanks);
-    *number = strtoull(*at, &end, 10);
-    const char *unit = '\0' != *end ? strchr(units, toupper((unsigned char) *end)) : NULL;
-    const int shift = NULL != unit ? 10 * (int) (unit - units + 1) : 0;
-    const bool fits = isdigit((unsigned char) **at) && *number < SIZE_MAX >> shift;
-
-    end += NULL != unit;
-    end += strspn(end, blanks);
-    *number <<= shift;
-    *at = end + (':' == *end);
-    return fits && ':' == *end;
+    if (!mca_coll_gpu_take_size(at, number) || ':' != **at) {
+        return false;
+    }
+    ++*at;
+    return true;
 }
 
 static bool take_algorithm(const char **at, int last, int *algorithm)
 {
     const char *name = *at + strspn(*at, blanks);
-    const size_t length = strcspn(name, ", \t\r");
+    const size_t length = strcspn(name, "," MCA_COLL_GPU_BLANKS);
 
     *at = name + length + strspn(name + length, blanks);
     for (*algorithm = 0; *algorithm <= last; ++*algorithm) {

@@ -2,9 +2,11 @@
 #ifndef MCA_COLL_GPU_CALL_CALL_H
 #define MCA_COLL_GPU_CALL_CALL_H
 
+#include "base/fault_tolerance.h"
 #include "base/messages.h"
 #include "call/collective.h"
 #include "call/outcome.h"
+#include "device/marks.h"
 #include "device/streams.h"
 
 typedef struct {
@@ -12,6 +14,7 @@ typedef struct {
     mca_coll_gpu_buffer_t buffers[MCA_COLL_GPU_SIDES]; /* in place, one is a part of the other */
     bool gpu_failed; /* the runtime cannot say where a buffer lies, or earlier GPU work failed */
     bool exclusive;  /* no other thread or request of this process can run during the call */
+    bool marked;
     mca_coll_gpu_mark_t marks[MCA_COLL_GPU_SIDES]; /* see call/ordering.h */
     mca_coll_gpu_outcome_t outcome;
 } mca_coll_gpu_call_t;
@@ -53,10 +56,27 @@ static inline mca_coll_gpu_context_t mca_coll_gpu_call_context(const mca_coll_gp
     return 0 != output ? output : call->buffers[MCA_COLL_GPU_INPUT].memory.context;
 }
 
+static inline bool mca_coll_gpu_has_bad_buffer(const mca_coll_gpu_call_t *call)
+{
+    return call->buffers[MCA_COLL_GPU_INPUT].bad || call->buffers[MCA_COLL_GPU_OUTPUT].bad;
+}
+
+/* Whether any of its data is in device memory, so that no component below may see its buffers. */
+static inline bool mca_coll_gpu_uses_device(const mca_coll_gpu_call_t *call)
+{
+    return 0 != mca_coll_gpu_call_context(call) || mca_coll_gpu_has_bad_buffer(call);
+}
+
+/* Tells the user which buffer is bad, and returns the MPI error. */
+int mca_coll_gpu_report_bad_buffer(const mca_coll_gpu_call_t *call);
+
+/* A program that handles dead ranks itself needs no message about them. */
 static inline void mca_coll_gpu_show_failure(const mca_coll_gpu_call_t *call, const char *cause)
 {
-    mca_coll_gpu_help("call failed", mca_coll_gpu_name_of(&call->args),
-                      ompi_comm_rank(call->args.comm), ompi_process_info.nodename, cause);
+    if (OMPI_SUCCESS == mca_coll_gpu_comm_error(call->args.comm)) {
+        mca_coll_gpu_help("call failed", mca_coll_gpu_name_of(&call->args),
+                          ompi_comm_rank(call->args.comm), ompi_process_info.nodename, cause);
+    }
 }
 
 #endif

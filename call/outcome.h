@@ -12,6 +12,7 @@ typedef enum {
     /* The host algorithm serves. */
     MCA_COLL_GPU_NO_ROUTE,
     MCA_COLL_GPU_FAILED_TEST,
+    MCA_COLL_GPU_BUSY,
     MCA_COLL_GPU_OTHER_GPU,
     MCA_COLL_GPU_NO_POOL,
     MCA_COLL_GPU_MIXED_MEMORY,
@@ -32,6 +33,7 @@ typedef enum {
 
     /* The call fails. */
     MCA_COLL_GPU_FAULT,
+    MCA_COLL_GPU_BAD_BUFFER,
     MCA_COLL_GPU_MISMATCH,
     MCA_COLL_GPU_REASONS,
 } mca_coll_gpu_reason_t;

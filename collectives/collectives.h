@@ -3,6 +3,7 @@
 #define MCA_COLL_GPU_COLLECTIVES_COLLECTIVES_H
 
 #include "call/collective.h"
+#include "call/wrapping_sum.h"
 #include "dispatch/blocking.h"
 #include "dispatch/nonblocking.h"
 

@@ -14,7 +14,7 @@ static inline mca_coll_gpu_args_t arguments(mca_coll_gpu_form_t form, const void
         .comm = comm,
         .info = info,
         .root = root,
-        .op = op,
+        .op = mca_coll_gpu_op_for(op, type),
         .bytes = count * type->super.size,
         .send = mca_coll_gpu_side(send, count, type, sends),
         .receive = mca_coll_gpu_side(receive, count, type, mca_coll_gpu_is_root(comm, root)),

@@ -5,6 +5,7 @@
 #include "call/ordering.h"
 #include "call/reduction.h"
 #include "device/local_copy.h"
+#include "device/resident.h"
 #include "dispatch/communicator.h"
 #include "dispatch/report.h"
 
@@ -13,20 +14,32 @@ enum {
     MOST_BLOCKS = 1024,
 };
 
-static int run_kernel(const mca_coll_gpu_call_t *call, mca_coll_gpu_reduction_t reduction)
+static bool kernels_ready(mca_coll_gpu_context_t context)
+{
+    const mca_coll_gpu_context_guard_t guard = mca_coll_gpu_push_context(context);
+    const bool ready = mca_coll_gpu_kernels_ready();
+
+    mca_coll_gpu_pop_context(guard);
+    return ready;
+}
+
+static int run_kernel(mca_coll_gpu_call_t *call, mca_coll_gpu_reduction_t reduction)
 {
     const size_t bytes = call->args.receive.count * reduction.extent;
-    const mca_coll_gpu_stream_t stream =
-        mca_coll_gpu_stream_for(call, &call->buffers[MCA_COLL_GPU_OUTPUT]);
+    const mca_coll_gpu_stream_t stream = mca_coll_gpu_side_stream(mca_coll_gpu_call_context(call));
     const mca_coll_gpu_context_guard_t guard = mca_coll_gpu_push_context(stream.context);
     char *output = call->buffers[MCA_COLL_GPU_OUTPUT].first;
     mca_coll_gpu_direct_args_t work = mca_coll_gpu_local_copy_args(&(mca_coll_gpu_local_copy_t){
         {call->buffers[MCA_COLL_GPU_INPUT].first, output}, {output}, {{0, bytes}}, reduction});
     const size_t blocks = MIN(divide_up(bytes, (size_t) THREADS * MCA_COLL_GPU_PACK), MOST_BLOCKS);
 
-    int rc = guard.failed ? OMPI_ERROR
-                          : mca_coll_gpu_queue_kernel(stream, mca_coll_gpu_direct_kernel(), &work,
-                                                      blocks, THREADS);
+    int rc = guard.failed ? OMPI_ERROR : OMPI_SUCCESS;
+
+    MCA_COLL_GPU_WAIT_UNTIL(mca_coll_gpu_await_earlier_work(call, &rc));
+    if (OMPI_SUCCESS == rc) {
+        rc =
+            mca_coll_gpu_queue_kernel(stream, mca_coll_gpu_direct_kernel(), &work, blocks, THREADS);
+    }
     MCA_COLL_GPU_WAIT_UNTIL(OMPI_SUCCESS != rc || mca_coll_gpu_is_idle(stream, &rc));
     mca_coll_gpu_pop_context(guard);
     if (OMPI_SUCCESS != rc) {
@@ -54,10 +67,12 @@ static int run(mca_coll_gpu_below_t *below, const mca_coll_gpu_args_t *args)
         call.outcome.reason = MCA_COLL_GPU_MIXED_MEMORY;
     } else if (input->context != output->context) {
         call.outcome.reason = MCA_COLL_GPU_OTHER_GPU;
+    } else if (!kernels_ready(output->context)) {
+        call.outcome.reason = MCA_COLL_GPU_BUSY;
     } else {
         call.outcome.algorithm = MCA_COLL_GPU_DIRECT;
     }
-    if (MCA_COLL_GPU_DIRECT == call.outcome.algorithm) {
+    if (MCA_COLL_GPU_DIRECT == call.outcome.algorithm && !mca_coll_gpu_has_bad_buffer(&call)) {
         call.outcome.rc = run_kernel(&call, reduction);
     } else {
         mca_coll_gpu_below_serve(below, &call);
@@ -77,7 +92,7 @@ static int mca_coll_gpu_reduce_local(const void *send, void *receive, mca_coll_g
         .comm = MPI_COMM_SELF,
         .info = NULL,
         .root = 0,
-        .op = op,
+        .op = mca_coll_gpu_op_for(op, type),
         .bytes = count * type->super.size,
         .send = mca_coll_gpu_side(send, count, type, true),
         .receive = mca_coll_gpu_side(receive, count, type, true),
@@ -92,8 +107,9 @@ static int call_below(const mca_coll_base_comm_coll_t *table, const mca_coll_gpu
                       ompi_request_t **request)
 {
     (void) request;
-    return table->coll_reduce_local(args->send.base, args->receive.base, args->receive.count,
-                                    args->receive.type, args->op, table->coll_reduce_local_module);
+    return table->coll_reduce_local(args->send.base, args->receive.base,
+                                    (mca_coll_gpu_count_t) args->receive.count, args->receive.type,
+                                    args->op, table->coll_reduce_local_module);
 }
 
 mca_coll_gpu_collective_t mca_coll_gpu_reduce_local_descriptor = {

@@ -14,7 +14,7 @@ static inline mca_coll_gpu_args_t arguments(mca_coll_gpu_form_t form, const void
         .comm = comm,
         .info = info,
         .root = 0,
-        .op = op,
+        .op = mca_coll_gpu_op_for(op, type),
         .bytes = total * type->super.size,
         .send = mca_coll_gpu_side(send, total, type, MPI_IN_PLACE != send),
         .receive = mca_coll_gpu_side(receive, count, type, true),

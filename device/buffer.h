@@ -22,7 +22,8 @@ typedef struct {
     size_t bytes;      /* packed */
     char *first, *end; /* around all its data */
     bool dense;        /* no block has a gap */
-    mca_coll_gpu_memory_t memory;
+    bool bad;          /* some of its data is not in that memory, so none may be touched */
+    mca_coll_gpu_memory_t memory; /* of its first byte */
 } mca_coll_gpu_buffer_t;
 
 /* These describe host memory. */

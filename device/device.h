@@ -19,7 +19,9 @@ typedef struct {
     uint64_t id; /* never used again by this process */
     char *base;
     size_t size;
-    bool unknown; /* the runtime failed to say, so only its copy calls may touch it */
+    bool managed;
+    bool is_virtual; /* one piece of the memory that a program has mapped at addresses of its own */
+    bool unknown;    /* the runtime failed to say, so only its copy calls may touch it */
 } mca_coll_gpu_memory_t;
 
 /* Names a GPU in the same way in every process of a node. */
@@ -53,15 +55,19 @@ bool mca_coll_gpu_is_alive(const mca_coll_gpu_memory_t *memory);
  */
 bool mca_coll_gpu_cpu_can_read(const mca_coll_gpu_memory_t *memory);
 
-/* Pushing makes a context current on this thread, if it is not 0. Popping restores the last one. */
+/* Pushing makes a context current on this thread, if it is not 0. It also lets the thread make
+ * calls that a graph capture would forbid, and that would invalidate it. Popping restores both. */
 typedef struct {
     mca_coll_gpu_context_t previous;
-    bool switched;
+    bool switched, relaxed;
     bool failed; /* with a cause; another context may be current */
 } mca_coll_gpu_context_guard_t;
 
 mca_coll_gpu_context_guard_t mca_coll_gpu_push_context(mca_coll_gpu_context_t context);
 void mca_coll_gpu_pop_context(mca_coll_gpu_context_guard_t guard);
+
+/* 0 if there is none. */
+mca_coll_gpu_context_t mca_coll_gpu_current_context(void);
 
 int mca_coll_gpu_identify(mca_coll_gpu_gpu_info_t *gpu_info);
 
@@ -77,8 +83,8 @@ void mca_coll_gpu_unpin(void *host);
 
 int mca_coll_gpu_export(const mca_coll_gpu_memory_t *memory, mca_coll_gpu_handle_t *handle);
 
-/* Enables peer access as well. Returns OMPI_ERR_UNREACH where the two GPUs have none. */
+/* Enables peer access as well. Returns OMPI_ERR_UNREACH where the two GPUs have none, and
+ * OMPI_ERR_RESOURCE_BUSY if an old mapping of the same addresses has to be closed first. */
 int mca_coll_gpu_import(const mca_coll_gpu_handle_t *handle, char **base);
-void mca_coll_gpu_unimport(char *base);
 
 #endif

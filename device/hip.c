@@ -4,6 +4,7 @@
 #if !MCA_COLL_GPU_CUDA
 
 #    include "base/numbers.h"
+#    include "device/hip_copies.h"
 
 #    include <hsa/hsa_ext_amd.h>
 #    include <stdatomic.h>
@@ -24,6 +25,9 @@ bool mca_coll_gpu_runtime_started(void)
         && HSA_STATUS_ERROR_NOT_INITIALIZED
                != hsa_amd_pointer_info(&info, &info, NULL, NULL, NULL)) {
         started = true;
+    }
+    if (!started) {
+        mca_coll_gpu_warn_of_other_runtime();
     }
     return started;
 }
@@ -47,13 +51,18 @@ static int current_device(void)
                : -1;
 }
 
+mca_coll_gpu_context_t mca_coll_gpu_current_context(void)
+{
+    return current_device() + 1;
+}
+
 /* HIP describes all memory that it did not allocate but can reach as one allocation of device 0,
  * which has this size. That is HSA's memory, such as OpenMP's, and with XNACK before 5.7 any. */
 static const size_t foreign_size = SIZE_MAX;
 
 static mca_coll_gpu_memory_t unknown_memory(void)
 {
-    return (mca_coll_gpu_memory_t){.context = current_device() + 1, .unknown = true};
+    return (mca_coll_gpu_memory_t){.context = mca_coll_gpu_current_context(), .unknown = true};
 }
 
 static bool ask_agent(hsa_agent_t agent, int attribute, void *value)
@@ -112,6 +121,42 @@ static mca_coll_gpu_memory_t locate_foreign(const void *address)
     return ordinal < 0 ? unknown_memory() : (mca_coll_gpu_memory_t){.context = ordinal + 1};
 }
 
+/* HIP does not say which memory is virtual, and takes every __device__ variable to be on device 0.
+ * HSA keeps virtual memory apart from its own allocations, and knows the owner of those. */
+static void ask_hsa(mca_coll_gpu_memory_t *memory)
+{
+    hsa_amd_pointer_info_t info = {.size = sizeof(info)};
+
+    if (HSA_STATUS_SUCCESS != hsa_amd_pointer_info(memory->base, &info, NULL, NULL, NULL)) {
+        memory->is_virtual = true; /* so that a buffer of several pieces is not refused */
+        return;
+    }
+    memory->is_virtual =
+        HSA_EXT_POINTER_TYPE_HSA != info.type && HSA_EXT_POINTER_TYPE_IPC != info.type;
+    if (HSA_EXT_POINTER_TYPE_HSA == info.type && 1 == memory->context) {
+        memory->context = MAX(ordinal_of(info.agentOwner), 0) + 1;
+    }
+}
+
+bool mca_coll_gpu_buffer_id(const void *address, uint64_t *id)
+{
+    hipPointerAttribute_t attributes;
+
+    /* From 6.0 the first query does not fail for memory that was freed, and so leaves no error. */
+    *id = 0;
+    hipError_t error = hipPointerGetAttributes(&attributes, address);
+    const bool on_device = hipSuccess == error && is_on_device(&attributes);
+
+    if (on_device) {
+        error =
+            hipPointerGetAttribute(id, HIP_POINTER_ATTRIBUTE_BUFFER_ID, (hipDeviceptr_t) address);
+    }
+    if (hipSuccess != error) {
+        mca_coll_gpu_clear_error(error);
+    }
+    return on_device && hipSuccess == error;
+}
+
 void mca_coll_gpu_locate(const void *address, mca_coll_gpu_memory_t *memory)
 {
     hipPointerAttribute_t attributes;
@@ -131,11 +176,16 @@ void mca_coll_gpu_locate(const void *address, mca_coll_gpu_memory_t *memory)
             *memory = (mca_coll_gpu_memory_t){0};
         }
         memory->context = attributes.device + 1;
+        memory->managed = 0 != attributes.isManaged;
         if (foreign_size == memory->size) {
             *memory = locate_foreign(address);
+        } else if (NULL != memory->base && !memory->managed) {
+            ask_hsa(memory);
         }
     } else if (hipSuccess != error && hipErrorInvalidValue != error && hipErrorNoDevice != error) {
         *memory = unknown_memory();
+    } else {
+        mca_coll_gpu_warn_of_other_runtime();
     }
     if (hipSuccess != error) {
         mca_coll_gpu_clear_error(error);
@@ -183,29 +233,47 @@ bool mca_coll_gpu_cpu_can_read(const mca_coll_gpu_memory_t *memory)
            && info.hostBaseAddress == info.agentBaseAddress;
 }
 
-mca_coll_gpu_context_guard_t mca_coll_gpu_push_context(mca_coll_gpu_context_t context)
+mca_coll_gpu_context_guard_t mca_coll_gpu_make_current(mca_coll_gpu_context_t context)
 {
-    const int ordinal = (int) context - 1;
-    const int previous = 0 == context ? ordinal : current_device();
+    const mca_coll_gpu_context_t previous = mca_coll_gpu_current_context();
 
-    if (previous == ordinal) {
+    if (previous == context) {
         return (mca_coll_gpu_context_guard_t){0};
     }
     const bool switched =
-        previous >= 0
-        && OMPI_SUCCESS == mca_coll_gpu_checked(hipSetDevice(ordinal), "setting the device");
-    return (mca_coll_gpu_context_guard_t){previous + 1, switched, !switched};
+        0 != previous
+        && OMPI_SUCCESS
+               == mca_coll_gpu_checked(hipSetDevice((int) context - 1), "setting the device");
+    return (mca_coll_gpu_context_guard_t){previous, .switched = switched, .failed = !switched};
 }
 
-void mca_coll_gpu_pop_context(mca_coll_gpu_context_guard_t guard)
+void mca_coll_gpu_restore_current(mca_coll_gpu_context_t previous)
 {
-    if (guard.switched) {
-        mca_coll_gpu_checked(hipSetDevice((int) guard.previous - 1), "restoring the device");
+    mca_coll_gpu_checked(hipSetDevice((int) previous - 1), "restoring the device");
+}
+
+void mca_coll_gpu_relax_captures(bool relaxed)
+{
+    static _Thread_local hipStreamCaptureMode other;
+    static _Thread_local bool exchanged;
+
+    other = relaxed ? hipStreamCaptureModeRelaxed : other;
+    if (relaxed || exchanged) {
+        exchanged = OMPI_SUCCESS
+                    == mca_coll_gpu_checked(hipThreadExchangeStreamCaptureMode(&other),
+                                            "setting the capture mode");
     }
 }
 
+/* An event that was never recorded counts as passed. */
+hipError_t mca_coll_gpu_record_all_streams(hipEvent_t event)
+{
+    (void) event;
+    return hipDeviceSynchronize();
+}
+
 /* Foreign memory passed for pinned, and unregistering it would free HIP's record of all of it. */
-void mca_coll_gpu_unpin(void *host)
+void mca_coll_gpu_unregister(void *host)
 {
     hipDeviceptr_t base;
     size_t size = 0;

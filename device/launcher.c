@@ -67,7 +67,7 @@ int mca_coll_gpu_launch(mca_coll_gpu_launcher_t *launcher, mca_coll_gpu_stream_t
 
     *kernel = (mca_coll_gpu_running_t){
         .signals = &launcher->mailbox->signals,
-        .stream = stream.handle,
+        .stream = stream,
         .blocks = OMPI_SUCCESS == rc ? launch->blocks : 0,
         .by_flag = MCA_COLL_GPU_COMPLETE_FLAG == completion
                    || (MCA_COLL_GPU_COMPLETE_AUTO == completion && MCA_COLL_GPU_CUDA),
@@ -97,13 +97,24 @@ static void set_abort(mca_coll_gpu_running_t *kernel, uint32_t value)
     __atomic_store_n(kernel->signals->abort, value, __ATOMIC_RELAXED);
 }
 
+static bool stream_has_passed(mca_coll_gpu_running_t *kernel, int *rc)
+{
+    if (NULL != kernel->stream.handle) {
+        return mca_coll_gpu_stream_is_idle(kernel->stream.handle, kernel->signals->abort, rc);
+    }
+    if (0 == kernel->mark.context) {
+        kernel->mark = mca_coll_gpu_mark(kernel->stream.context);
+    }
+    return mca_coll_gpu_mark_passed(&kernel->mark, kernel->signals->abort, rc);
+}
+
 bool mca_coll_gpu_kernel_ended(mca_coll_gpu_running_t *kernel, int *rc)
 {
     int stream_rc = OMPI_SUCCESS;
 
     if (!kernel->by_flag || !all_blocks_ended(kernel)) {
         if ((kernel->by_flag && 0 != ++kernel->polls % POLLS_BETWEEN_QUERIES)
-            || !mca_coll_gpu_stream_is_idle(kernel->stream, kernel->signals->abort, &stream_rc)) {
+            || !stream_has_passed(kernel, &stream_rc)) {
             return false;
         }
         if (!all_blocks_ended(kernel) || OMPI_SUCCESS != stream_rc) {
@@ -112,6 +123,7 @@ bool mca_coll_gpu_kernel_ended(mca_coll_gpu_running_t *kernel, int *rc)
                                             : mca_coll_gpu_fail("a kernel ended without its flag");
         }
     }
+    mca_coll_gpu_drop_mark(&kernel->mark);
     set_abort(kernel, 0);
     return true;
 }

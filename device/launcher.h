@@ -4,6 +4,7 @@
 
 #include "device/device.h"
 #include "device/graphs.h"
+#include "device/marks.h"
 #include "kernels/kernels.h"
 
 enum {
@@ -27,8 +28,9 @@ typedef struct {
 /* A kernel that has been launched. */
 typedef struct {
     mca_coll_gpu_signals_t *signals;
-    void *stream;
-    int blocks; /* 0 if the launch failed */
+    mca_coll_gpu_stream_t stream;
+    mca_coll_gpu_mark_t mark; /* behind the kernel, if that is on the default stream */
+    int blocks;               /* 0 if the launch failed */
     int ended;
     unsigned polls;
     bool by_flag;

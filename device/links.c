@@ -1,6 +1,7 @@
 #include "device/links.h"
 
 #include "base/params.h"
+#include "device/vendor.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -32,27 +33,41 @@ static const char *path_of(mca_coll_gpu_pci_t pci, char resolved[PATH_MAX])
     return NULL == realpath(path, resolved) ? NULL : strstr(resolved, "/devices/pci");
 }
 
-static uint8_t pci_distance(mca_coll_gpu_pci_t a, mca_coll_gpu_pci_t b)
+/* How many levels of the PCI tree two devices have in common, or -1 if sysfs does not show them. */
+static int shared_levels(mca_coll_gpu_pci_t a, mca_coll_gpu_pci_t b)
 {
     char resolved[2][PATH_MAX];
     const char *first = path_of(a, resolved[0]);
     const char *second = path_of(b, resolved[1]);
     int shared = -2; /* the slashes around "devices" */
 
-    for (; NULL != first && NULL != second && '\0' != *first && *first == *second;
-         ++first, ++second) {
+    if (NULL == first || NULL == second) {
+        return -1;
+    }
+    for (; '\0' != *first && *first == *second; ++first, ++second) {
         shared += '/' == *first;
     }
-    return shared >= 2 ? 0 : 1 == shared ? 1 : 2;
+    return shared;
 }
 
+mca_coll_gpu_link_t mca_coll_gpu_pcie_link(int levels, bool crosses_roots_safely)
+{
+    if (0 == levels && !crosses_roots_safely) {
+        return (mca_coll_gpu_link_t){MCA_COLL_GPU_LINK_HOST, 0};
+    }
+    return (mca_coll_gpu_link_t){MCA_COLL_GPU_LINK_PCIE, levels >= 2 ? 0 : 1 == levels ? 1 : 2};
+}
+
+/* Between root complexes CUDA may grant peer access that is slow or loses writes. AMD's driver
+ * lists the pairs that work. */
 mca_coll_gpu_link_t mca_coll_gpu_link_between(const mca_coll_gpu_gpu_id_t *a,
                                               const mca_coll_gpu_gpu_id_t *b)
 {
     if (0 == memcmp(a, b, sizeof(*a))) {
         return (mca_coll_gpu_link_t){MCA_COLL_GPU_LINK_SAME, 0};
     }
-    mca_coll_gpu_link_t link = {MCA_COLL_GPU_LINK_PCIE, pci_distance(address_of(a), address_of(b))};
+    mca_coll_gpu_link_t link =
+        mca_coll_gpu_pcie_link(shared_levels(address_of(a), address_of(b)), !MCA_COLL_GPU_CUDA);
 
     mca_coll_gpu_fabric_between(address_of(a), address_of(b), &link);
     return link;

@@ -19,7 +19,10 @@ typedef struct {
     uint8_t count;
 } mca_coll_gpu_link_t;
 
-/* HOST only if the driver rules peer access out. Otherwise opening a handle tells. */
+/* For GPUs that have that many levels of the PCI tree in common; -1 if that is not known. */
+mca_coll_gpu_link_t mca_coll_gpu_pcie_link(int levels, bool crosses_roots_safely);
+
+/* HOST if peer access is ruled out, or not to be trusted. Otherwise opening a handle tells. */
 mca_coll_gpu_link_t mca_coll_gpu_link_between(const mca_coll_gpu_gpu_id_t *a,
                                               const mca_coll_gpu_gpu_id_t *b);
 

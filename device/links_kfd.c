@@ -15,9 +15,9 @@
 #    define NODES "%s/class/kfd/kfd/topology/nodes"
 
 enum {
-
     XGMI = 11,
     ONE_HOP_WEIGHT = 15,
+    PARTITION_WEIGHT = 41, /* of one hop between partitions of two MI300 */
     ONE_LINK_MB_PER_S = 50000,
 };
 
@@ -83,8 +83,9 @@ static bool find_link(int from, const char *list, int to, mca_coll_gpu_link_t *l
         }
         found |= to == value[1];
         if (XGMI == value[0] && to == value[1]) {
-            link->kind =
-                value[2] > ONE_HOP_WEIGHT ? MCA_COLL_GPU_LINK_ROUTED : MCA_COLL_GPU_LINK_FABRIC;
+            link->kind = value[2] > ONE_HOP_WEIGHT && PARTITION_WEIGHT != value[2]
+                             ? MCA_COLL_GPU_LINK_ROUTED
+                             : MCA_COLL_GPU_LINK_FABRIC;
             link->count = MAX(1, MIN(value[3] / ONE_LINK_MB_PER_S, UINT8_MAX));
         }
     }

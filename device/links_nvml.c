@@ -11,6 +11,7 @@
 enum {
     MAX_LINKS = 36,
     TO_SWITCH = 2,
+    LINK_STATE_FIELD = 165,
 };
 
 typedef struct {
@@ -19,11 +20,22 @@ typedef struct {
     char id[32];
 } remote_t;
 
+typedef struct {
+    unsigned field, link;
+    long long time, latency;
+    int type, status;
+    union {
+        unsigned number;
+        double widest;
+    } value;
+} field_t;
+
 static struct {
     int (*find)(const char *id, void **gpu);
     int (*is_up)(void *gpu, unsigned link, int *up);
     int (*remote)(void *gpu, unsigned link, remote_t *remote);
     int (*remote_type)(void *gpu, unsigned link, int *type);
+    int (*read_fields)(void *gpu, int count, field_t *fields);
     bool usable;
 } nvml;
 
@@ -38,9 +50,22 @@ static void load(void)
         nvml.is_up = dlsym(library, "nvmlDeviceGetNvLinkState");
         nvml.remote = dlsym(library, "nvmlDeviceGetNvLinkRemotePciInfo_v2");
         nvml.remote_type = dlsym(library, "nvmlDeviceGetNvLinkRemoteDeviceType");
+        nvml.read_fields = dlsym(library, "nvmlDeviceGetFieldValues");
         nvml.usable = NULL != start && NULL != nvml.find && NULL != nvml.is_up
                       && NULL != nvml.remote && NULL != nvml.remote_type && 0 == start();
     }
+}
+
+/* From sm_90 the state is a field, and the older call may fail. Older GPUs have only the call. */
+static bool link_is_up(void *gpu, unsigned link)
+{
+    field_t state = {.field = LINK_STATE_FIELD, .link = link};
+    int up = 0;
+
+    if (NULL != nvml.read_fields && 0 == nvml.read_fields(gpu, 1, &state) && 0 == state.status) {
+        return 1 == state.value.number;
+    }
+    return 0 == nvml.is_up(gpu, link, &up) && 0 != up;
 }
 
 void mca_coll_gpu_fabric_between(mca_coll_gpu_pci_t a, mca_coll_gpu_pci_t b,
@@ -57,10 +82,10 @@ void mca_coll_gpu_fabric_between(mca_coll_gpu_pci_t a, mca_coll_gpu_pci_t b,
         return;
     }
     for (unsigned i = 0; i < MAX_LINKS; ++i) {
-        int up = 0, type = 0;
+        int type = 0;
         remote_t remote;
 
-        if (0 != nvml.is_up(gpu, i, &up) || 0 == up) {
+        if (!link_is_up(gpu, i)) {
             continue;
         }
         if (0 == nvml.remote_type(gpu, i, &type) && TO_SWITCH == type) {

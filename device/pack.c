@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "base/params.h"
+#include "device/resident.h"
 #include "device/runtime.h"
 #include "device/streaming.h"
 #include "kernels/kernels.h"
@@ -25,16 +26,33 @@ typedef struct {
 static bounce_buffer_t *bounce;
 static opal_mutex_t bounce_lock = OPAL_MUTEX_STATIC_INIT; /* held while a batch has runs */
 
+/* Slow, but it needs neither pinned memory nor a kernel. */
+static int copy_each_run(const mca_coll_gpu_packer_t *packer)
+{
+    int rc = OMPI_SUCCESS;
+
+    for (const mca_coll_gpu_run_t *run = bounce->runs;
+         run < bounce->runs + packer->runs && OMPI_SUCCESS == rc; ++run) {
+        char *packed = packer->packed + run->packed_at;
+
+        rc = MCA_COLL_GPU_UNPACK_TO_BUFFER == packer->direction
+                 ? mca_coll_gpu_copy(packer->stream, run->at, packed, run->bytes)
+                 : mca_coll_gpu_copy(packer->stream, packed, run->at, run->bytes);
+    }
+    return rc;
+}
+
 static int run_batch(const mca_coll_gpu_packer_t *packer)
 {
     const bool unpack = MCA_COLL_GPU_UNPACK_TO_BUFFER == packer->direction;
     const bool bounces = NULL == packer->packed_memory;
     const size_t threads = (size_t) packer->runs * MCA_COLL_GPU_SCATTER_GROUP;
     bounce_buffer_t *on_device;
+    int rc;
 
-    int rc = mca_coll_gpu_pin(bounce, sizeof(*bounce), (char **) &on_device);
-    if (OMPI_SUCCESS != rc) {
-        return rc;
+    if (!mca_coll_gpu_kernels_ready()
+        || OMPI_SUCCESS != mca_coll_gpu_pin(bounce, sizeof(*bounce), (char **) &on_device)) {
+        return copy_each_run(packer);
     }
     mca_coll_gpu_scatter_args_t args = {
         on_device->runs, bounces ? on_device->packed : packer->packed, packer->runs, unpack};
@@ -113,7 +131,7 @@ void mca_coll_gpu_packer_add(mca_coll_gpu_packer_t *packer, mca_coll_gpu_cursor_
     const mca_coll_gpu_buffer_t *buffer = cursor->buffer;
     const bool unpack = MCA_COLL_GPU_UNPACK_TO_BUFFER == packer->direction;
 
-    if (unpack && buffer->read_only) {
+    if (buffer->bad || (unpack && buffer->read_only)) {
         return;
     }
     const bool to_host = mca_coll_gpu_on_device(buffer) && NULL == packer->packed_memory;

@@ -1,4 +1,4 @@
-/* The calls that are alike in HIP and CUDA. */
+/* Errors, contexts and GPUs, as far as they are alike in HIP and CUDA. */
 #include "device/runtime.h"
 
 #include "base/numbers.h"
@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-_Static_assert(sizeof(hipIpcMemHandle_t) == sizeof(mca_coll_gpu_handle_t), "handles are copied");
+static _Thread_local bool is_relaxed; /* the capture mode of this thread */
 
 void mca_coll_gpu_clear_error(hipError_t error)
 {
@@ -26,10 +26,34 @@ int mca_coll_gpu_checked(hipError_t error, const char *doing)
 
 bool mca_coll_gpu_is_alive(const mca_coll_gpu_memory_t *memory)
 {
-    mca_coll_gpu_memory_t now;
+    uint64_t id;
 
-    mca_coll_gpu_locate(memory->base, &now);
-    return 0 != now.context && now.id == memory->id;
+    return mca_coll_gpu_buffer_id(memory->base, &id) && id == memory->id;
+}
+
+mca_coll_gpu_context_guard_t mca_coll_gpu_push_context(mca_coll_gpu_context_t context)
+{
+    if (0 == context) {
+        return (mca_coll_gpu_context_guard_t){0};
+    }
+    mca_coll_gpu_context_guard_t guard = mca_coll_gpu_make_current(context);
+
+    if (!is_relaxed) {
+        mca_coll_gpu_relax_captures(true);
+        guard.relaxed = is_relaxed = true;
+    }
+    return guard;
+}
+
+void mca_coll_gpu_pop_context(mca_coll_gpu_context_guard_t guard)
+{
+    if (guard.relaxed) {
+        mca_coll_gpu_relax_captures(false);
+        is_relaxed = false;
+    }
+    if (guard.switched) {
+        mca_coll_gpu_restore_current(guard.previous);
+    }
 }
 
 int mca_coll_gpu_identify(mca_coll_gpu_gpu_info_t *gpu_info)
@@ -50,74 +74,4 @@ int mca_coll_gpu_identify(mca_coll_gpu_gpu_info_t *gpu_info)
     gpu_info->threads = MIN(gpu_info->threads, MCA_COLL_GPU_MAX_THREADS);
     mca_coll_gpu_read_uuid(ordinal, &gpu_info->name);
     return OMPI_SUCCESS;
-}
-
-int mca_coll_gpu_allocate(size_t bytes, bool coherent, mca_coll_gpu_memory_t *memory)
-{
-    void *at = NULL;
-
-    MCA_COLL_GPU_TRY(coherent ? mca_coll_gpu_malloc_coherent(&at, bytes) : hipMalloc(&at, bytes),
-                     "allocating device memory");
-    mca_coll_gpu_locate(at, memory);
-    if (0 == memory->context || memory->base != at) {
-        mca_coll_gpu_clear_error(hipFree(at));
-        *memory = (mca_coll_gpu_memory_t){0};
-        return mca_coll_gpu_fail("the runtime does not describe the memory that it allocated");
-    }
-    return OMPI_SUCCESS;
-}
-
-void mca_coll_gpu_free(mca_coll_gpu_memory_t *memory)
-{
-    if (NULL != memory->base) {
-        mca_coll_gpu_checked(hipFree(memory->base), "freeing device memory");
-    }
-    *memory = (mca_coll_gpu_memory_t){0};
-}
-
-int mca_coll_gpu_pin(void *host, size_t bytes, char **device)
-{
-    const hipError_t error = hipHostGetDevicePointer((void **) device, host, 0);
-
-    if (hipSuccess != error) {
-        mca_coll_gpu_clear_error(error);
-        MCA_COLL_GPU_TRY(
-            hipHostRegister(host, bytes, hipHostRegisterPortable | hipHostRegisterMapped),
-            "pinning host memory");
-        MCA_COLL_GPU_TRY(hipHostGetDevicePointer((void **) device, host, 0), "mapping host memory");
-    }
-    return OMPI_SUCCESS;
-}
-
-int mca_coll_gpu_export(const mca_coll_gpu_memory_t *memory, mca_coll_gpu_handle_t *handle)
-{
-    static const hipIpcMemHandle_t blank;
-    hipIpcMemHandle_t theirs = blank;
-
-    MCA_COLL_GPU_TRY(hipIpcGetMemHandle(&theirs, memory->base), "exporting an IPC handle");
-    /* ROCm 5.7 to 6.1 do not pass HSA's refusal on. */
-    if (0 == memcmp(&theirs, &blank, MCA_COLL_GPU_HANDLE_HEAD)) {
-        return mca_coll_gpu_fail("exporting an IPC handle: the runtime left it blank");
-    }
-    memcpy(handle, &theirs, sizeof(*handle));
-    return OMPI_SUCCESS;
-}
-
-int mca_coll_gpu_import(const mca_coll_gpu_handle_t *handle, char **base)
-{
-    hipIpcMemHandle_t theirs;
-
-    memcpy(&theirs, handle, sizeof(theirs));
-    const hipError_t error =
-        hipIpcOpenMemHandle((void **) base, theirs, hipIpcMemLazyEnablePeerAccess);
-    const int rc = mca_coll_gpu_checked(error, "opening an IPC handle");
-    if (OMPI_SUCCESS != rc) {
-        *base = NULL;
-    }
-    return hipErrorPeerAccessUnsupported == error ? OMPI_ERR_UNREACH : rc;
-}
-
-void mca_coll_gpu_unimport(char *base)
-{
-    mca_coll_gpu_checked(hipIpcCloseMemHandle(base), "closing an IPC handle");
 }

@@ -12,8 +12,8 @@ int mca_coll_gpu_checked(hipError_t error, const char *doing);
 /* Clears an expected error, so that the program does not see it. */
 void mca_coll_gpu_clear_error(hipError_t error);
 
-/* Whether a stream is idle, or has failed and so set *rc. Then any kernel that waits is ended
- * through `abort`. */
+/* Whether a stream of our own is idle, or has failed and so set *rc. Then any kernel that waits is
+ * ended through `abort`. */
 bool mca_coll_gpu_stream_is_idle(hipStream_t stream, uint32_t *abort, int *rc);
 
 #define MCA_COLL_GPU_TRY(call, doing)                                                              \
@@ -25,6 +25,22 @@ bool mca_coll_gpu_stream_is_idle(hipStream_t stream, uint32_t *abort, int *rc);
     } while (0)
 
 /* From cuda.c or hip.c. */
+mca_coll_gpu_context_guard_t mca_coll_gpu_make_current(mca_coll_gpu_context_t context);
+void mca_coll_gpu_restore_current(mca_coll_gpu_context_t previous);
+
+/* Switches this thread to the relaxed capture mode, or back to the mode that it had. */
+void mca_coll_gpu_relax_captures(bool relaxed);
+
+/* Makes an event stand for the work on all streams of the current context. This may wait for it. */
+hipError_t mca_coll_gpu_record_all_streams(hipEvent_t event);
+
+/* On CUDA: whether the driver can do that without waiting. */
+bool mca_coll_gpu_can_record_all_streams(void);
+
+/* The id of the device allocation at that address, if there is one. */
+bool mca_coll_gpu_buffer_id(const void *address, uint64_t *id);
+
+void mca_coll_gpu_unregister(void *host);
 hipError_t mca_coll_gpu_malloc_coherent(void **at, size_t bytes);
 void mca_coll_gpu_read_uuid(int ordinal, mca_coll_gpu_gpu_id_t *name);
 

@@ -12,15 +12,14 @@ typedef struct {
     void *handle;                   /* NULL for the default stream */
 } mca_coll_gpu_stream_t;
 
-static inline mca_coll_gpu_stream_t mca_coll_gpu_default_stream(mca_coll_gpu_context_t context)
-{
-    return (mca_coll_gpu_stream_t){context, NULL};
-}
+/* A stream whose work waits for the program's on the default stream. It is that stream itself,
+ * unless a blocking stream is being captured: any use of the default stream would invalidate the
+ * capture. Get it just before each use, in its context. */
+mca_coll_gpu_stream_t mca_coll_gpu_stream_behind_program(mca_coll_gpu_context_t context);
 
 /* A stream that does not wait for the default one; or that one, if the runtime has no other to
  * give. It lasts until the program resets the device, so do not keep it between calls. */
 mca_coll_gpu_stream_t mca_coll_gpu_side_stream(mca_coll_gpu_context_t context);
-void mca_coll_gpu_side_streams_close(void);
 
 int mca_coll_gpu_copy(mca_coll_gpu_stream_t stream, void *to, const void *from, size_t bytes);
 int mca_coll_gpu_zero(mca_coll_gpu_stream_t stream, void *at, size_t bytes);
@@ -32,16 +31,5 @@ bool mca_coll_gpu_is_idle(mca_coll_gpu_stream_t stream, int *rc);
 
 /* The same of two streams, which are often one. */
 bool mca_coll_gpu_both_idle(const mca_coll_gpu_stream_t streams[2], int *rc);
-
-/* The work that a context's default stream held at some moment. */
-typedef struct {
-    mca_coll_gpu_context_t context; /* 0 once that work is done */
-    void *event;                    /* NULL if later work has to be waited for too */
-} mca_coll_gpu_mark_t;
-
-mca_coll_gpu_mark_t mca_coll_gpu_mark(mca_coll_gpu_context_t context);
-
-/* Whether that work is done, or has failed and so set *rc. Poll a mark until it is. */
-bool mca_coll_gpu_mark_passed(mca_coll_gpu_mark_t *mark, int *rc);
 
 #endif

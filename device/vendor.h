@@ -27,6 +27,8 @@
 #    define hipKernelNodeParams struct cudaKernelNodeParams
 #    define hipStream_t cudaStream_t
 #    define hipSuccess cudaSuccess
+#    define hipErrorAlreadyMapped cudaErrorAlreadyMapped
+#    define hipErrorStreamCaptureImplicit cudaErrorStreamCaptureImplicit
 #    define hipErrorNotReady cudaErrorNotReady
 #    define hipErrorPeerAccessUnsupported cudaErrorPeerAccessUnsupported
 #    define hipDeviceGetAttribute cudaDeviceGetAttribute
@@ -79,6 +81,14 @@
 #    define hipPeekAtLastError cudaPeekAtLastError
 #    define hipSetDevice cudaSetDevice
 #    define hipStreamAddCallback cudaStreamAddCallback
+#    define hipStreamBeginCapture cudaStreamBeginCapture
+#    define hipStreamCaptureMode enum cudaStreamCaptureMode
+#    define hipStreamCaptureModeGlobal cudaStreamCaptureModeGlobal
+#    define hipStreamCaptureModeThreadLocal cudaStreamCaptureModeThreadLocal
+#    define hipStreamCaptureStatus enum cudaStreamCaptureStatus
+#    define hipStreamDefault cudaStreamDefault
+#    define hipStreamEndCapture cudaStreamEndCapture
+#    define hipStreamIsCapturing cudaStreamIsCapturing
 #    define hipStreamCreateWithFlags cudaStreamCreateWithFlags
 #    define hipStreamDestroy cudaStreamDestroy
 #    define hipStreamNonBlocking cudaStreamNonBlocking

@@ -1,5 +1,6 @@
 #include "dispatch/channel.h"
 
+#include "base/fault_tolerance.h"
 #include "base/resume.h"
 
 /* If a request's GPU cannot be made current, its step is put off. After this many failures the step
@@ -98,5 +99,12 @@ bool mca_coll_gpu_channel_run(mca_coll_gpu_channel_t *channel, mca_coll_gpu_call
         channel->running = !step(channel, call, tag);
     }
     mca_coll_gpu_pop_context(guard);
+
+    /* A rank that has only heard of another node's failure reports its cause too, if it knows it.
+     */
+    if (OMPI_SUCCESS != call->outcome.rc
+        && OMPI_SUCCESS != mca_coll_gpu_comm_error(call->args.comm)) {
+        call->outcome.rc = mca_coll_gpu_comm_error(call->args.comm);
+    }
     return !channel->running;
 }

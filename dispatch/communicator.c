@@ -3,7 +3,12 @@
 #include <string.h>
 
 enum {
-    LONG_CALL = 256 * 1024
+    LONG_CALL = 256 * 1024,
+
+    /* Short calls with a root ask once they have moved this many bytes. Each counts as moving at
+     * least the second number, for its latency. */
+    ROOTED_BYTES_TO_ASK = 1024 * 1024,
+    LEAST_ROOTED_BYTES = 256,
 };
 
 /* The table is large, and is filled in when the module is enabled. */
@@ -12,35 +17,53 @@ static void construct(mca_coll_gpu_communicator_t *state)
     memset(&state->channel, 0, (char *) &state->below.table - (char *) &state->channel);
 }
 
-/* Not in the disable hook, which before release 6 runs once for each entry point, or never. */
+/* Not in the disable hook, which only release 6 calls exactly once. */
 static void destruct(mca_coll_gpu_communicator_t *state)
 {
     mca_coll_gpu_channel_close(&state->channel);
+    mca_coll_gpu_below_close(&state->below);
 }
 
 OBJ_CLASS_INSTANCE(mca_coll_gpu_communicator_t, mca_coll_base_module_t, construct, destruct);
 
 void mca_coll_gpu_communicator_open(mca_coll_gpu_communicator_t *state, ompi_communicator_t *comm)
 {
-    state->below.table = *comm->c_coll;
+    mca_coll_gpu_below_open(&state->below, comm);
     state->tag = ompi_coll_base_nbc_reserve_tags(comm, MCA_COLL_GPU_TAGS);
 }
 
-/* Asking makes all ranks wait for each other, which a short call with a root otherwise need not. */
-static bool counts(const mca_coll_gpu_args_t *args)
+/* Asking makes all ranks wait for each other, which a short call with a root otherwise need not.
+ * Such calls are therefore counted apart, and ask less often. */
+static bool is_short_and_rooted(const mca_coll_gpu_args_t *args)
 {
-    return 0 != args->bytes && (args->bytes >= LONG_CALL || !args->collective->has_root);
+    return args->collective->has_root && args->bytes < LONG_CALL;
 }
 
 /* The ranks ask often at first, then seldom enough to cost a host-only program next to nothing, and
  * whenever the call is long. */
 static bool asks(const mca_coll_gpu_communicator_t *state, const mca_coll_gpu_args_t *args)
 {
-    const unsigned number = state->cold_calls + 1;
+    const unsigned number = state->cold_calls + 1, rooted = state->rooted_calls + 1;
 
-    return counts(args)
-           && (0 == number % 64 || number <= 8 || 16 == number || 32 == number
-               || args->bytes >= LONG_CALL);
+    if (0 == args->bytes) {
+        return false;
+    }
+    if (is_short_and_rooted(args)) {
+        return mca_coll_gpu_params.eager || (rooted >= 8 && 0 == (rooted & (rooted - 1)))
+               || state->rooted_bytes >= ROOTED_BYTES_TO_ASK;
+    }
+    return 0 == number % 64 || number <= 8 || 16 == number || 32 == number
+           || args->bytes >= LONG_CALL;
+}
+
+static void count(mca_coll_gpu_communicator_t *state, const mca_coll_gpu_args_t *args)
+{
+    if (!is_short_and_rooted(args)) {
+        state->cold_calls += 0 != args->bytes;
+    } else if (0 != args->bytes) {
+        ++state->rooted_calls;
+        state->rooted_bytes += MAX(args->bytes, LEAST_ROOTED_BYTES);
+    }
 }
 
 bool mca_coll_gpu_takes_fast_path(mca_coll_gpu_communicator_t *state,
@@ -50,7 +73,7 @@ bool mca_coll_gpu_takes_fast_path(mca_coll_gpu_communicator_t *state,
         || !mca_coll_gpu_surely_on_host(args)) {
         return false;
     }
-    state->cold_calls += counts(args);
+    count(state, args);
     return true;
 }
 
@@ -59,7 +82,8 @@ bool mca_coll_gpu_count_cold_call(mca_coll_gpu_communicator_t *state,
 {
     const bool asking = asks(state, &call->args);
 
-    state->seen_device |= 0 != mca_coll_gpu_call_context(call) || mca_coll_gpu_params.eager;
-    state->cold_calls += counts(&call->args);
+    state->seen_device |= mca_coll_gpu_uses_device(call) || mca_coll_gpu_params.eager;
+    count(state, &call->args);
+    state->rooted_bytes = asking ? 0 : state->rooted_bytes;
     return asking;
 }

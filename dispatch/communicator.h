@@ -16,7 +16,8 @@
 typedef struct {
     mca_coll_base_module_t super;
     mca_coll_gpu_channel_t channel;
-    unsigned cold_calls; /* that have counted towards the next question */
+    unsigned cold_calls, rooted_calls; /* the latter are the short ones with a root */
+    unsigned rooted_bytes;             /* that those have moved since the ranks last asked */
     bool seen_device;
     int tag; /* of its nonblocking calls, which run one at a time */
     mca_coll_gpu_below_t below;

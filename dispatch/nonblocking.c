@@ -46,8 +46,14 @@ static mca_coll_gpu_route_t choose_route(mca_coll_gpu_communicator_t *state,
         mca_coll_gpu_count_cold_call(state, call) && mca_coll_gpu_below_can_defer(&state->below);
 
     call->outcome.reason = MCA_COLL_GPU_COLD;
+    if (asks && mca_coll_gpu_params.eager) {
+        /* Every rank knows the answer already, so none starts this call below. */
+        return (mca_coll_gpu_route_t){MCA_COLL_GPU_ROUTE_UNDECIDED, channel, .asks = true,
+                                      .seen_device = true, .asks_first = true};
+    }
     return (mca_coll_gpu_route_t){idle ? MCA_COLL_GPU_ROUTE_BELOW : MCA_COLL_GPU_ROUTE_UNDECIDED,
-                                  asks || !idle ? channel : NULL, asks, state->seen_device};
+                                  asks || !idle ? channel : NULL, .asks = asks,
+                                  .seen_device = state->seen_device};
 }
 
 int mca_coll_gpu_dispatch_request(mca_coll_base_module_t *module, const mca_coll_gpu_args_t *args,
@@ -70,12 +76,12 @@ int mca_coll_gpu_dispatch_request(mca_coll_base_module_t *module, const mca_coll
     call.outcome.reason = reason;
     if (MCA_COLL_GPU_NO_REASON == reason && persistent) {
         tag = ompi_coll_base_nbc_reserve_tags(args->comm, MCA_COLL_GPU_TAGS);
-        route.asks = true;
-        route.seen_device = 0 != mca_coll_gpu_call_context(&call);
+        route.asks = route.asks_first = true;
+        route.seen_device = mca_coll_gpu_uses_device(&call);
     } else if (MCA_COLL_GPU_NO_REASON == reason) {
         route = choose_route(state, &call);
     }
-    if (NULL == route.channel && !route.asks && 0 == mca_coll_gpu_call_context(&call)) {
+    if (NULL == route.channel && !route.asks && !mca_coll_gpu_uses_device(&call)) {
         return mca_coll_gpu_report_host_call(args,
                                              mca_coll_gpu_call_below(&state->below, args, request));
     }

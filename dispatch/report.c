@@ -10,6 +10,7 @@ static const char *const reasons[MCA_COLL_GPU_REASONS] = {
     [MCA_COLL_GPU_RELAYED] = "pairs without peer access go through pinned memory",
     [MCA_COLL_GPU_NO_ROUTE] = "no peer access and no pinned memory",
     [MCA_COLL_GPU_FAILED_TEST] = "an algorithm failed its first-use test",
+    [MCA_COLL_GPU_BUSY] = "the GPU was too busy to load or test our kernels",
     [MCA_COLL_GPU_OTHER_GPU] = "a buffer is not on its rank's usual GPU",
     [MCA_COLL_GPU_NO_POOL] = "a rank could not set up its GPU",
     [MCA_COLL_GPU_MIXED_MEMORY] = "some buffers are in host memory",

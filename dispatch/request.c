@@ -173,9 +173,6 @@ static void copy_in_now(mca_coll_gpu_request_t *request)
     mca_coll_gpu_call_t *call = &request->call;
 
     mca_coll_gpu_mark_earlier_work(call);
-    while (mca_coll_gpu_on_device(&call->buffers[MCA_COLL_GPU_INPUT])
-           && !mca_coll_gpu_earlier_work_done(call)) {
-    }
     while (!mca_coll_gpu_host_copy_in(&request->host_copy, call)) {
     }
 }
@@ -184,10 +181,13 @@ static int create_below(mca_coll_gpu_request_t *request, mca_coll_gpu_below_t *b
 {
     mca_coll_gpu_host_copy_t *host_copy = &request->host_copy;
 
-    mca_coll_gpu_host_copy_allocate(host_copy, &request->call);
     request->deferred =
         MCA_COLL_GPU_ROUTE_UNDECIDED == request->route.way
-        || (0 != mca_coll_gpu_call_context(&request->call) && mca_coll_gpu_below_can_defer(below));
+        || (mca_coll_gpu_uses_device(&request->call) && mca_coll_gpu_below_can_defer(below));
+    if (!request->deferred && mca_coll_gpu_has_bad_buffer(&request->call)) {
+        return mca_coll_gpu_report_bad_buffer(&request->call);
+    }
+    mca_coll_gpu_host_copy_allocate(host_copy, &request->call);
     if (!request->deferred) {
         copy_in_now(request);
     } else if (MCA_COLL_GPU_PERSISTENT != host_copy->args.form) {
@@ -278,8 +278,6 @@ static int status_below(const mca_coll_gpu_request_t *request)
                                                          : request->below->req_status.MPI_ERROR;
 }
 
-/* A persistent request goes by the answer to its own question. A nonblocking one cannot, since
- * other ranks may have started it below already. */
 static bool step(mca_coll_gpu_active_t *active)
 {
     mca_coll_gpu_request_t *request = request_of(active);
@@ -289,10 +287,12 @@ static bool step(mca_coll_gpu_active_t *active)
 
     RESUMABLE (request->at) {
         AWAIT(NULL == channel || request->turn == channel->served);
-        AWAIT(!persistent || ask(request));
+        AWAIT(!request->route.asks_first || ask(request));
         AWAIT(mca_coll_gpu_earlier_work_done(call));
         choose(request);
-        if (!request->by_channel && request->deferred) {
+        if (!request->by_channel && mca_coll_gpu_has_bad_buffer(call)) {
+            call->outcome.rc = mca_coll_gpu_report_bad_buffer(call);
+        } else if (!request->by_channel && request->deferred) {
             AWAIT(mca_coll_gpu_host_copy_in(&request->host_copy, call));
             call->outcome.rc = mca_coll_gpu_below_start(&request->below, !persistent);
         }

@@ -21,6 +21,10 @@ typedef struct {
     mca_coll_gpu_channel_t *channel; /* in which it takes a turn; if NULL and it asks, its own */
     bool asks;                       /* in its turn, whether any rank has `seen_device` */
     bool seen_device;
+
+    /* It goes by the answer itself. Otherwise other ranks may have started it below already, and
+     * only later calls gain from the answer. */
+    bool asks_first;
 } mca_coll_gpu_route_t;
 
 /* Creates a request, and starts it unless it is persistent. Returns an MPI error. */

@@ -3,28 +3,76 @@
 #include "base/resume.h"
 #include "fallback/host_copy.h"
 
+/* Before release 6, an entry of a table holds a reference to its module. A component that replaces
+ * itself releases that, so the saved entries that it can see must hold one too. */
+static void count_references(const mca_coll_gpu_below_t *below, bool retain)
+{
+    for (int i = 0; !MCA_COLL_GPU_MODULES_FILL_TABLE && i < mca_coll_gpu_collective_count; ++i) {
+        const mca_coll_gpu_entry_point_t *entry =
+            &mca_coll_gpu_collectives[i]->entry_points[MCA_COLL_GPU_BLOCKING];
+        mca_coll_base_module_t *module = mca_coll_gpu_handler(&below->table, entry).module;
+
+        if (NULL != module && retain) {
+            OBJ_RETAIN(module);
+        } else if (NULL != module) {
+            OBJ_RELEASE(module);
+        }
+    }
+}
+
+void mca_coll_gpu_below_open(mca_coll_gpu_below_t *below, ompi_communicator_t *comm)
+{
+    below->table = *comm->c_coll;
+    below->opened = true;
+    count_references(below, true);
+}
+
+void mca_coll_gpu_below_close(mca_coll_gpu_below_t *below)
+{
+    if (below->opened) {
+        count_references(below, false);
+    }
+}
+
+/*
+ * A component that cannot serve a communicator, as coll/han may find, replaces its own entry in the
+ * table and calls whatever is there then. If it found ours, it would replace nothing, and we would
+ * call it again without end. So the table holds its entry during the call, and we keep what it has
+ * left there. No other thread can be in a blocking collective of this communicator.
+ */
+static int call_blocking(mca_coll_gpu_below_t *below, const mca_coll_gpu_args_t *args)
+{
+    const mca_coll_gpu_entry_point_t *entry =
+        &args->collective->entry_points[MCA_COLL_GPU_BLOCKING];
+    mca_coll_base_comm_coll_t *table = args->comm->c_coll;
+    const mca_coll_gpu_handler_t above = mca_coll_gpu_handler(table, entry);
+    const bool was_busy = below->busy;
+
+    mca_coll_gpu_set_handler(table, entry, mca_coll_gpu_handler(&below->table, entry));
+    below->busy = true;
+    const int rc = args->collective->call_below(&below->table, args, NULL);
+    below->busy = was_busy;
+    mca_coll_gpu_set_handler(&below->table, entry, mca_coll_gpu_handler(table, entry));
+    mca_coll_gpu_set_handler(table, entry, above);
+    return rc;
+}
+
 int mca_coll_gpu_call_below(mca_coll_gpu_below_t *below, const mca_coll_gpu_args_t *args,
                             ompi_request_t **request)
 {
-    /* Only blocking collectives set the flag, since other threads may start the rest at any time.
-     */
-    const bool sets_busy =
-        MCA_COLL_GPU_BLOCKING == args->form && !args->collective->is_local && !below->busy;
-
-    if (sets_busy) {
-        below->busy = true;
-    }
-    const int rc = args->collective->call_below(&below->table, args, request);
-    if (sets_busy) {
-        below->busy = false;
-    }
-    return rc;
+    return MCA_COLL_GPU_BLOCKING == args->form && !args->collective->is_local
+               ? call_blocking(below, args)
+               : args->collective->call_below(&below->table, args, request);
 }
 
 void mca_coll_gpu_below_serve(mca_coll_gpu_below_t *below, mca_coll_gpu_call_t *call)
 {
     mca_coll_gpu_host_copy_t copy;
 
+    if (mca_coll_gpu_has_bad_buffer(call)) {
+        call->outcome.rc = mca_coll_gpu_report_bad_buffer(call);
+        return;
+    }
     if (0 == mca_coll_gpu_call_context(call)) {
         call->outcome.rc = mca_coll_gpu_call_below(below, &call->args, NULL);
         return;

@@ -8,9 +8,14 @@
 #include "call/call.h"
 
 typedef struct {
+    bool opened;
     bool busy; /* one of them is in a blocking call, so a call that reaches us now comes from it */
-    mca_coll_base_comm_coll_t table; /* as it was before us; the communicator keeps its modules */
+    mca_coll_base_comm_coll_t table; /* as it would be without us */
 } mca_coll_gpu_below_t;
+
+/* Saves the communicator's entry points, before ours are installed. */
+void mca_coll_gpu_below_open(mca_coll_gpu_below_t *below, ompi_communicator_t *comm);
+void mca_coll_gpu_below_close(mca_coll_gpu_below_t *below);
 
 /* Passes on a call with host buffers. A blocking call has no request. */
 int mca_coll_gpu_call_below(mca_coll_gpu_below_t *below, const mca_coll_gpu_args_t *args,

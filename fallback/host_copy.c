@@ -43,7 +43,7 @@ static ptrdiff_t allocate_side(mca_coll_gpu_host_copy_t *copy, const mca_coll_gp
 {
     const mca_coll_gpu_buffer_t *buffer = &call->buffers[side];
 
-    if (!mca_coll_gpu_on_device(buffer)) {
+    if (!mca_coll_gpu_on_device(buffer) || mca_coll_gpu_has_bad_buffer(call)) {
         return 0;
     }
     /* Elements stay aligned as they were, and an operation may touch the last one's padding. */
@@ -100,7 +100,7 @@ static void move_piece(mca_coll_gpu_host_copy_t *copy, mca_coll_gpu_cursor_t *cu
 }
 
 /* Copies the data between a device buffer and its host copy, either way. */
-static bool copy_side(mca_coll_gpu_host_copy_t *copy, const mca_coll_gpu_call_t *call,
+static bool copy_side(mca_coll_gpu_host_copy_t *copy, mca_coll_gpu_call_t *call,
                       const mca_coll_gpu_buffer_t *to, const mca_coll_gpu_buffer_t *from)
 {
     const mca_coll_gpu_buffer_t *original = mca_coll_gpu_on_device(to) ? to : from;
@@ -109,11 +109,11 @@ static bool copy_side(mca_coll_gpu_host_copy_t *copy, const mca_coll_gpu_call_t 
         return true;
     }
     RESUMABLE (copy->at) {
-        copy->stream = mca_coll_gpu_stream_for(call, original);
+        copy->stream = mca_coll_gpu_side_stream(original->memory.context);
         if (NULL == (copy->piece = malloc(MIN(from->bytes, PIECE)))) {
             copy->rc = mca_coll_gpu_fail("out of host memory");
         }
-        AWAIT(mca_coll_gpu_is_idle(copy->stream, &copy->rc));
+        AWAIT(mca_coll_gpu_await_earlier_work(call, &copy->rc));
         mca_coll_gpu_cursor_open(&copy->reader, from);
         mca_coll_gpu_cursor_open(&copy->writer, to);
         for (copy->done = 0; copy->done < from->bytes && OMPI_SUCCESS == copy->rc;
@@ -130,12 +130,12 @@ static bool copy_side(mca_coll_gpu_host_copy_t *copy, const mca_coll_gpu_call_t 
     return DONE;
 }
 
-static bool copy_side_in(mca_coll_gpu_host_copy_t *copy, const mca_coll_gpu_call_t *call, int side)
+static bool copy_side_in(mca_coll_gpu_host_copy_t *copy, mca_coll_gpu_call_t *call, int side)
 {
     return copy_side(copy, call, &copy->buffers[side], &call->buffers[side]);
 }
 
-bool mca_coll_gpu_host_copy_in(mca_coll_gpu_host_copy_t *copy, const mca_coll_gpu_call_t *call)
+bool mca_coll_gpu_host_copy_in(mca_coll_gpu_host_copy_t *copy, mca_coll_gpu_call_t *call)
 {
     RESUMABLE (copy->side_at) {
         copy->rc = OMPI_SUCCESS;

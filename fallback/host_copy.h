@@ -27,7 +27,7 @@ typedef struct {
  */
 void mca_coll_gpu_host_copy_allocate(mca_coll_gpu_host_copy_t *copy,
                                      const mca_coll_gpu_call_t *call);
-bool mca_coll_gpu_host_copy_in(mca_coll_gpu_host_copy_t *copy, const mca_coll_gpu_call_t *call);
+bool mca_coll_gpu_host_copy_in(mca_coll_gpu_host_copy_t *copy, mca_coll_gpu_call_t *call);
 
 /* Resumable: copies the result to the call's output. A failure sets its outcome. */
 bool mca_coll_gpu_host_copy_out(mca_coll_gpu_host_copy_t *copy, mca_coll_gpu_call_t *call);

@@ -75,7 +75,7 @@ static void begin(mca_coll_gpu_internode_t *internode)
     mca_coll_gpu_cursor_open(&internode->input, input);
     internode->copying = internode->unpacks || !input->dense;
     if (internode->copying) {
-        mca_coll_gpu_streams_for(internode->call, internode->call->buffers, internode->streams);
+        mca_coll_gpu_streams_for(internode->call->buffers, internode->streams);
     }
     internode->chunks =
         internode->is_short

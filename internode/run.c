@@ -1,6 +1,7 @@
 #include "internode/run.h"
 
 #include "base/resume.h"
+#include "call/ordering.h"
 
 #include <stdlib.h>
 
@@ -87,7 +88,8 @@ static bool has_failed(const mca_coll_gpu_internode_t *internode)
 
 static bool copies_done(mca_coll_gpu_internode_t *internode)
 {
-    if (internode->copying && mca_coll_gpu_both_idle(internode->streams, &internode->rc)) {
+    if (internode->copying && mca_coll_gpu_await_earlier_work(internode->call, &internode->rc)
+        && mca_coll_gpu_both_idle(internode->streams, &internode->rc)) {
         internode->copying = false;
         mca_coll_gpu_node_save_cause(&internode->intranode->setup.node, internode->rc);
     }

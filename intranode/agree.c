@@ -2,6 +2,7 @@
 
 #include "base/profile.h"
 #include "base/resume.h"
+#include "call/ordering.h"
 #include "intranode/inline_data.h"
 #include "node/exports.h"
 
@@ -74,7 +75,7 @@ static void read_posts(const mca_coll_gpu_board_t *board, const mca_coll_gpu_sta
         }
         agreement->reason_ranks |= each->reason == agreement->reason ? bit(rank) : 0;
         agreement->exported_ranks |= each->exported ? bit(rank) : 0;
-        agreement->shifting_ranks |= each->shifts ? bit(rank) : 0;
+        agreement->scratch_ranks |= each->needs_scratch ? bit(rank) : 0;
         agreement->suits_host &= each->suits_host;
         agreement->all_exclusive &= each->exclusive;
         agreement->any_exclusive |= each->exclusive;
@@ -137,16 +138,19 @@ static bool update_teams(mca_coll_gpu_setup_t *setup)
 static void choose_ordering(const mca_coll_gpu_setup_t *setup, const mca_coll_gpu_stage_t *stage,
                             mca_coll_gpu_agreement_t *agreement)
 {
-    agreement->entry_barrier = mca_coll_gpu_blocks(stage->call) && 0 == setup->by_gpu.followers;
+    const bool by_stream = MCA_COLL_GPU_WAIT_FOR_DEFAULT_STREAM == mca_coll_gpu_params.wait_for;
+
+    agreement->entry_barrier =
+        by_stream && mca_coll_gpu_blocks(stage->call) && 0 == setup->by_gpu.followers;
     agreement->earlier_work_done =
-        !stage->post.exclusive || (stage->post.exported && !agreement->entry_barrier);
+        !by_stream || !stage->post.exclusive || (stage->post.exported && !agreement->entry_barrier);
 }
 
 /* The ranks meet again where the first meeting changes what they must export or wait for. */
 bool mca_coll_gpu_agree(mca_coll_gpu_agree_state_t *state, mca_coll_gpu_setup_t *setup,
                         mca_coll_gpu_stage_t *stage, mca_coll_gpu_agreement_t *agreement)
 {
-    const mca_coll_gpu_call_t *call = stage->call;
+    mca_coll_gpu_call_t *call = stage->call;
 
     RESUMABLE (state->at) {
         for (;;) {
@@ -154,20 +158,20 @@ bool mca_coll_gpu_agree(mca_coll_gpu_agree_state_t *state, mca_coll_gpu_setup_t 
             export_buffers(setup, stage);
             choose_ordering(setup, stage, agreement);
 
-            /* A call that is not exclusive has waited before it came here. */
             state->rc = OMPI_SUCCESS;
-            if (call->exclusive && agreement->earlier_work_done) {
-                AWAIT(mca_coll_gpu_is_idle(
-                    mca_coll_gpu_default_stream(mca_coll_gpu_call_context(call)), &state->rc));
-            }
+            AWAIT(!agreement->earlier_work_done
+                  || mca_coll_gpu_await_earlier_work(call, &state->rc));
             if (OMPI_SUCCESS != mca_coll_gpu_node_save_cause(&setup->node, state->rc)) {
-                stage->post.reason = MCA_COLL_GPU_FAULT;
+                stage->post.reason = MAX(stage->post.reason, MCA_COLL_GPU_FAULT);
             }
             post(&setup->node.board, stage);
             mca_coll_gpu_profile_mark(MCA_COLL_GPU_DESCRIBING);
             state->notice = (mca_coll_gpu_wait_notice_t){0};
             AWAIT(all_have_posted(state, &setup->node, &call->args));
             mca_coll_gpu_profile_mark(MCA_COLL_GPU_MEETING);
+            if (OMPI_SUCCESS != setup->node.board.error) {
+                break;
+            }
             read_posts(&setup->node.board, stage, agreement);
             if (!loses_exclusiveness(stage, agreement)
                 && !(mca_coll_gpu_wants_kernels(stage, agreement->reason) && update_teams(setup))) {

@@ -13,7 +13,7 @@ typedef struct {
     mca_coll_gpu_reason_t reason; /* why kernels cannot serve the stage */
     uint64_t reason_ranks;        /* that posted this reason */
     int mismatched_rank;          /* the first whose call differs from that of rank 0; or 0 */
-    uint64_t exported_ranks, shifting_ranks;
+    uint64_t exported_ranks, scratch_ranks;
     bool suits_host; /* on all ranks */
     bool all_exclusive, any_exclusive;
     bool entry_barrier; /* kernels in peers' buffers begin by waiting for each other */
@@ -29,7 +29,8 @@ typedef struct {
 } mca_coll_gpu_agree_state_t;
 
 /* Resumable, while the pool is held. It may export the stage's buffers, as the stage's post then
- * says, and the caller must unpin them in the end. */
+ * says, and the caller must unpin them in the end. If the board has an error afterwards, there is
+ * no agreement. */
 bool mca_coll_gpu_agree(mca_coll_gpu_agree_state_t *state, mca_coll_gpu_setup_t *setup,
                         mca_coll_gpu_stage_t *stage, mca_coll_gpu_agreement_t *agreement);
 

@@ -25,7 +25,7 @@ static bool must_abort(mca_coll_gpu_completion_t *completion, mca_coll_gpu_enque
     if (mca_coll_gpu_board_early_failure(&enqueued->plan->node->board)) {
         completion->aborted = true;
     } else if (0 != completion->deadline && microseconds() > completion->deadline) {
-        completion->aborted = true;
+        completion->aborted = completion->timed_out = true;
         fail(enqueued, "a peer's data did not arrive");
     }
     return completion->aborted;

@@ -12,7 +12,8 @@
 
 /* Zero it before each run, apart from the deadline. */
 typedef struct {
-    double deadline;       /* in microseconds, after which the kernel is aborted; 0 for none */
+    double deadline; /* in microseconds, after which the kernel is aborted; 0 for none */
+    bool timed_out;
     uint64_t failed_ranks; /* the result; each has its cause saved in its node */
 
     int at, kernel_at;

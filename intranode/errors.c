@@ -51,6 +51,10 @@ int mca_coll_gpu_report_disagreement(const mca_coll_gpu_agreement_t *agreement,
     if (MCA_COLL_GPU_FAULT == agreement->reason) {
         return mca_coll_gpu_report_failure(node, agreement->reason_ranks, call);
     }
+    if (MCA_COLL_GPU_BAD_BUFFER == agreement->reason) {
+        return lowest(agreement->reason_ranks) == local_rank ? mca_coll_gpu_report_bad_buffer(call)
+                                                             : MPI_ERR_BUFFER;
+    }
     if (0 != agreement->mismatched_rank && 0 == local_rank) {
         report_mismatch(node, agreement->mismatched_rank, call);
     } else if (0 == agreement->mismatched_rank && lowest(agreement->reason_ranks) == local_rank) {

@@ -2,40 +2,66 @@
 
 #include "base/resume.h"
 #include "node/pool.h"
+#include "node/team.h"
 
-/* Through the staging slots, since the two places may overlap. */
-static int shift_down(mca_coll_gpu_stream_t stream, const mca_coll_gpu_stage_t *stage, int rank)
+/* Within the part. */
+static mca_coll_gpu_range_t piece_of(mca_coll_gpu_range_t part, size_t round)
 {
-    const mca_coll_gpu_range_t part = stage->task.output_ranges[rank];
-    char *first = stage->buffers[MCA_COLL_GPU_OUTPUT].first;
-    char *slots = mca_coll_gpu_pool.staging.base + offsetof(mca_coll_gpu_staging_t, slots);
-    int rc = OMPI_SUCCESS;
-
-    if (part.at >= part.bytes) {
-        return mca_coll_gpu_copy(stream, first, first + part.at, part.bytes);
-    }
-    for (size_t at = 0; at < part.bytes && OMPI_SUCCESS == rc; at += MCA_COLL_GPU_SLOT_BYTES) {
-        const size_t bytes = MIN(part.bytes - at, MCA_COLL_GPU_SLOT_BYTES);
-
-        if (OMPI_SUCCESS == (rc = mca_coll_gpu_copy(stream, slots, first + part.at + at, bytes))) {
-            rc = mca_coll_gpu_copy(stream, first + at, slots, bytes);
-        }
-    }
-    return rc;
+    return overlap_of(
+        (mca_coll_gpu_range_t){0, part.bytes},
+        (mca_coll_gpu_range_t){round * MCA_COLL_GPU_ROUND_BYTES, MCA_COLL_GPU_ROUND_BYTES});
 }
 
-bool mca_coll_gpu_shift(mca_coll_gpu_shift_t *shift, mca_coll_gpu_node_t *node,
-                        const mca_coll_gpu_stage_t *stage, mca_coll_gpu_stream_t stream)
+/* A part lies there as it does in an aligned input, so that kernels can move whole packs. */
+static char *scratch_of(const mca_coll_gpu_node_t *node, int rank, mca_coll_gpu_range_t part)
 {
-    RESUMABLE (shift->at) {
-        shift->rc = OMPI_SUCCESS;
-        if (stage->post.shifts) {
-            shift->rc = shift_down(stream, stage, node->board.rank);
-            AWAIT(mca_coll_gpu_is_idle(stream, &shift->rc));
-            mca_coll_gpu_node_save_cause(node, shift->rc);
+    return mca_coll_gpu_address(mca_coll_gpu_staging_of(node, rank),
+                                (ptrdiff_t) (offsetof(mca_coll_gpu_staging_t, slots)
+                                             + MCA_COLL_GPU_SCRATCH_AT
+                                             + part.at % MCA_COLL_GPU_PACK));
+}
+
+size_t mca_coll_gpu_rounds(const mca_coll_gpu_task_t *task, int ranks, uint64_t in_place)
+{
+    size_t longest = 1;
+
+    for (int rank = 0; 0 != in_place && rank < ranks; ++rank) {
+        longest = MAX(longest, task->output_ranges[rank].bytes);
+    }
+    return divide_up(longest, MCA_COLL_GPU_ROUND_BYTES);
+}
+
+void mca_coll_gpu_narrow_to_round(mca_coll_gpu_task_t *task, const mca_coll_gpu_node_t *node,
+                                  uint64_t in_place, size_t round)
+{
+    for (int rank = 0; rank < node->board.size; ++rank) {
+        const mca_coll_gpu_range_t part = task->output_ranges[rank], piece = piece_of(part, round);
+
+        task->output_ranges[rank] = (mca_coll_gpu_range_t){part.at + piece.at, piece.bytes};
+        task->output[rank] = has(in_place, rank)
+                                 ? scratch_of(node, rank, part)
+                                 : mca_coll_gpu_address(task->output[rank], (ptrdiff_t) piece.at);
+    }
+    task->uses_scratch = true;
+}
+
+bool mca_coll_gpu_copy_back(mca_coll_gpu_copy_back_t *state, mca_coll_gpu_node_t *node,
+                            const mca_coll_gpu_stage_t *stage)
+{
+    const mca_coll_gpu_range_t part = stage->task.output_ranges[node->board.rank];
+    const mca_coll_gpu_range_t piece = piece_of(part, stage->round);
+
+    RESUMABLE (state->at) {
+        state->rc = OMPI_SUCCESS;
+        if (stage->post.needs_scratch && 0 != piece.bytes) {
+            state->rc = mca_coll_gpu_copy(mca_coll_gpu_pool_stream(),
+                                          stage->buffers[MCA_COLL_GPU_OUTPUT].first + piece.at,
+                                          scratch_of(node, node->board.rank, part), piece.bytes);
+            AWAIT(mca_coll_gpu_is_idle(mca_coll_gpu_pool_stream(), &state->rc));
+            mca_coll_gpu_node_save_cause(node, state->rc);
         }
-        AWAIT(mca_coll_gpu_vote_on(&node->board, shift->rc));
-        shift->failed_ranks = node->board.tally;
+        AWAIT(mca_coll_gpu_vote_on(&node->board, state->rc));
+        state->failed_ranks = node->board.tally;
     }
     return DONE;
 }

@@ -2,6 +2,7 @@
 
 #include "algorithms/float16.h"
 #include "base/resume.h"
+#include "intranode/in_place.h"
 #include "intranode/select.h"
 #include "node/show.h"
 
@@ -14,9 +15,12 @@ static mca_coll_gpu_team_t *choose_team(mca_coll_gpu_setup_t *setup,
 {
     mca_coll_gpu_team_t *team = &setup->by_gpu;
 
+    /* Even if it cannot serve, its links decide the order of addition. */
+    if (0 != team->followers && !team->connected) {
+        return team;
+    }
     return 0 != team->followers && 0 == (team->followers & ~agreement->exported_ranks)
-                   && !setup->mappings.refused[MCA_COLL_GPU_MAP_FOLLOWERS]
-                   && (team->usable || !team->connected)
+                   && !setup->mappings.refused[MCA_COLL_GPU_MAP_FOLLOWERS] && team->usable
                ? team
                : &setup->by_rank;
 }
@@ -50,11 +54,11 @@ static void choose_variant(mca_coll_gpu_planner_t *planner, const mca_coll_gpu_s
                                                  .entry_barrier = agreement->entry_barrier};
     *facts = (mca_coll_gpu_facts_t){
         .topology = &team->topology,
+        .by_gpu = team->time_sliced ? &setup->by_gpu.topology : NULL,
         .pattern = task->pattern,
         .ranks = team->ranks,
         .bytes = task->bytes,
         .half_precision = mca_coll_gpu_is_16_bit_float(task->reduction),
-        .time_sliced = team->time_sliced,
         .waits = planner->mode.waits,
         .mapped = 1 == team->members
                   || (first_bits(team->ranks) == agreement->exported_ranks
@@ -76,7 +80,7 @@ static void choose_variant(mca_coll_gpu_planner_t *planner, const mca_coll_gpu_s
 }
 
 static void find_addresses(const mca_coll_gpu_planner_t *planner, const mca_coll_gpu_node_t *node,
-                           mca_coll_gpu_stage_t *stage, const mca_coll_gpu_agreement_t *agreement)
+                           mca_coll_gpu_stage_t *stage)
 {
     const mca_coll_gpu_board_t *board = &node->board;
     mca_coll_gpu_task_t *task = &stage->task;
@@ -92,10 +96,6 @@ static void find_addresses(const mca_coll_gpu_planner_t *planner, const mca_coll
         task->output[rank] =
             mca_coll_gpu_peer_address(node->peers[rank], &exports[MCA_COLL_GPU_OUTPUT]);
         task->share_offsets[rank] = mca_coll_gpu_share_offsets_of(board, rank);
-    }
-    MCA_COLL_GPU_FOREACH_BIT (rank, agreement->shifting_ranks) {
-        task->output[rank] =
-            mca_coll_gpu_address(task->input[rank], (ptrdiff_t) task->output_ranges[rank].at);
     }
 }
 
@@ -150,18 +150,42 @@ static void write_plan(mca_coll_gpu_planner_t *planner, mca_coll_gpu_setup_t *se
 {
     if (planner->variant < 0) {
         plan->variant = NULL;
-        planner->reason =
-            setup->self_test_failed ? MCA_COLL_GPU_FAILED_TEST : MCA_COLL_GPU_NO_ROUTE;
         return;
     }
     planner->reason =
         planner->team->topology.all_linked ? MCA_COLL_GPU_NO_REASON : MCA_COLL_GPU_RELAYED;
-    find_addresses(planner, &setup->node, stage, agreement);
-    mca_coll_gpu_plan_write(plan, mca_coll_gpu_variants[planner->variant], &stage->task,
-                            planner->team, &setup->node, planner->mode);
+    find_addresses(planner, &setup->node, stage);
+
+    const mca_coll_gpu_task_t *task = &stage->task;
+    mca_coll_gpu_task_t narrowed;
+
+    if (0 != agreement->scratch_ranks) {
+        narrowed = *task;
+        mca_coll_gpu_narrow_to_round(&narrowed, &setup->node, agreement->scratch_ranks,
+                                     stage->round);
+        task = &narrowed;
+    }
+    mca_coll_gpu_plan_write(plan, mca_coll_gpu_variants[planner->variant], task, planner->team,
+                            &setup->node, planner->mode);
     if (mca_coll_gpu_params.verbose > 0) {
         trace(planner, &stage->call->args);
     }
+}
+
+/* A test that was late is run again at once the first time, and then ever less often. The calls in
+ * between go through the host. */
+static void note_verdict(mca_coll_gpu_planner_t *planner, mca_coll_gpu_setup_t *setup)
+{
+    mca_coll_gpu_backoff_t *backoff = &setup->after_late_test;
+
+    if (MCA_COLL_GPU_TEST_LATE == planner->self_test.verdict) {
+        mca_coll_gpu_backoff_reset(backoff, false);
+        backoff->calls = 1 == backoff->failures ? 0 : backoff->calls;
+        return;
+    }
+    *backoff = (mca_coll_gpu_backoff_t){0};
+    planner->team->tested[planner->mode.waits] |= bit(planner->variant);
+    setup->self_test_failed = MCA_COLL_GPU_TEST_FAILED == planner->self_test.verdict;
 }
 
 bool mca_coll_gpu_plan(mca_coll_gpu_planner_t *planner, mca_coll_gpu_setup_t *setup,
@@ -172,11 +196,14 @@ bool mca_coll_gpu_plan(mca_coll_gpu_planner_t *planner, mca_coll_gpu_setup_t *se
 
     RESUMABLE (planner->at) {
         if (MCA_COLL_GPU_PERSISTENT == stage->call->args.form && stage->is_whole
-            && posts_repeat(planner, &node->board) && NULL != plan->variant
+            && 1 == stage->rounds && posts_repeat(planner, &node->board) && NULL != plan->variant
             && OMPI_SUCCESS == plan->rc) {
             return DONE;
         }
-        for (;;) {
+        mca_coll_gpu_mappings_count_call(&setup->mappings);
+
+        /* A later round keeps the choice of the first. */
+        while (0 == stage->round) {
             planner->team = choose_team(setup, agreement);
             if (!planner->team->connected) {
                 AWAIT(mca_coll_gpu_team_connect(planner->team, node));
@@ -187,13 +214,20 @@ bool mca_coll_gpu_plan(mca_coll_gpu_planner_t *planner, mca_coll_gpu_setup_t *se
             }
             choose_variant(planner, setup, stage, agreement);
             if (planner->variant < 0) {
+                planner->reason =
+                    setup->self_test_failed ? MCA_COLL_GPU_FAILED_TEST : MCA_COLL_GPU_NO_ROUTE;
                 break;
             }
             if (!has(planner->team->tested[planner->mode.waits], planner->variant)) {
+                if (setup->after_late_test.calls > 0) {
+                    --setup->after_late_test.calls;
+                    planner->variant = -1;
+                    planner->reason = MCA_COLL_GPU_BUSY;
+                    break;
+                }
                 AWAIT(mca_coll_gpu_self_test(&planner->self_test, node, planner->team,
                                              planner->variant, planner->mode));
-                planner->team->tested[planner->mode.waits] |= bit(planner->variant);
-                setup->self_test_failed = !planner->self_test.passed;
+                note_verdict(planner, setup);
                 continue;
             }
             AWAIT(

@@ -46,7 +46,9 @@ static bool hold_pool(mca_coll_gpu_stage_t *stage)
     } else if (0 == context) {
         reason = MCA_COLL_GPU_MIXED_MEMORY;
     } else {
-        reason = 0 == mca_coll_gpu_pool.context ? MCA_COLL_GPU_NO_POOL : MCA_COLL_GPU_OTHER_GPU;
+        reason = 0 != mca_coll_gpu_pool.context ? MCA_COLL_GPU_OTHER_GPU
+                 : mca_coll_gpu_pool.put_off    ? MCA_COLL_GPU_BUSY
+                                                : MCA_COLL_GPU_NO_POOL;
     }
     for (int side = 0; side < MCA_COLL_GPU_SIDES; ++side) {
         const mca_coll_gpu_buffer_t *buffer = &stage->buffers[side];
@@ -62,8 +64,9 @@ static bool hold_pool(mca_coll_gpu_stage_t *stage)
 
 static mca_coll_gpu_stream_t stream_for_kernel(const mca_coll_gpu_agreement_t *agreement)
 {
-    return agreement->earlier_work_done ? mca_coll_gpu_pool_stream()
-                                        : mca_coll_gpu_default_stream(mca_coll_gpu_pool.context);
+    return agreement->earlier_work_done
+               ? mca_coll_gpu_pool_stream()
+               : mca_coll_gpu_stream_behind_program(mca_coll_gpu_pool.context);
 }
 
 static void prepare_host_algorithm(mca_coll_gpu_host_t *host, mca_coll_gpu_node_t *node,
@@ -74,40 +77,61 @@ static void prepare_host_algorithm(mca_coll_gpu_host_t *host, mca_coll_gpu_node_
     host->buffers = stage->buffers;
     host->type = stage->call->args.receive.type;
     host->op = stage->call->args.op;
-    mca_coll_gpu_streams_for(stage->call, stage->buffers, host->streams);
+    host->rc = OMPI_SUCCESS;
+    mca_coll_gpu_streams_for(stage->buffers, host->streams);
+}
+
+/* Plans, enqueues and completes. If no kernel can serve, the outcome's algorithm stays BELOW. */
+static bool run_kernels(mca_coll_gpu_intranode_t *run)
+{
+    const mca_coll_gpu_agreement_t *agreement = &run->agreement;
+    mca_coll_gpu_stage_t *stage = &run->stage;
+    mca_coll_gpu_node_t *node = &run->setup.node;
+    mca_coll_gpu_outcome_t *outcome = &run->outcome;
+
+    RESUMABLE (run->kernels_at) {
+        stage->rounds =
+            mca_coll_gpu_rounds(&stage->task, node->board.size, agreement->scratch_ranks);
+        for (stage->round = 0; stage->round < stage->rounds && OMPI_SUCCESS == outcome->rc;
+             ++stage->round) {
+            AWAIT(mca_coll_gpu_plan(&run->planner, &run->setup, stage, agreement, &run->plan));
+            outcome->reason = run->planner.reason;
+            if (NULL == run->plan.variant) {
+                break;
+            }
+            outcome->algorithm = run->plan.variant->algorithm;
+            mca_coll_gpu_enqueue(&run->plan, stream_for_kernel(agreement), &run->enqueued);
+            run->completion = (mca_coll_gpu_completion_t){0};
+            AWAIT(mca_coll_gpu_complete(&run->completion, &run->enqueued));
+            outcome->rc =
+                mca_coll_gpu_report_failure(node, run->completion.failed_ranks, stage->call);
+            if (OMPI_SUCCESS == outcome->rc && 0 != agreement->scratch_ranks) {
+                AWAIT(mca_coll_gpu_copy_back(&run->copy_back, node, stage));
+                outcome->rc =
+                    mca_coll_gpu_report_failure(node, run->copy_back.failed_ranks, stage->call);
+            }
+        }
+    }
+    return DONE;
 }
 
 /* All that follows the agreement, and needs the pool. */
 static bool run_claimed(mca_coll_gpu_intranode_t *run)
 {
     const mca_coll_gpu_agreement_t *agreement = &run->agreement;
-    const bool wants_kernels = mca_coll_gpu_wants_kernels(&run->stage, agreement->reason);
     const mca_coll_gpu_call_t *call = run->stage.call;
     mca_coll_gpu_node_t *node = &run->setup.node;
     mca_coll_gpu_outcome_t *outcome = &run->outcome;
 
     RESUMABLE (run->claimed_at) {
-        if (wants_kernels) {
-            AWAIT(
-                mca_coll_gpu_plan(&run->planner, &run->setup, &run->stage, agreement, &run->plan));
-            outcome->reason = run->planner.reason;
-        }
-        if (wants_kernels && NULL != run->plan.variant) {
-            outcome->algorithm = run->plan.variant->algorithm;
-            mca_coll_gpu_enqueue(&run->plan, stream_for_kernel(agreement), &run->enqueued);
-            run->completion = (mca_coll_gpu_completion_t){0};
-            AWAIT(mca_coll_gpu_complete(&run->completion, &run->enqueued));
-            outcome->rc = mca_coll_gpu_report_failure(node, run->completion.failed_ranks, call);
-            if (OMPI_SUCCESS == outcome->rc && 0 != agreement->shifting_ranks) {
-                AWAIT(mca_coll_gpu_shift(&run->shift, node, &run->stage, run->enqueued.stream));
-                outcome->rc = mca_coll_gpu_report_failure(node, run->shift.failed_ranks, call);
-            }
-        } else if (agreement->suits_host) {
+        AWAIT(!mca_coll_gpu_wants_kernels(&run->stage, agreement->reason) || run_kernels(run));
+        if (MCA_COLL_GPU_BELOW == outcome->algorithm && agreement->suits_host) {
             outcome->algorithm = MCA_COLL_GPU_HOST;
             prepare_host_algorithm(&run->host, node, &run->stage);
+            AWAIT(mca_coll_gpu_await_earlier_work(run->stage.call, &run->host.rc));
             AWAIT(mca_coll_gpu_host_run(&run->host));
             outcome->rc = mca_coll_gpu_report_failure(node, run->host.failed, call);
-        } else {
+        } else if (MCA_COLL_GPU_BELOW == outcome->algorithm) {
             outcome->reason = MCA_COLL_GPU_UNSLICEABLE_TYPE;
         }
         AWAIT(!run->on_pool || mca_coll_gpu_mappings_close_unused(&run->setup.mappings, node));
@@ -115,17 +139,15 @@ static bool run_claimed(mca_coll_gpu_intranode_t *run)
     return DONE;
 }
 
-bool mca_coll_gpu_intranode_run(mca_coll_gpu_intranode_t *run)
+/* All that follows the agreement. */
+static bool run_agreed(mca_coll_gpu_intranode_t *run)
 {
     const mca_coll_gpu_agreement_t *agreement = &run->agreement;
     mca_coll_gpu_stage_t *stage = &run->stage;
     mca_coll_gpu_node_t *node = &run->setup.node;
     mca_coll_gpu_outcome_t *outcome = &run->outcome;
 
-    RESUMABLE (run->at) {
-        *outcome = (mca_coll_gpu_outcome_t){.algorithm = MCA_COLL_GPU_BELOW};
-        run->on_pool = hold_pool(stage);
-        AWAIT(mca_coll_gpu_agree(&run->agreeing, &run->setup, stage, &run->agreement));
+    RESUMABLE (run->agreed_at) {
         outcome->reason = agreement->reason;
         if (MCA_COLL_GPU_NO_POOL == agreement->reason) {
             mca_coll_gpu_node_warn(node, MCA_COLL_GPU_WARN_GPU, agreement->reason_ranks,
@@ -135,14 +157,39 @@ bool mca_coll_gpu_intranode_run(mca_coll_gpu_intranode_t *run)
             outcome->rc = mca_coll_gpu_report_disagreement(agreement, node, stage->call);
         } else if (MCA_COLL_GPU_HOST_BUFFERS != agreement->reason) {
             AWAIT(mca_coll_gpu_claim(&run->claim, node, agreement->all_exclusive));
-            AWAIT(run_claimed(run));
-            mca_coll_gpu_release_claim();
+            if (OMPI_SUCCESS == node->board.error) {
+                AWAIT(run_claimed(run));
+                mca_coll_gpu_release_claim();
+            }
         } else if (0 == agreement->mismatched_rank && mca_coll_gpu_fits_inline(stage)) {
             outcome->algorithm = MCA_COLL_GPU_HOST;
             mca_coll_gpu_reduce_inline(stage->call, &node->board);
         }
         /* A barrier, so that no rank's error handler ends the job before the cause is printed. */
         AWAIT(OMPI_SUCCESS == outcome->rc || mca_coll_gpu_vote(&node->board, 0));
+    }
+    return DONE;
+}
+
+bool mca_coll_gpu_intranode_run(mca_coll_gpu_intranode_t *run)
+{
+    const mca_coll_gpu_board_t *board = &run->setup.node.board;
+    mca_coll_gpu_stage_t *stage = &run->stage;
+
+    RESUMABLE (run->at) {
+        run->outcome =
+            (mca_coll_gpu_outcome_t){.rc = board->error, .algorithm = MCA_COLL_GPU_BELOW};
+        if (OMPI_SUCCESS != board->error) {
+            return DONE;
+        }
+        run->on_pool = hold_pool(stage);
+        AWAIT(mca_coll_gpu_agree(&run->agreeing, &run->setup, stage, &run->agreement));
+        if (OMPI_SUCCESS == board->error) {
+            AWAIT(run_agreed(run));
+        }
+        if (OMPI_SUCCESS != board->error) {
+            run->outcome.rc = board->error;
+        }
         if (stage->post.exported) {
             mca_coll_gpu_unpin_exports(stage->post.exports);
         }

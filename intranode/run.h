@@ -25,12 +25,12 @@ typedef struct {
     mca_coll_gpu_agree_state_t agreeing;
     mca_coll_gpu_claim_t claim;
     mca_coll_gpu_completion_t completion;
-    mca_coll_gpu_shift_t shift;
+    mca_coll_gpu_copy_back_t copy_back;
     mca_coll_gpu_planner_t planner;
     mca_coll_gpu_host_t host;
 
     bool on_pool; /* the pool is on the call's GPU */
-    int at, claimed_at;
+    int at, agreed_at, claimed_at, kernels_at;
 } mca_coll_gpu_intranode_t;
 
 /* Its node is still to be opened. Returns NULL if there is no memory. */

@@ -40,6 +40,9 @@ static const char *why_unfit(int index, const mca_coll_gpu_facts_t *facts)
     if (MCA_COLL_GPU_AUTO == facts->forced && variant->reorders && facts->half_precision) {
         return "would round at every step";
     }
+    if (variant->zero_copy && !facts->topology->coherent) {
+        return "PCIe is not coherent";
+    }
     if (variant->zero_copy && !may_map(facts)) {
         return facts->topology->all_linked ? "below ipc_min_zcopy" : "no peer access";
     }
@@ -88,7 +91,8 @@ static int follow_rule(const mca_coll_gpu_facts_t *facts)
 }
 
 /* The order of addition must not depend on what is mapped, or on whether the call blocks. So
- * whether to use a variant that reorders is decided as if all were mapped and the call blocked. */
+ * whether to use a variant that reorders is decided as if all were mapped, the ranks of a GPU
+ * shared a launch, and the call blocked. */
 int mca_coll_gpu_select(const mca_coll_gpu_facts_t *facts)
 {
     mca_coll_gpu_facts_t best_case = *facts;
@@ -97,9 +101,10 @@ int mca_coll_gpu_select(const mca_coll_gpu_facts_t *facts)
         return follow_rule(facts);
     }
     best_case.mapped = true;
-    best_case.waits = !facts->time_sliced;
+    best_case.waits = true;
+    best_case.topology = NULL != facts->by_gpu ? facts->by_gpu : facts->topology;
     const int ideal = cheapest(&best_case, true);
-    const bool holds = facts->waits == best_case.waits && NULL == why_unfit(ideal, facts);
+    const bool holds = facts->waits && NULL == why_unfit(ideal, facts);
 
     return holds || mca_coll_gpu_variants[ideal]->reorders ? ideal : cheapest(facts, false);
 }

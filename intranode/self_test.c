@@ -3,8 +3,7 @@
 #include "base/resume.h"
 #include "device/buffer.h"
 
-/* In microseconds: long enough for all ranks to take turns on a busy GPU, and to load their
- * kernels. */
+/* In microseconds: long enough for all ranks to take turns on a busy GPU. */
 static const double TIMEOUT = 2e6, TIMEOUT_A_RANK = 0.25e6;
 
 static uint32_t input_of(int variant, int rank, size_t word)
@@ -73,20 +72,21 @@ static int check(const mca_coll_gpu_self_test_t *test, int variant,
     return OMPI_SUCCESS;
 }
 
-bool mca_coll_gpu_self_test(mca_coll_gpu_self_test_t *test, mca_coll_gpu_node_t *node,
-                            const mca_coll_gpu_team_t *team, int variant,
-                            mca_coll_gpu_launch_mode_t mode)
+/* Runs a variant once. It is LATE if it only ran out of time. */
+static bool run_trial(mca_coll_gpu_self_test_t *test, mca_coll_gpu_node_t *node,
+                      const mca_coll_gpu_team_t *team, int variant, mca_coll_gpu_launch_mode_t mode)
 {
     const mca_coll_gpu_stream_t stream = mca_coll_gpu_pool_stream();
     mca_coll_gpu_board_t *board = &node->board;
 
     mode.self_test = true;
-    RESUMABLE (test->at) {
+    RESUMABLE (test->trial_at) {
         describe(test, node, variant);
+        test->completion.timed_out = false;
 
         /* The program's earlier work must not use up the time that waiting kernels are given. */
-        test->mark = mca_coll_gpu_mark(mode.waits ? mca_coll_gpu_pool.context : 0);
-        AWAIT(mca_coll_gpu_mark_passed(&test->mark, &test->rc));
+        test->mark = mca_coll_gpu_mark_program(mode.waits ? mca_coll_gpu_pool.context : 0);
+        AWAIT(mca_coll_gpu_mark_passed(&test->mark, NULL, &test->rc));
         test->rc = mca_coll_gpu_copy(stream, test->task.input[board->rank], test->words,
                                      sizeof(test->words));
         AWAIT(mca_coll_gpu_is_idle(stream, &test->rc));
@@ -111,8 +111,45 @@ bool mca_coll_gpu_self_test(mca_coll_gpu_self_test_t *test, mca_coll_gpu_node_t 
                 node, OMPI_SUCCESS == test->rc ? check(test, variant, board) : test->rc);
             AWAIT(mca_coll_gpu_vote_on(board, test->rc));
         }
-        test->passed = 0 == board->tally;
-        mca_coll_gpu_node_warn(node, MCA_COLL_GPU_WARN_SELF_TEST, board->tally, node->cause);
+        test->failed_ranks = board->tally;
+        test->verdict = MCA_COLL_GPU_TEST_PASSED;
+        if (0 != test->failed_ranks) {
+            AWAIT(mca_coll_gpu_vote(board, test->completion.timed_out ? bit(board->rank) : 0));
+            test->verdict = board->tally == test->failed_ranks ? MCA_COLL_GPU_TEST_LATE
+                                                               : MCA_COLL_GPU_TEST_FAILED;
+        }
+    }
+    return DONE;
+}
+
+/* The variant of the same pattern that passes data through staging slots, on any links. */
+static int staged_variant(int like)
+{
+    int variant = 0;
+
+    while (mca_coll_gpu_variants[variant]->pattern != mca_coll_gpu_variants[like]->pattern
+           || MCA_COLL_GPU_DIRECT != mca_coll_gpu_variants[variant]->algorithm
+           || mca_coll_gpu_variants[variant]->zero_copy) {
+        ++variant;
+    }
+    return variant;
+}
+
+/* A kernel that waits too long has lost a write, or has a peer that the program's kernels keep off
+ * the GPU. Kernels that stop instead of waiting tell the two apart, since they need no timeout. */
+bool mca_coll_gpu_self_test(mca_coll_gpu_self_test_t *test, mca_coll_gpu_node_t *node,
+                            const mca_coll_gpu_team_t *team, int variant,
+                            mca_coll_gpu_launch_mode_t mode)
+{
+    RESUMABLE (test->at) {
+        AWAIT(run_trial(test, node, team, variant, mode));
+        if (MCA_COLL_GPU_TEST_LATE == test->verdict) {
+            AWAIT(run_trial(test, node, team, staged_variant(variant),
+                            (mca_coll_gpu_launch_mode_t){.waits = false}));
+            test->verdict = MCA_COLL_GPU_TEST_PASSED == test->verdict ? MCA_COLL_GPU_TEST_LATE
+                                                                      : MCA_COLL_GPU_TEST_FAILED;
+        }
+        mca_coll_gpu_node_warn(node, MCA_COLL_GPU_WARN_SELF_TEST, test->failed_ranks, node->cause);
     }
     return DONE;
 }

@@ -12,10 +12,17 @@ enum {
     MCA_COLL_GPU_TEST_WORDS = MCA_COLL_GPU_TEST_BYTES / sizeof(uint32_t)
 };
 
-typedef struct {
-    bool passed; /* the result, which is the same on all ranks */
+typedef enum {
+    MCA_COLL_GPU_TEST_PASSED,
+    MCA_COLL_GPU_TEST_FAILED,
+    MCA_COLL_GPU_TEST_LATE, /* it ran out of time, though the links lose nothing */
+} mca_coll_gpu_verdict_t;
 
-    int at, rc;
+typedef struct {
+    mca_coll_gpu_verdict_t verdict; /* the same on all ranks */
+
+    uint64_t failed_ranks;
+    int at, trial_at, rc;
     mca_coll_gpu_mark_t mark;
     mca_coll_gpu_task_t task;
     ptrdiff_t share_offsets[MCA_COLL_GPU_MAX_RANKS];

@@ -2,6 +2,7 @@
 #ifndef MCA_COLL_GPU_INTRANODE_SETUP_H
 #define MCA_COLL_GPU_INTRANODE_SETUP_H
 
+#include "device/backoff.h"
 #include "node/mappings.h"
 
 typedef struct {
@@ -13,6 +14,7 @@ typedef struct {
     mca_coll_gpu_mappings_t mappings;
 
     bool self_test_failed; /* ever: links that lose one write cannot be trusted with any variant */
+    mca_coll_gpu_backoff_t after_late_test;
 } mca_coll_gpu_setup_t;
 
 #endif

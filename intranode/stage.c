@@ -74,13 +74,15 @@ mca_coll_gpu_reduction_t mca_coll_gpu_describe_post(const mca_coll_gpu_call_t *c
                                   .forced = args->collective->params.algorithm,
                                   .root = args->root,
                                   .form = args->form,
-                                  .on_device = 0 != mca_coll_gpu_call_context(call),
+                                  .on_device = mca_coll_gpu_uses_device(call),
                                   .suits_host = mca_coll_gpu_suits_host(args),
                                   .exclusive = call->exclusive};
     const mca_coll_gpu_reduction_t reduction =
         mca_coll_gpu_is_reduction(args) ? post_reduction(call, post) : post_gather(call, post);
 
     post->reason = MAX(post->reason, call->gpu_failed ? MCA_COLL_GPU_FAULT : 0);
+    post->reason =
+        MAX(post->reason, mca_coll_gpu_has_bad_buffer(call) ? MCA_COLL_GPU_BAD_BUFFER : 0);
     return reduction;
 }
 
@@ -99,9 +101,9 @@ static void whole_reduction(const mca_coll_gpu_call_t *call, mca_coll_gpu_stage_
     }
     const mca_coll_gpu_range_t ours = task->output_ranges[ompi_comm_rank(args->comm)];
 
-    /* Shifting would overwrite the padding. */
-    stage->post.shifts = mca_coll_gpu_in_place(args) && 0 != ours.at && 0 != ours.bytes;
-    if (stage->post.shifts && !input->dense) {
+    /* The copy from the scratch memory would overwrite the padding. */
+    stage->post.needs_scratch = mca_coll_gpu_in_place(args) && 0 != ours.at && 0 != ours.bytes;
+    if (stage->post.needs_scratch && !input->dense) {
         stage->post.reason = MAX(stage->post.reason, MCA_COLL_GPU_GAPS);
     }
 }
@@ -125,7 +127,7 @@ static void whole_gather(const mca_coll_gpu_call_t *call, mca_coll_gpu_stage_t *
     }
 }
 
-void mca_coll_gpu_describe_whole(const mca_coll_gpu_call_t *call, mca_coll_gpu_stage_t *stage)
+void mca_coll_gpu_describe_whole(mca_coll_gpu_call_t *call, mca_coll_gpu_stage_t *stage)
 {
     stage->call = call;
     stage->is_whole = true;

@@ -7,8 +7,9 @@
 #include "node/board.h"
 
 typedef struct {
-    const mca_coll_gpu_call_t *call;
-    bool is_whole; /* it is the whole call */
+    mca_coll_gpu_call_t *call;
+    bool is_whole;        /* it is the whole call */
+    size_t round, rounds; /* see intranode/in_place.h */
     const mca_coll_gpu_buffer_t *buffers;
     mca_coll_gpu_task_t task;                        /* without its addresses */
     ptrdiff_t share_offsets[MCA_COLL_GPU_MAX_RANKS]; /* of each share in our output, for a gather */
@@ -24,6 +25,6 @@ mca_coll_gpu_reduction_t mca_coll_gpu_describe_post(const mca_coll_gpu_call_t *c
                                                     mca_coll_gpu_post_t *post);
 
 /* For a communicator of one node. */
-void mca_coll_gpu_describe_whole(const mca_coll_gpu_call_t *call, mca_coll_gpu_stage_t *stage);
+void mca_coll_gpu_describe_whole(mca_coll_gpu_call_t *call, mca_coll_gpu_stage_t *stage);
 
 #endif

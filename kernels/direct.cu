@@ -23,7 +23,7 @@ MCA_COLL_GPU_DEVICE bool entry_barrier(const args_t &args, const program &words)
         release_earlier_work(); /* pairs with the acquire after the peer's wait */
         store_relaxed(&ends.theirs()->ready[ends.self], 1);
         passed = spin_until(args.signals, [&] { return 0 != load_relaxed(theirs); });
-        store_relaxed(theirs, 0);
+        clear_flag(theirs);
         acquire();
     }
     return !barrier_any(!passed);

@@ -63,18 +63,18 @@ struct link {
         const bool frees = receives && received + MCA_COLL_GPU_LINK_DEPTH <= to_receive;
         if (sends || frees) {
             release(); /* pairs with the acquire after the peer's wait */
-        }
-        if (sends) {
-            store_relaxed(&ends.theirs()->ready[ends.self], sent);
-        }
-        if (frees) {
-            store_relaxed(&ends.theirs()->freed[ends.self], received);
+            if (sends) {
+                store_relaxed(&ends.theirs()->ready[ends.self], sent);
+            }
+            if (frees) {
+                store_relaxed(&ends.theirs()->freed[ends.self], received);
+            }
         }
         if (receives && received == to_receive) {
-            store_relaxed(&ends.ours()->ready[ends.peer], 0);
+            clear_flag(&ends.ours()->ready[ends.peer]);
         }
         if (sends && sent == to_send) {
-            store_relaxed(&ends.ours()->freed[ends.peer], 0);
+            clear_flag(&ends.ours()->freed[ends.peer]);
         }
     }
 };

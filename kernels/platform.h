@@ -65,6 +65,13 @@ MCA_COLL_GPU_DEVICE void store_relaxed(uint32_t *at, uint32_t value)
     __hip_atomic_store(in_global(at), value, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_SYSTEM);
 }
 
+/* For a flag in our own memory that has had its last value. Nobody waits for the zero, so it needs
+ * no release. */
+MCA_COLL_GPU_DEVICE void clear_flag(uint32_t *at)
+{
+    __hip_atomic_store(in_global(at), 0U, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_SYSTEM);
+}
+
 /* Atomic among the threads of this GPU. Returns the old value. */
 MCA_COLL_GPU_DEVICE uint32_t increment(uint32_t *at)
 {
@@ -135,10 +142,16 @@ MCA_COLL_GPU_DEVICE void release()
 }
 
 /* A barrier alone does not wait for a wavefront's stores to leave the compute unit, and another
- * wavefront's release would not cover them. */
+ * wavefront's release would not cover them. Once they have reached the L2 cache, one release
+ * writes them all back. Only CDNA counts stores in the counter that s_waitcnt waits for. */
 MCA_COLL_GPU_DEVICE void drain()
 {
+#    if defined(__gfx90a__) || defined(__gfx942__) || defined(__gfx950__)
+    __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup");
+    __builtin_amdgcn_s_waitcnt(0);
+#    else
     release();
+#    endif
 }
 
 /* The end of a kernel may release at agent scope only. */
@@ -199,6 +212,11 @@ MCA_COLL_GPU_DEVICE uint32_t load_relaxed(const uint32_t *at)
 MCA_COLL_GPU_DEVICE void store_relaxed(uint32_t *at, uint32_t value)
 {
     asm volatile("st.relaxed.sys.global.u32 [%0], %1;" ::"l"(at), "r"(value) : "memory");
+}
+
+MCA_COLL_GPU_DEVICE void clear_flag(uint32_t *at)
+{
+    store_relaxed(at, 0);
 }
 
 MCA_COLL_GPU_DEVICE uint32_t increment(uint32_t *at)

@@ -1,5 +1,6 @@
 #include "net/exchange.h"
 
+#include "base/fault_tolerance.h"
 #include "base/numbers.h"
 #include "base/resume.h"
 #include "ompi/mca/pml/pml.h"
@@ -44,7 +45,7 @@ bool mca_coll_gpu_exchanged(mca_coll_gpu_exchange_t *exchange)
     for (; exchange->count > 0; --exchange->count) {
         ompi_request_t **request = &exchange->requests[exchange->count - 1];
 
-        if (!REQUEST_COMPLETE(*request)) {
+        if (!mca_coll_gpu_message_ended(*request)) {
             return false;
         }
         opal_atomic_rmb(); /* pairs with the completion, which another thread may have made */

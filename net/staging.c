@@ -2,6 +2,7 @@
 
 #include "base/messages.h"
 #include "device/backoff.h"
+#include "device/resident.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -41,7 +42,8 @@ static void move_if_due(mca_coll_gpu_net_staging_t *staging, mca_coll_gpu_contex
         tear_down(staging);
         backoff.calls = 0;
     }
-    if (context != staging->device.context && backoff.calls-- <= 0) {
+    if (context != staging->device.context && backoff.calls-- <= 0
+        && mca_coll_gpu_kernels_ready()) {
         tear_down(staging);
         if (OMPI_SUCCESS != mca_coll_gpu_identify(&gpu_info)
             || OMPI_SUCCESS

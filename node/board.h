@@ -5,6 +5,10 @@
  *   - a vote is an allreduce of one word, by bitwise or.
  * All ranks meet and vote in the same order, so none can be two meetings or two votes ahead of
  * another. An entry therefore has room for two of each.
+ *
+ * With fault tolerance, a meeting is called off once the communicator is revoked or a rank is dead:
+ * on all its ranks, or on none. Ranks that have met go on to the end of their stage, since their
+ * kernels work in each other's buffers, and a dead rank counts as failed in every vote.
  */
 #ifndef MCA_COLL_GPU_BOARD_H
 #define MCA_COLL_GPU_BOARD_H
@@ -39,14 +43,14 @@ typedef struct {
     int32_t root;
     uint8_t collective; /* its index in the table */
     uint8_t forced : 4, form : 4;
-    uint8_t op, type;    /* Fortran's handles, to name them in a message */
-    uint8_t reason;      /* why kernels cannot serve this rank */
-    bool on_device : 1;  /* any of its buffers */
-    bool suits_host : 1; /* the host algorithm could serve it */
-    bool exported : 1;   /* all of its buffers */
-    bool exclusive : 1;  /* nothing else in its process can want the pool during this call */
-    bool shifts : 1;     /* kernels leave its part where it lies in its input, to be moved down */
-    unsigned meeting;    /* the board stores this last, and so publishes the rest */
+    uint8_t op, type;       /* Fortran's handles, to name them in a message */
+    uint8_t reason;         /* why kernels cannot serve this rank */
+    bool on_device : 1;     /* any of its buffers */
+    bool suits_host : 1;    /* the host algorithm could serve it */
+    bool exported : 1;      /* all of its buffers */
+    bool exclusive : 1;     /* nothing else in its process can want the pool during this call */
+    bool needs_scratch : 1; /* its output is in place, but not where its part of the input is */
+    unsigned meeting;       /* the board stores this last, and so publishes the rest */
 } mca_coll_gpu_post_t;
 
 _Static_assert(sizeof(mca_coll_gpu_post_t) <= 64, "a post is one cache line");
@@ -62,6 +66,8 @@ typedef struct {
         alignas(128) uint64_t value;
         unsigned number;
     } votes[2];
+    alignas(128) atomic_int leaving; /* see board.c */
+    unsigned left_at;
     alignas(128) atomic_ulong progress; /* grows as the rank's kernels get on */
     atomic_ulong stalled; /* if its kernel is stuck: 1 + the sum of all progress that it had seen */
     alignas(128) ptrdiff_t share_offsets[2][MCA_COLL_GPU_MAX_RANKS];
@@ -70,13 +76,18 @@ typedef struct {
 
 typedef struct {
     mca_coll_gpu_board_entry_t *entries;
+    ompi_communicator_t *comm;
+    const int *ranks; /* in the communicator */
     int size, rank;
+    int error; /* of fault tolerance. Once it is set, no meeting takes place. */
     unsigned meeting, vote;
     uint64_t missing; /* ranks that the meeting or vote under way still waits for */
     uint64_t tally;   /* the last vote's values, or-ed together */
 } mca_coll_gpu_board_t;
 
-void mca_coll_gpu_board_init(mca_coll_gpu_board_t *board, void *entries, int size, int rank);
+/* The caller sets `entries`. */
+void mca_coll_gpu_board_init(mca_coll_gpu_board_t *board, ompi_communicator_t *comm,
+                             const int *ranks, int size, int rank);
 
 /* Posts, with where each rank's share lies in this rank's output if `share_offsets` is not NULL. */
 void mca_coll_gpu_board_post(mca_coll_gpu_board_t *board, const mca_coll_gpu_post_t *post,
@@ -93,7 +104,8 @@ static inline const char *mca_coll_gpu_inline_data_of(const mca_coll_gpu_board_t
     return board->entries[rank].meetings[board->meeting % 2].inline_data;
 }
 
-/* Whether all ranks have posted. Their posts hold until this rank posts again. */
+/* Whether all ranks have posted, or the meeting is off and `error` is set. Their posts hold until
+ * this rank posts again. */
 bool mca_coll_gpu_board_met(mca_coll_gpu_board_t *board);
 
 static inline const mca_coll_gpu_post_t *mca_coll_gpu_post_of(const mca_coll_gpu_board_t *board,
@@ -125,7 +137,7 @@ uint64_t mca_coll_gpu_board_peers_progress(const mca_coll_gpu_board_t *board);
 /* The ranks that have already cast their values in the next vote. */
 uint64_t mca_coll_gpu_board_early_voters(const mca_coll_gpu_board_t *board);
 
-/* Whether any of those is other than 0. */
+/* Whether any of those is other than 0, or a rank is dead. */
 bool mca_coll_gpu_board_early_failure(const mca_coll_gpu_board_t *board);
 
 #endif

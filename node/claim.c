@@ -84,6 +84,9 @@ bool mca_coll_gpu_claim(mca_coll_gpu_claim_t *claim, mca_coll_gpu_node_t *node, 
             if (claim->taken) {
                 mca_coll_gpu_release_claim();
             }
+            if (OMPI_SUCCESS != board->error) {
+                break;
+            }
             if (0 == claim->lost_votes % LOST_VOTES_BEFORE_REQUEUE) {
                 dequeue(claim);
                 enqueue(claim, node);

@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "base/resume.h"
+#include "device/resident.h"
 
 #include <string.h>
 
@@ -9,6 +10,13 @@ void mca_coll_gpu_mappings_reset(mca_coll_gpu_mappings_t *mappings, int ranks)
 {
     memset(mappings->serials, 0, ranks * sizeof(*mappings->serials));
     memset(mappings->refused, 0, sizeof(mappings->refused));
+}
+
+void mca_coll_gpu_mappings_count_call(mca_coll_gpu_mappings_t *mappings)
+{
+    if (mappings->retry.calls > 0 && 0 == --mappings->retry.calls) {
+        memset(mappings->refused, 0, sizeof(mappings->refused));
+    }
 }
 
 static uint64_t mapped_ranks(const mca_coll_gpu_team_t *team, mca_coll_gpu_map_scope_t scope)
@@ -26,8 +34,8 @@ uint64_t mca_coll_gpu_ranks_to_map(const mca_coll_gpu_team_t *team, mca_coll_gpu
                : first_bits(team->ranks) & ~bit(mca_coll_gpu_leader(team, team->member));
 }
 
-/* Records the posted exports, and returns whether all had been recorded before. A scope that fails
- * is never used again, so recording need not wait for the vote. */
+/* Records the posted exports, and returns whether all had been recorded before. The record is
+ * cleared if the vote then fails. */
 static bool record(mca_coll_gpu_mappings_t *mappings, const mca_coll_gpu_board_t *board,
                    uint64_t ranks, mca_coll_gpu_map_scope_t scope)
 {
@@ -69,7 +77,18 @@ bool mca_coll_gpu_mappings_open(mca_coll_gpu_mappings_t *mappings, mca_coll_gpu_
         if (!record(mappings, &node->board, mapped_ranks(team, scope), scope)) {
             mappings->rc = map(node, mca_coll_gpu_ranks_to_map(team, scope));
             AWAIT(mca_coll_gpu_vote_on(&node->board, mappings->rc));
-            mappings->refused[scope] = 0 != node->board.tally;
+            if (0 == node->board.tally) {
+                mappings->retry.failures = 0;
+                return DONE;
+            }
+            memset(mappings->serials, 0, node->board.size * sizeof(*mappings->serials));
+            mappings->refused[scope] = true;
+            mca_coll_gpu_backoff_reset(&mappings->retry, false);
+
+            /* An old mapping that is in the way will soon be closed, and is worth no warning. */
+            AWAIT(mca_coll_gpu_vote_on(&node->board, OMPI_ERR_RESOURCE_BUSY == mappings->rc
+                                                         ? OMPI_SUCCESS
+                                                         : mappings->rc));
             mca_coll_gpu_node_warn(node, MCA_COLL_GPU_WARN_IPC, node->board.tally, node->cause);
         }
     }
@@ -93,6 +112,8 @@ bool mca_coll_gpu_mappings_close_unused(mca_coll_gpu_mappings_t *mappings,
             }
             mca_coll_gpu_peer_close_retired(node->peers[rank]);
         }
+        mca_coll_gpu_close_put_off();
+
         /* The owner may free its buffer as soon as it returns. */
         AWAIT(!mappings->transient || mca_coll_gpu_vote(board, 0));
         mappings->transient = false;

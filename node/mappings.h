@@ -6,6 +6,7 @@
 #ifndef MCA_COLL_GPU_MAPPINGS_H
 #define MCA_COLL_GPU_MAPPINGS_H
 
+#include "device/backoff.h"
 #include "node/team.h"
 
 typedef enum {
@@ -17,9 +18,10 @@ typedef enum {
 } mca_coll_gpu_map_scope_t;
 
 typedef struct {
-    uint32_t (
-        *serials)[MCA_COLL_GPU_MAP_SCOPES][MCA_COLL_GPU_EXPORTS]; /* by rank, scope and slot */
+    /* By rank, scope and slot. */
+    uint32_t (*serials)[MCA_COLL_GPU_MAP_SCOPES][MCA_COLL_GPU_EXPORTS];
     bool refused[MCA_COLL_GPU_MAP_SCOPES];
+    mca_coll_gpu_backoff_t retry; /* of the refused scopes */
     bool transient; /* the call under way has mapped an export that must be closed again */
     int at, rc;
 } mca_coll_gpu_mappings_t;
@@ -27,8 +29,11 @@ typedef struct {
 /* Forgets everything, for a new team. */
 void mca_coll_gpu_mappings_reset(mca_coll_gpu_mappings_t *mappings, int ranks);
 
+/* Before each call is planned. In time this lets refused scopes be tried again. */
+void mca_coll_gpu_mappings_count_call(mca_coll_gpu_mappings_t *mappings);
+
 /* Resumable, under a claim of the pool: maps the posted exports. If that fails on any rank, the
- * scope is refused from now on. */
+ * scope is refused for a while. */
 bool mca_coll_gpu_mappings_open(mca_coll_gpu_mappings_t *mappings, mca_coll_gpu_node_t *node,
                                 const mca_coll_gpu_team_t *team, mca_coll_gpu_map_scope_t scope);
 

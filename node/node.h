@@ -25,7 +25,13 @@ typedef struct {
 
     mca_coll_gpu_segment_t segment;
     mca_coll_gpu_bootstrap_t bootstrap;
-    int at, round;
+
+    /* While it is being opened. */
+    mca_coll_gpu_address_t addresses[MCA_COLL_GPU_MAX_RANKS];
+    uint64_t keys[2];
+    int files[2]; /* that this rank hands out: its process's segment, and the board or -1 */
+    int at, sent, own_rc;
+
     char cause[MCA_COLL_GPU_CAUSE_BYTES]; /* why this rank last voted that it had failed */
 } mca_coll_gpu_node_t;
 

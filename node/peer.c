@@ -1,17 +1,21 @@
 #include "node/peer.h"
 
 #include "base/messages.h"
+#include "device/resident.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 mca_coll_gpu_peer_t *mca_coll_gpu_self;
 
 static mca_coll_gpu_peer_t *peers;
 static opal_mutex_t lock = OPAL_MUTEX_STATIC_INIT;
 
-/* Attaches to a process's segment, or with no id creates ours. */
-static mca_coll_gpu_peer_t *add(const mca_coll_gpu_segment_id_t *segment_id)
+static int own_file = -1;
+
+/* Attaches to a process's segment, or with no file creates ours. */
+static mca_coll_gpu_peer_t *add(mca_coll_gpu_address_t address, const int *file)
 {
     mca_coll_gpu_peer_t *peer = calloc(1, sizeof(*peer));
 
@@ -19,55 +23,75 @@ static mca_coll_gpu_peer_t *add(const mca_coll_gpu_segment_id_t *segment_id)
         mca_coll_gpu_fail("out of host memory");
         return NULL;
     }
-    if (NULL != segment_id) {
-        peer->segment_id = *segment_id;
-        mca_coll_gpu_segment_attach(&peer->segment, segment_id);
+    if (NULL != file) {
+        mca_coll_gpu_segment_attach(&peer->segment, sizeof(*peer->process), *file);
     } else {
-        mca_coll_gpu_segment_create(&peer->segment, sizeof(*peer->process), &peer->segment_id);
+        mca_coll_gpu_segment_create(&peer->segment, sizeof(*peer->process), &own_file);
     }
     if (NULL == (peer->process = peer->segment.base)) {
         free(peer);
         return NULL;
     }
+    peer->address = address;
     peer->next = peers;
     return peers = peer;
 }
 
-int mca_coll_gpu_peers_open(void)
+int mca_coll_gpu_peers_open(mca_coll_gpu_address_t address, int *file)
 {
     OPAL_THREAD_LOCK(&lock);
-    if (NULL == mca_coll_gpu_self && NULL != (mca_coll_gpu_self = add(NULL))) {
+    if (NULL == mca_coll_gpu_self && NULL != (mca_coll_gpu_self = add(address, NULL))) {
+        mca_coll_gpu_self->process->job = OMPI_PROC_MY_NAME->jobid;
         mca_coll_gpu_self->process->local_ranks = (int) ompi_process_info.num_local_peers + 1;
     }
-    const int rc = NULL != mca_coll_gpu_self ? OMPI_SUCCESS : OMPI_ERROR;
+    if (NULL != mca_coll_gpu_self) {
+        mca_coll_gpu_self->address = address;
+    }
+    *file = own_file;
     OPAL_THREAD_UNLOCK(&lock);
-    return rc;
+    return *file >= 0 ? OMPI_SUCCESS : OMPI_ERROR;
 }
 
 void mca_coll_gpu_peers_close(void)
 {
-    if (NULL != mca_coll_gpu_self) {
-        mca_coll_gpu_segment_unlink(&mca_coll_gpu_self->segment);
-        mca_coll_gpu_self = NULL;
+    if (own_file >= 0) {
+        close(own_file);
     }
+    own_file = -1;
+    mca_coll_gpu_self = NULL;
     for (mca_coll_gpu_peer_t *peer; NULL != (peer = peers); free(peer)) {
         peers = peer->next;
         mca_coll_gpu_segment_detach(&peer->segment);
     }
 }
 
-mca_coll_gpu_peer_t *mca_coll_gpu_peer_find(const mca_coll_gpu_segment_id_t *segment_id)
+mca_coll_gpu_peer_t *mca_coll_gpu_peer_acquire(mca_coll_gpu_address_t address, int file)
 {
     OPAL_THREAD_LOCK(&lock);
     mca_coll_gpu_peer_t *peer = peers;
-    while (NULL != peer && 0 != memcmp(&peer->segment_id, segment_id, sizeof(*segment_id))) {
+    while (NULL != peer && 0 != memcmp(&peer->address, &address, sizeof(address))) {
         peer = peer->next;
     }
-    if (NULL == peer) {
-        peer = add(segment_id);
+    if (NULL != peer || NULL != (peer = add(address, &file))) {
+        ++peer->users;
     }
     OPAL_THREAD_UNLOCK(&lock);
     return peer;
+}
+
+bool mca_coll_gpu_peer_release(mca_coll_gpu_peer_t *peer)
+{
+    OPAL_THREAD_LOCK(&lock);
+    const bool unused = 0 == --peer->users && OMPI_PROC_MY_NAME->jobid != peer->process->job;
+
+    for (mca_coll_gpu_peer_t **link = &peers; unused; link = &(*link)->next) {
+        if (peer == *link) {
+            *link = peer->next;
+            break;
+        }
+    }
+    OPAL_THREAD_UNLOCK(&lock);
+    return unused;
 }
 
 static void close_mapping(char **base, bool alive)
@@ -140,20 +164,32 @@ void mca_coll_gpu_peer_close_retired(mca_coll_gpu_peer_t *peer)
     }
 }
 
+static void disconnect(mca_coll_gpu_peer_t *peer, bool alive)
+{
+    for (int slot = 0; slot < MCA_COLL_GPU_EXPORTS; ++slot) {
+        close_mapping(&peer->imports[slot].base, alive);
+        peer->imports[slot].serial = 0;
+    }
+    close_mapping(&peer->staging, alive);
+    peer->generation = 0;
+    if (NULL != peer->area) {
+        mca_coll_gpu_unpin(&peer->process->area);
+        peer->area = NULL;
+    }
+}
+
+void mca_coll_gpu_peer_free(mca_coll_gpu_peer_t *peer, bool alive)
+{
+    disconnect(peer, alive);
+    mca_coll_gpu_segment_detach(&peer->segment);
+    free(peer);
+}
+
 void mca_coll_gpu_peers_disconnect(bool alive)
 {
     OPAL_THREAD_LOCK(&lock);
     for (mca_coll_gpu_peer_t *peer = peers; NULL != peer; peer = peer->next) {
-        for (int slot = 0; slot < MCA_COLL_GPU_EXPORTS; ++slot) {
-            close_mapping(&peer->imports[slot].base, alive);
-            peer->imports[slot].serial = 0;
-        }
-        close_mapping(&peer->staging, alive);
-        peer->generation = 0;
-        if (NULL != peer->area) {
-            mca_coll_gpu_unpin(&peer->process->area);
-            peer->area = NULL;
-        }
+        disconnect(peer, alive);
     }
     OPAL_THREAD_UNLOCK(&lock);
 }

@@ -7,11 +7,13 @@
 #define MCA_COLL_GPU_PEER_H
 
 #include "node/board.h"
+#include "node/postbox.h"
 #include "node/process.h"
 
 typedef struct mca_coll_gpu_peer_t {
     struct mca_coll_gpu_peer_t *next;
-    mca_coll_gpu_segment_id_t segment_id;
+    mca_coll_gpu_address_t address;
+    int users; /* channels */
     mca_coll_gpu_segment_t segment;
     mca_coll_gpu_process_t *process;
 
@@ -32,12 +34,20 @@ typedef struct mca_coll_gpu_peer_t {
 /* NULL until mca_coll_gpu_peers_open has succeeded. */
 extern mca_coll_gpu_peer_t *mca_coll_gpu_self;
 
-/* Creates our process's segment unless it is there. */
-int mca_coll_gpu_peers_open(void);
+/* Creates our process's segment unless it is there, and gives its descriptor, which stays ours. */
+int mca_coll_gpu_peers_open(mca_coll_gpu_address_t address, int *file);
 void mca_coll_gpu_peers_close(void);
 
-/* The peer whose segment has that id, or NULL if we cannot attach to it. */
-mca_coll_gpu_peer_t *mca_coll_gpu_peer_find(const mca_coll_gpu_segment_id_t *segment_id);
+/* Begins a use of a peer, whose segment is `file` if we do not know it yet. NULL if we cannot
+ * attach to that. */
+mca_coll_gpu_peer_t *mca_coll_gpu_peer_acquire(mca_coll_gpu_address_t address, int file);
+
+/* Ends a use, and returns whether the peer must now be freed. Those of our own job stay, since they
+ * will be needed again, and live as long as we do. */
+bool mca_coll_gpu_peer_release(mca_coll_gpu_peer_t *peer);
+
+/* In the pool's context. Unless that is `alive`, a reset has closed the mappings. */
+void mca_coll_gpu_peer_free(mca_coll_gpu_peer_t *peer, bool alive);
 
 /* Opens the staging memory of that generation of the peer's pool, and learns our link to it. */
 int mca_coll_gpu_peer_connect(mca_coll_gpu_peer_t *peer, uint32_t generation);

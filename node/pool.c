@@ -2,8 +2,9 @@
 
 #include "base/messages.h"
 #include "device/backoff.h"
+#include "device/context_state.h"
+#include "device/resident.h"
 #include "node/exports.h"
-#include "node/peer.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -79,6 +80,8 @@ static void set_up(mca_coll_gpu_context_t context)
     pool->context = context;
     pool->flags_dirty = false;
     ++pool->generation;
+    mca_coll_gpu_state_of(
+        context); /* so that MPI_Finalize looks at this GPU before it frees anything */
     if (OMPI_SUCCESS != allocate_resources()) {
         save_cause();
         tear_down(true);
@@ -101,7 +104,10 @@ static void move_if_due(mca_coll_gpu_context_t context, bool alive)
         if (0 != pool->context) {
             tear_down(true);
         }
-        set_up(context);
+        pool->put_off = !mca_coll_gpu_kernels_ready();
+        if (!pool->put_off) {
+            set_up(context);
+        }
     }
 }
 
@@ -137,6 +143,22 @@ int mca_coll_gpu_pool_clear_flags(void)
     memset(mca_coll_gpu_self->process->area.flags, 0, MCA_COLL_GPU_FLAG_BYTES);
     return mca_coll_gpu_zero(mca_coll_gpu_pool_stream(), mca_coll_gpu_pool.staging.base,
                              offsetof(mca_coll_gpu_staging_t, slots));
+}
+
+void mca_coll_gpu_pool_release_peer(mca_coll_gpu_peer_t *peer)
+{
+    if (!mca_coll_gpu_peer_release(peer)) {
+        return;
+    }
+    OPAL_THREAD_LOCK(&lock);
+    const bool alive =
+        0 != mca_coll_gpu_pool.context && mca_coll_gpu_is_alive(&mca_coll_gpu_pool.staging);
+    const mca_coll_gpu_context_guard_t guard =
+        mca_coll_gpu_push_context(alive ? mca_coll_gpu_pool.context : 0);
+
+    mca_coll_gpu_peer_free(peer, alive);
+    mca_coll_gpu_pop_context(guard);
+    OPAL_THREAD_UNLOCK(&lock);
 }
 
 void mca_coll_gpu_pool_close(void)

@@ -11,10 +11,16 @@
 #include "base/messages.h"
 #include "device/launcher.h"
 #include "device/streams.h"
+#include "node/peer.h"
 
 enum {
     MCA_COLL_GPU_SLOT_BYTES = 32 << 20,
     MCA_COLL_GPU_TEST_BYTES = 4096,
+
+    /* A reduce-scatter in place uses the end of the slots as scratch memory for a round. */
+    MCA_COLL_GPU_ROUND_BYTES = 16 << 20,
+    MCA_COLL_GPU_SCRATCH_AT =
+        MCA_COLL_GPU_SLOT_BYTES - MCA_COLL_GPU_ROUND_BYTES - MCA_COLL_GPU_SLOT_ALIGN,
 };
 
 /* Device memory. Only its addresses are taken on the host. */
@@ -29,12 +35,13 @@ typedef struct {
 typedef struct {
     mca_coll_gpu_context_t context; /* 0 while the pool is on no GPU */
     uint32_t generation;            /* counts the times that it was put on one */
+    bool put_off;                   /* it is on none because the GPU is busy, which is no fault */
     bool flags_dirty;               /* its flags could not be cleared */
     mca_coll_gpu_memory_t staging;
     mca_coll_gpu_memory_t program; /* for those too long for a kernel's arguments */
     mca_coll_gpu_launcher_t launcher;
-    char cause[MCA_COLL_GPU_CAUSE_BYTES]; /* why it is on no GPU, or why others cannot open its
-                                             staging memory */
+    /* Why it is on no GPU, or why others cannot open its staging memory. */
+    char cause[MCA_COLL_GPU_CAUSE_BYTES];
 } mca_coll_gpu_pool_t;
 
 extern mca_coll_gpu_pool_t mca_coll_gpu_pool;
@@ -53,6 +60,9 @@ static inline mca_coll_gpu_stream_t mca_coll_gpu_pool_stream(void)
 
 /* Clears the flags that a failed call has left. Done when the pool's stream is idle. */
 int mca_coll_gpu_pool_clear_flags(void);
+
+/* Ends a use of a peer, and closes what the pool has mapped of one that is gone for good. */
+void mca_coll_gpu_pool_release_peer(mca_coll_gpu_peer_t *peer);
 
 void mca_coll_gpu_pool_close(void);
 

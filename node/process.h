@@ -24,6 +24,7 @@ typedef struct {
 
 typedef struct {
     mca_coll_gpu_host_area_t area;
+    uint32_t job;
     int local_ranks; /* ranks of its job on this node, itself included */
 
     /* The pool. It does not change while its process is in a call. */

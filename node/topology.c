@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "base/params.h"
+#include "device/vendor.h"
 
 #include <math.h>
 
@@ -81,17 +82,23 @@ void mca_coll_gpu_topology_init(mca_coll_gpu_topology_t *topology, int members,
         .link_rate = (float) rate_of((mca_coll_gpu_link_t){MCA_COLL_GPU_LINK_FABRIC, 1}),
     };
 
-    *topology = (mca_coll_gpu_topology_t){
-        .members = members, .gpus = graph.gpus, .all_linked = true, .pair_rate = INFINITY};
+    *topology = (mca_coll_gpu_topology_t){.members = members,
+                                          .gpus = graph.gpus,
+                                          .all_linked = true,
+                                          .coherent = true,
+                                          .pair_rate = INFINITY};
     for (int a = 0; a < members; ++a) {
         for (int b = 0; b < a; ++b) {
             topology->all_linked &= MCA_COLL_GPU_LINK_HOST != links[a][b].kind;
+            /* On AMD GPUs, a write that arrives over PCIe does not invalidate the owner's L2. */
+            topology->coherent &= MCA_COLL_GPU_CUDA || MCA_COLL_GPU_LINK_PCIE != links[a][b].kind;
         }
     }
     for (int a = 0; a < graph.gpus; ++a) {
         const mca_coll_gpu_link_t *from = links[lowest(on_gpu[a])];
         const uint64_t others = first_bits(graph.gpus) & ~bit(a);
 
+        topology->first_members |= bit(lowest(on_gpu[a]));
         topology->sharers = MAX(topology->sharers, count_bits(on_gpu[a]));
         MCA_COLL_GPU_FOREACH_BIT (b, others) {
             graph.rate[a][b] = (float) rate_of(from[lowest(on_gpu[b])]);

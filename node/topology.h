@@ -13,10 +13,12 @@ typedef mca_coll_gpu_link_t mca_coll_gpu_links_t[MCA_COLL_GPU_MAX_RANKS][MCA_COL
 typedef struct {
     int members;
     int gpus;
-    int sharers;      /* the most members on one GPU */
-    bool all_linked;  /* every pair has peer access */
-    double pair_rate; /* from a member to each other one, while all send to all */
-    double ring_rate; /* round all the rings together */
+    uint64_t first_members; /* of each GPU */
+    int sharers;            /* the most members on one GPU */
+    bool all_linked;        /* every pair has peer access */
+    bool coherent;          /* a GPU's caches see what any other writes to its ordinary memory */
+    double pair_rate;       /* from a member to each other one, while all send to all */
+    double ring_rate;       /* round all the rings together */
     int rings;
     uint8_t ring[MCA_COLL_GPU_MAX_RINGS][MCA_COLL_GPU_MAX_RANKS]; /* members in order */
 } mca_coll_gpu_topology_t;

@@ -1,10 +1,14 @@
 noinst_PROGRAMS += test/mpi/run_cases
 test_mpi_run_cases_SOURCES = \
 	test/mpi/cases/arguments.c \
+	test/mpi/cases/bad_buffers.c \
+	test/mpi/cases/captures.c \
 	test/mpi/cases/communicators.c \
 	test/mpi/cases/datatypes.c \
+	test/mpi/cases/fault_tolerance.c \
 	test/mpi/cases/halves.c \
 	test/mpi/cases/heap.c \
+	test/mpi/cases/host_assertion.c \
 	test/mpi/cases/large.c \
 	test/mpi/cases/later_work.c \
 	test/mpi/cases/lifetime.c \
@@ -14,10 +18,13 @@ test_mpi_run_cases_SOURCES = \
 	test/mpi/cases/operations.c \
 	test/mpi/cases/ordering.c \
 	test/mpi/cases/placement.c \
+	test/mpi/cases/program_kernels.c \
 	test/mpi/cases/property.c \
 	test/mpi/cases/relatives.c \
 	test/mpi/cases/requests.c \
+	test/mpi/cases/results.c \
 	test/mpi/cases/soak.c \
+	test/mpi/cases/spawn.c \
 	test/mpi/cases/waiting.c \
 	test/mpi/support/allgatherv.c \
 	test/mpi/support/allgatherv.h \
@@ -26,6 +33,8 @@ test_mpi_run_cases_SOURCES = \
 	test/mpi/support/both.h \
 	test/mpi/support/buffer.c \
 	test/mpi/support/buffer.h \
+	test/mpi/support/counters.c \
+	test/mpi/support/counters.h \
 	test/mpi/support/harness.c \
 	test/mpi/support/harness.h \
 	test/mpi/support/memory.c \
@@ -34,17 +43,23 @@ test_mpi_run_cases_SOURCES = \
 	test/mpi/support/reference.c \
 	test/mpi/support/reference.h \
 	test/mpi/support/virtual.c
-test_mpi_run_cases_LDADD = $(runtime_libs) $(MPI_LIBS) -lpthread -lm
+test_mpi_run_cases_LDADD = test/mpi/libkernels.la $(runtime_libs) $(MPI_LIBS) -lpthread -lm
 test_mpi_run_cases_LDFLAGS = -no-install
+
+noinst_LTLIBRARIES += test/mpi/libkernels.la
+test_mpi_libkernels_la_SOURCES = test/mpi/support/kernels.cu test/mpi/support/kernels.h
+$(test_mpi_libkernels_la_OBJECTS): test/mpi/support/kernels.h device/vendor.h
 
 EXTRA_DIST += \
 	test/driver/__init__.py \
 	test/driver/__main__.py \
+	test/driver/components.py \
 	test/driver/emulated.py \
 	test/driver/expectations.py \
 	test/driver/faults.py \
 	test/driver/forms.py \
 	test/driver/hardware.py \
+	test/driver/harmless.py \
 	test/driver/isa.py \
 	test/driver/jobs.py \
 	test/driver/mutation.py \
@@ -67,6 +82,7 @@ test_mpi_run_cases_SOURCES += \
 	test/mpi/cases/large_bar.c \
 	test/mpi/cases/recovery.c \
 	test/mpi/cases/resources.c \
+	test/mpi/cases/rocm_habits.c \
 	test/mpi/cases/volume.c
 
 # The component with the pipeline kernel of the changed sources in $(MUTANT)/kernels. That object

@@ -80,6 +80,20 @@ unsigned long long knobs_calls(int algorithm)
     return calls;
 }
 
+/* The priority of a component that serves one of our collectives in our place, or 0. */
+static unsigned displaced_by(void)
+{
+    MPI_T_pvar_handle handle;
+    unsigned priority = 0;
+    int index, count;
+
+    if (MPI_SUCCESS == MPI_T_pvar_get_index("coll_gpu_displaced_by", MPI_T_PVAR_CLASS_LEVEL, &index)
+        && MPI_SUCCESS == MPI_T_pvar_handle_alloc(session, index, NULL, &handle, &count)) {
+        MPI_T_pvar_read(session, handle, &priority);
+    }
+    return priority;
+}
+
 static void explain(void)
 {
     /* Open MPI's string parameters are this long at most. */
@@ -100,9 +114,13 @@ static void explain(void)
                path);
     } else if (priority < 0) {
         printf("coll_gpu_priority is %d.\n", priority);
-    } else {
-        printf("another component has a priority above its %d. Raise coll_gpu_priority.\n",
+    } else if (displaced_by() < 100) {
+        printf("another component has a priority above its %d. Set coll_gpu_priority to 100.\n",
                priority);
+    } else {
+        printf("another component has priority 100, which is the most that Open MPI allows. Lower "
+               "that one's coll_NAME_priority to below %d.\n",
+               priority < 100 ? priority : 100);
     }
     fflush(stdout);
 }
@@ -116,7 +134,7 @@ bool knobs_open(void)
 
     /* On host buffers, which are safe whoever serves them. */
     MPI_Allreduce(&job.rank, &first, 1, MPI_INT, MPI_MIN, job.control);
-    const int inactive = knobs_calls(BELOW) > 0 ? job.ranks : job.rank;
+    const int inactive = knobs_calls(BELOW) > 0 && 0 == displaced_by() ? job.ranks : job.rank;
 
     MPI_Allreduce(&inactive, &first, 1, MPI_INT, MPI_MIN, job.control);
     if (first == job.rank) {

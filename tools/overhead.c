@@ -57,6 +57,22 @@ static void reduce_by_request(MPI_Comm comm, int kind)
     MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 
+static void broadcast_8_bytes(MPI_Comm comm, int kind)
+{
+    double value = 1;
+
+    (void) kind;
+    MPI_Bcast(&value, 1, MPI_DOUBLE, 0, comm);
+}
+
+static void broadcast_128_kib(MPI_Comm comm, int kind)
+{
+    static char row[128 * 1024];
+
+    (void) kind;
+    MPI_Bcast(row, sizeof(row), MPI_BYTE, 0, comm);
+}
+
 static void create_and_free(MPI_Comm comm, int kind)
 {
     comm = duplicate(kind);
@@ -149,6 +165,8 @@ int main(int argc, char **argv)
     compare("host Allreduce of 8 bytes", reduce_on_host, comms, 1024);
     compare("  the same in mapped memory", reduce_in_mapped, comms, 1024);
     compare("  the same as an Iallreduce", reduce_by_request, comms, 256);
+    compare("host Bcast of 8 bytes", broadcast_8_bytes, comms, 8192);
+    compare("host Bcast of 128 KiB", broadcast_128_kib, comms, 64);
     compare("duplicating and freeing a communicator", create_and_free, comms, 16);
 
     void *device = device_memory();

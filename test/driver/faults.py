@@ -59,7 +59,7 @@ def killed_task(setting: Setting) -> Task:
 
 
 def confined(task: Task) -> Task:
-    """For a job in which each rank has a /dev/shm of its own, with no room."""
+    """For a job in which each rank has a /dev/shm of its own."""
     possible = subprocess.run([*SMALL_SHM, "true"], stderr=subprocess.DEVNULL).returncode == 0
     return task if possible else task.skipped("this system allows no new mount namespace")
 
@@ -70,7 +70,13 @@ def full_shm_task(setting: Setting) -> Task:
                                            variables=WITHOUT_SHM)))
 
 
+def small_shm_task(setting: Setting) -> Task:
+    """All ranks share a /dev/shm of 1 MiB."""
+    job = Job("small-dev-shm", 4, "basic", expect=HEALTHY, variables=WITHOUT_SHM, around=SMALL_SHM)
+    return confined(jobs.task(setting, job))
+
+
 def tasks(setting: Setting) -> Iterator[Task]:
     for task in (*(jobs.task(setting, job) for job in emulated_jobs()), killed_task(setting),
-                 full_shm_task(setting)):
+                 full_shm_task(setting), small_shm_task(setting)):
         yield task if setting.emulated else task.skipped("it needs the emulator")

@@ -29,6 +29,7 @@ class Job:
     variables: Mapping[str, str] = field(default_factory=dict)
     rank_1_variables: Mapping[str, str] = field(default_factory=dict)
     wrapper: Sequence[str] = ()  # a tool that runs each rank
+    around: Sequence[str] = ()  # a tool that runs the whole job
     timeout: float | None = None
     tune: Path | None = None  # a file of parameters
 
@@ -67,8 +68,8 @@ def launch(setting: Setting, job: Job, program: Sequence[str]) -> Finished:
         exports = " ".join(f"{name}={value}" for name, value in job.rank_1_variables.items())
         command += ["sh", "-c", f'[ $OMPI_COMM_WORLD_RANK != 1 ] || export {exports}; exec "$@"',
                     "rank"]
-    return setting.run([*command, *job.wrapper, *program], {**variables, **job.variables},
-                       job.timeout)
+    return setting.run([*job.around, *command, *job.wrapper, *program],
+                       {**variables, **job.variables}, job.timeout)
 
 
 def judge(job: Job, finished: Finished) -> Result:

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from . import jobs
-from .expectations import NO_REPORT, ON_KERNELS, Expectation, calls_by, prints, report
+from .expectations import (NO_REPORT, ON_KERNELS, ONE_WARNING, Expectation, calls_by, prints,
+                           report)
 from .jobs import Job, forcing
 from .outcomes import Finished, Result, Task, judged
 from .setting import ROOT, Setting
@@ -20,6 +21,9 @@ BAD_VALUES = {
     "ipc_min_zcopy": ("-1", "bytes"),
     "ipc_cache_size": ("plenty", "bytes"),
     "oneshot_max": ("1.5M", "bytes"),
+    "net_whole_max": ("17179869184G", "bytes"),
+    "max_blocks": ("4294967297", "192"),
+    "wait_for": ("all", "default_stream device none"),
     "share_device": ("perhaps", "0 1"),
     "step_latency": ("soon", "0"),
 }
@@ -60,8 +64,39 @@ def miscounted(finished: Finished) -> str | None:
     return None if (calls, size) == (4, 2240) else f"it has {calls} calls of {size} bytes"
 
 
+def typed_tasks(setting: Setting) -> Iterator[Task]:
+    """A value shows in the message about ranks that differ."""
+    def shows(name: str, first: str, second: str) -> Expectation:
+        return prints("both_values_are_read_rightly", f"coll_gpu_{name}$", f"Rank 0: +{first}$",
+                      f"Rank 1: +{second}$")
+
+    for name, typed, meant in (("chunk_size", ("0100K", "48KiB"), ("102400", "49152")),
+                               ("ipc_cache_size", ("", "0x1000"), ("4294967296", "4096")),
+                               ("share_device", ("", "0"), ("1", "0")),
+                               ("allreduce_rules", ("2:0:ring", "2:1K:direct"),
+                                ("2:0:ring", "2:1K:direct"))):
+        yield jobs.task(setting, Job(f"typed-{name}", 2, "parameter_mismatch", {name: typed[0]},
+                                     [shows(name, *meant)],
+                                     rank_1_variables={f"OMPI_MCA_coll_gpu_{name}": typed[1]}))
+
+    def use_file() -> Result:
+        path = setting.scratch / "windows.tune"
+        path.write_bytes(b"# saved on Windows\r\ncoll_gpu_share_device = 0\r\n"
+                         b"coll_gpu_oneshot_max=48 KiB\r\ncoll_gpu_launch=Plain\r\n"
+                         b"coll_gpu_allreduce_rules=2:0:RING, 2 : 1KiB : Direct\r\n"
+                         b"coll_gpu_chunksize=4096\r\n")
+        return jobs.run(setting, Job(
+            "", 2, "both_collectives_are_right_short_and_long", {"verbos": 1},
+            [ONE_WARNING, prints("its_rules_hold", "allreduce +ring", "allreduce +direct"),
+             prints("the_warning_names_both_misspellings", "coll_gpu_verbos", "coll_gpu_chunksize")],
+            "--max-bytes 40000", tune=path))
+    task = Task("typed-file", use_file)
+    yield task if setting.emulated else task.skipped("it needs the emulator")
+
+
 def tasks(setting: Setting) -> Iterator[Task]:
     yield described(setting)
+    yield from typed_tasks(setting)
     for name, (value, valid) in BAD_VALUES.items():
         yield refused(setting, Job(f"bad-{name}", 1, "", {name: value}),
                       prints("the_message_lists_the_valid_values", name,

@@ -1,5 +1,6 @@
 """What all tests of a run share: the build, and the way to run a command."""
 import os
+import re
 import shlex
 import subprocess
 from collections.abc import Mapping, Sequence
@@ -39,6 +40,13 @@ class Setting:
         for group, case in map(str.split, listing.splitlines()):
             groups.setdefault(group, []).append(case)
         return groups
+
+    @cached_property
+    def components(self) -> set[str]:
+        """Open MPI's own coll components."""
+        variables = {name: value for name, value in os.environ.items() if "_MCA_" not in name}
+        listing = subprocess.check_output(["ompi_info", "--parsable"], text=True, env=variables)
+        return set(re.findall(r"^mca:coll:(\w+):", listing, re.MULTILINE))
 
     def run(self, command: Sequence[str], variables: Mapping[str, str] = {},
             timeout: float | None = None) -> Finished:

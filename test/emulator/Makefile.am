@@ -13,6 +13,7 @@ test_emulator_libamdhip64_la_SOURCES = \
 	test/emulator/access.c \
 	test/emulator/allocate.c \
 	test/emulator/calls.c \
+	test/emulator/capture.c \
 	test/emulator/copy.c \
 	test/emulator/device.c \
 	test/emulator/emulator.h \

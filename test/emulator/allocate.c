@@ -20,7 +20,7 @@ static hipError_t allocate(void **out, enum emu_kind kind, int gpu, size_t size,
     }
     EMU_REQUIRE(size <= EMU_GPU_MEMORY, hipErrorOutOfMemory);
     /* Only a file can be shared with another process, or mapped twice. */
-    bool shared = EMU_DEVICE == kind || emu_behind_bar(kind);
+    bool shared = emu_can_export(kind) || emu_behind_bar(kind);
     int file = shared ? emu_new_file(size + EMU_CHUNKS(size)) : -1;
     EMU_REQUIRE(!shared || file >= 0, hipErrorOutOfMemory);
     if (EMU_PINNED != kind) {
@@ -81,6 +81,15 @@ void *emu_allocate_foreign(int gpu, size_t size)
     return hipSuccess == hipInit(0) && hipSuccess == allocate(&at, EMU_FOREIGN, gpu, size, 0)
                ? at
                : NULL;
+}
+
+void *emu_allocate_variable(size_t size)
+{
+    void *at = NULL;
+    if (hipSuccess == hipMalloc(&at, size)) {
+        emu_range_near(at)->is_variable = true;
+    }
+    return at;
 }
 
 hipError_t hipMallocPitch(void **ptr, size_t *pitch, size_t width, size_t height)

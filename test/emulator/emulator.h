@@ -41,6 +41,9 @@ uint64_t emu_used_gpus(void);
 /* Memory of that GPU that HSA knows and HIP does not, such as OpenMP's. It is never freed. */
 void *emu_allocate_foreign(int gpu, size_t size);
 
+/* Memory of the current GPU that stands for a __device__ variable. */
+void *emu_allocate_variable(size_t size);
+
 /* Replaces COLL_GPU_EMU_FAIL, and numbers calls from now. NULL clears it. */
 void emu_fail(const char *spec);
 

@@ -35,6 +35,10 @@ static const struct description {
     {NAMED(hipErrorHostMemoryAlreadyRegistered), "part of the memory range is already mapped"},
     {NAMED(hipErrorHostMemoryNotRegistered), "pointer is not in a registered memory region"},
     {NAMED(hipErrorNotSupported), "operation not supported"},
+    {NAMED(hipErrorAlreadyMapped), "resource already mapped"},
+    {NAMED(hipErrorStreamCaptureUnsupported), "operation not permitted when stream is capturing"},
+    {NAMED(hipErrorStreamCaptureInvalidated), "operation failed due to an error during capture"},
+    {NAMED(hipErrorStreamCaptureImplicit), "operation would depend on a capturing blocking stream"},
     {NAMED(hipErrorUnknown), "unknown error"},
 };
 
@@ -81,6 +85,9 @@ hipError_t emu_enter(struct emu_function *function)
                          || strstr(function->name, "HostAlloc")
                          || strstr(function->name, "HostRegister");
         return allocates ? hipErrorOutOfMemory : hipErrorUnknown;
+    }
+    if (emu_breaks_capture(function->name)) {
+        return hipErrorStreamCaptureUnsupported;
     }
     return emu_config()->visible > 0 ? hipSuccess : hipErrorNoDevice;
 }

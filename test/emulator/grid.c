@@ -10,6 +10,7 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #define MAX_THREADS 1024
 #define MAX_VARIABLES 32
@@ -330,6 +331,11 @@ hipError_t emu_check_launch(const hipKernelNodeParams *node)
     return hipSuccess;
 }
 
+static void hold_queue(void *seconds)
+{
+    sleep(*(const int *) seconds);
+}
+
 hipError_t emu_launch(const hipKernelNodeParams *node, hipStream_t stream)
 {
     EMU_TRY(emu_check_launch(node));
@@ -343,6 +349,10 @@ hipError_t emu_launch(const hipKernelNodeParams *node, hipStream_t stream)
     launch.gpu = emu_current_gpu();
     memcpy(launch.argument, node->kernelParams[0], launch.kernel.argument_size);
     emu_use_gpu(launch.gpu);
+    static atomic_flag launched = ATOMIC_FLAG_INIT;
+    if (0 != emu_config()->first_launch_delay && !atomic_flag_test_and_set(&launched)) {
+        emu_submit(stream, hold_queue, &emu_config()->first_launch_delay, sizeof(int));
+    }
     emu_submit(stream, run_grid, &launch,
                offsetof(struct launch, argument) + launch.kernel.argument_size);
     return hipSuccess;

@@ -34,7 +34,8 @@ hipError_t hipIpcGetMemHandle(hipIpcMemHandle_t *handle, void *devPtr)
         memcpy(handle->reserved + sizeof(hsa_amd_ipc_memory_t), &range->size, sizeof(range->size));
         return hipSuccess;
     }
-    EMU_REQUIRE(EMU_DEVICE == range->kind && 0 == fstat(range->file, &file), hipErrorInvalidValue);
+    EMU_REQUIRE(emu_can_export(range->kind) && 0 == fstat(range->file, &file),
+                hipErrorInvalidValue);
     struct ticket ticket = {
         .node = emu_config()->node,
         .size = range->size,

@@ -143,6 +143,7 @@ static void read_config(void)
     config.release =
         (int) number("COLL_GPU_EMU_RELEASE", 100 * HIP_VERSION_MAJOR + HIP_VERSION_MINOR, 500, 799);
     config.fine_grain = 1 == number("COLL_GPU_EMU_FINE_GRAIN", 1, 0, 1);
+    config.first_launch_delay = (int) number("COLL_GPU_EMU_FIRST_LAUNCH_DELAY", 0, 0, 60);
     config.xnack = 0 == strcmp(setting("HSA_XNACK", "0"), "1");
     config.large_bar = 1 == number("COLL_GPU_EMU_LARGE_BAR", 0, 0, 1);
 

@@ -33,8 +33,9 @@ struct emu_config {
     bool fine_grain; /* whether GPUs have such memory */
     bool xnack;
     uint64_t seed;
-    uint64_t node; /* tells this host from others */
-    bool faulty;   /* whether faults apply to this rank */
+    uint64_t node;          /* tells this host from others */
+    int first_launch_delay; /* in seconds */
+    bool faulty;            /* whether faults apply to this rank */
     enum emu_corruption corruption;
 };
 

@@ -41,7 +41,7 @@ static hipMemoryType type_of(const struct emu_range *range)
 
 static int device_of(const struct emu_range *range)
 {
-    int ordinal = emu_ordinal(range->home);
+    int ordinal = range->is_variable ? 0 : emu_ordinal(range->home);
     return ordinal >= 0 ? ordinal : emu_ordinal(range->gpu);
 }
 

@@ -118,6 +118,8 @@ void emu_destroy_streams(int gpu)
 
 hipError_t emu_resolve(hipStream_t *stream)
 {
+    EMU_REQUIRE(NULL != *stream || !emu_null_stream_breaks_capture(),
+                hipErrorStreamCaptureImplicit);
     pthread_mutex_lock(&lock);
     hipStream_t found = streams;
     if (NULL == *stream || hipStreamPerThread == *stream) {
@@ -230,6 +232,9 @@ struct emu_mark emu_submit(hipStream_t stream, emu_work *work, const void *argum
     struct job *job = aligned_alloc(64, EMU_ROUND_UP(sizeof(*job) + size, 64));
     if (NULL == job) {
         EMU_ABORT("the host is out of memory");
+    }
+    if (emu_is_captured(stream)) {
+        EMU_ABORT("work cannot be captured here");
     }
     job->next = NULL;
     job->work = work;

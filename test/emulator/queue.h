@@ -37,6 +37,10 @@ int emu_stream_priority(hipStream_t stream);
 /* What must be reached in each of the GPU's queues for the stream to be idle. */
 void emu_stream_marks(hipStream_t stream, struct emu_mark marks[EMU_QUEUES]);
 
+/* Whether a blocking stream is being captured, which a use of the null stream then invalidates. */
+bool emu_null_stream_breaks_capture(void);
+bool emu_is_captured(hipStream_t stream);
+
 /* Queues work on a copy of its argument, which is aligned to 64 bytes. */
 struct emu_mark emu_submit(hipStream_t stream, emu_work *work, const void *argument, size_t size);
 /* Waits until work submitted now could start, so that the caller can do it itself. */

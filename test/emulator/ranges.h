@@ -45,6 +45,7 @@ struct emu_range {
     _Atomic uint64_t allowed[2]; /* GPUs that may load [0] and store [1] without peer access */
     atomic_uchar *chunks;        /* shared with importers; NULL in host memory */
     uint32_t id;
+    bool is_variable; /* a __device__ variable, which HIP takes to be on device 0 */
     unsigned flags;
     int file;                               /* EMU_DEVICE, and all behind a large BAR */
     hipMemGenericAllocationHandle_t handle; /* EMU_VIRTUAL */
@@ -71,6 +72,12 @@ static inline bool emu_allows(const struct emu_range *range, int gpu, bool store
     return 0 != (range->allowed[store] & EMU_BIT(gpu))
            || ((EMU_DEVICE == range->kind || EMU_IMPORTED == range->kind)
                && 0 != (emu_peers[range->home] & EMU_BIT(gpu)));
+}
+
+/* Whether this kind of memory has an IPC handle. Later releases build pools on virtual memory. */
+static inline bool emu_can_export(enum emu_kind kind)
+{
+    return EMU_DEVICE == kind || (EMU_POOL == kind && emu_since(6, 2) && !emu_since(6, 4));
 }
 
 /* Whether the CPU can touch this kind of device memory at its device address. */

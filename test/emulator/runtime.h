@@ -34,6 +34,8 @@ struct emu_function {
 /* Counts a call, and says whether it is to fail. */
 bool emu_count(struct emu_function *function);
 hipError_t emu_enter(struct emu_function *function);
+/* Whether a capture forbids that function now. The capture is then invalid. */
+bool emu_breaks_capture(const char *function);
 /* Notes error as the thread's last one, and returns it. */
 hipError_t emu_error(hipError_t error);
 

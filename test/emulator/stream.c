@@ -85,7 +85,10 @@ hipError_t hipStreamDestroy(hipStream_t stream)
 hipError_t hipStreamQuery(hipStream_t stream)
 {
     EMU_ENTER();
+    const bool is_null = NULL == stream;
     EMU_TRY(emu_resolve(&stream));
+    /* This release enqueues a marker for each query, and then finds the stream busy with it. */
+    EMU_REQUIRE(!is_null || 602 != emu_config()->release, hipErrorNotReady);
     struct emu_mark marks[EMU_QUEUES];
     emu_stream_marks(stream, marks);
     for (int i = 0; i < EMU_QUEUES; i++) {

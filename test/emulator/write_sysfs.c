@@ -105,7 +105,8 @@ static void write_gpu(int gpu)
         } else if (EMU_LINK_ROUTED == link) {
             add_link(&io, CPUS + peer, XGMI, 30, 0);
         } else if (EMU_LINK_NONE != link) {
-            add_link(&io, CPUS + peer, XGMI, 15, 50000 * (link - '0'));
+            add_link(&io, CPUS + peer, XGMI, emu_config()->partitions > 1 ? 41 : 15,
+                     50000 * (link - '0'));
         }
     }
     char peers[PATH];

@@ -30,7 +30,8 @@ static int open_node(void **state)
     (void) state;
     mca_coll_gpu_self = &self;
     mca_coll_gpu_locate(device_buffer(), &memory);
-    mca_coll_gpu_board_init(&node.board, &entry, 1, 0);
+    mca_coll_gpu_board_init(&node.board, NULL, NULL, 1, 0);
+    node.board.entries = &entry;
     assert_true(mca_coll_gpu_pool_hold(memory.context));
     mca_coll_gpu_team_form(&team, &node, true);
     while (!mca_coll_gpu_team_connect(&team, &node)) {

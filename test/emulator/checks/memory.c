@@ -110,7 +110,7 @@ TEST(pool_memory_is_counted_but_cannot_be_exported)
     void *buffer;
     hipMemPool_t pool;
     hipIpcMemHandle_t handle;
-    setenv("COLL_GPU_EMU_RELEASE", "602", 1);
+    setenv("COLL_GPU_EMU_RELEASE", "604", 1);
     OK(hipDeviceGetDefaultMemPool(&pool, 2));
     OK(hipMallocFromPoolAsync(&buffer, BYTES, pool, NULL));
     CHECK(BYTES == emu_device_bytes() && 1 << 2 == emu_used_gpus());

@@ -183,7 +183,13 @@ CASE(no_device_memory, calls_are_served_when_a_rank_has_no_device_memory_left)
 
 CASE(no_pinned_memory, calls_are_served_when_a_rank_cannot_pin_memory)
 {
+    allgatherv_t spaced = evenly((allgatherv_t){.received = spaced_ints(3, 1)}, 200);
+
     check_served_despite("hipHostRegister", (allreduce_t){.count = long_count()});
+    emu_fail(1 == job.rank ? "hipHostRegister" : NULL);
+    check_allgatherv(spaced, 2);
+    emu_fail(NULL);
+    MPI_Type_free(&spaced.received.type);
 }
 
 CASE(no_side_stream, a_request_is_served_when_there_is_no_stream_for_its_copies)

@@ -155,3 +155,9 @@ CASE(fatal, a_rank_that_cannot_read_its_input_for_the_component_below)
     emu_fail(0 == job.rank ? "hipMemcpyAsync" : NULL);
     allreduce_call(&call);
 }
+
+/* For a job in which rank 1's first kernel starts only after the self-test's timeout. */
+CASE(late_test, a_self_test_that_is_only_late_is_no_failure)
+{
+    check_both((allreduce_t){.count = 25}, 2);
+}

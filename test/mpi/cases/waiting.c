@@ -3,9 +3,13 @@
  */
 #include "test/mpi/support/both.h"
 
+#include <dirent.h>
+#include <libgen.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 CASE(late, a_slow_rank_is_no_error)
@@ -20,47 +24,65 @@ CASE(late, a_slow_rank_is_no_error)
     allreduce_close(&call);
 }
 
-/* Calls `visit` for each of the component's files that this process has mapped and that still has
- * its name. Returns how many. */
-static int for_shared_files(void (*visit)(char *path))
+/* The directory of the component's socket in this process, or an empty text. */
+static void find_directory(char *directory, size_t size)
 {
-    FILE *maps = fopen("/proc/self/maps", "r");
-    char line[512];
-    int count = 0;
-    while (NULL != maps && NULL != fgets(line, sizeof(line), maps)) {
-        char *path = strstr(line, "/dev/shm/coll_gpu");
-        if (NULL != path && NULL == strstr(path, "(deleted)")) {
-            path[strcspn(path, "\n")] = '\0';
-            visit(path);
-            count++;
+    *directory = '\0';
+    for (int file = 0; file < 1024; file++) {
+        struct sockaddr_un name = {0};
+        socklen_t length = sizeof(name);
+
+        if (0 == getsockname(file, (struct sockaddr *) &name, &length) && AF_UNIX == name.sun_family
+            && NULL != strstr(name.sun_path, "/dev/shm/coll_gpu")) {
+            snprintf(directory, size, "%s", dirname(name.sun_path));
         }
     }
-    if (NULL != maps) {
-        fclose(maps);
-    }
-    return count;
 }
 
-static void check_private(char *path)
+static void check_private(const char *path)
 {
-    for (int level = 0; level < 2; level++) {
-        struct stat status = {0};
-        check(0 == stat(path, &status) && 0 == (status.st_mode & 077) && geteuid() == status.st_uid,
-              "%s has mode %o", path, status.st_mode);
-        *strrchr(path, '/') = '\0';
-    }
+    struct stat status = {0};
+    check(0 == stat(path, &status) && 0 == (status.st_mode & 077) && geteuid() == status.st_uid,
+          "'%s' has mode %o", path, status.st_mode);
 }
 
 CASE(privacy, only_the_jobs_user_can_read_shared_memory)
 {
+    char path[128];
+    int segments = 0;
+
     check_both((allreduce_t){.count = 25}, 1);
-    check(for_shared_files(check_private) > 0, "there is no shared memory to look at");
+    find_directory(path, sizeof(path));
+    check_private(path);
+    for (int file = 0; file < 1024; file++) {
+        char target[128] = "";
+
+        snprintf(path, sizeof(path), "/proc/self/fd/%d", file);
+        if (readlink(path, target, sizeof(target) - 1) > 0
+            && NULL != strstr(target, "memfd:coll_gpu")) {
+            check_private(path);
+            segments++;
+        }
+    }
+    check(segments > 0, "there is no shared memory to look at");
 }
 
-static void print_directory(char *path)
+/* Whatever ends a job, only what lies in that directory can be left behind. */
+CASE(privacy, the_component_keeps_no_data_in_dev_shm)
 {
-    *strrchr(path, '/') = '\0';
-    printf("# shared memory in %s\n", path);
+    char directory[128];
+
+    check_both((allreduce_t){.count = long_count()}, 2);
+    find_directory(directory, sizeof(directory));
+    DIR *listing = opendir(directory);
+
+    check(NULL != listing, "there is no directory to look at");
+    for (struct dirent *entry; NULL != listing && NULL != (entry = readdir(listing));) {
+        check(DT_DIR == entry->d_type || DT_SOCK == entry->d_type, "it holds %s", entry->d_name);
+    }
+    if (NULL != listing) {
+        closedir(listing);
+    }
 }
 
 static void die(int number)
@@ -71,10 +93,12 @@ static void die(int number)
 
 CASE(killed, a_rank_dies_while_the_others_are_in_collectives)
 {
+    char directory[128];
     allreduce_t call = {.count = 25};
     allreduce_open(&call);
     allreduce_repeat(&call, 1);
-    for_shared_files(print_directory);
+    find_directory(directory, sizeof(directory));
+    printf("# shared memory in %s\n", directory);
     fflush(stdout);
     if (job.ranks - 1 == job.rank) {
         signal(SIGALRM, die);

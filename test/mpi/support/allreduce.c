@@ -140,13 +140,6 @@ void allreduce_predict(allreduce_t *call)
         }
     }
     free(input);
-
-    /* After a scatter in place, MPI says nothing of the rest. */
-    if (call->receive.bytes > call->own * extent) {
-        memory_copy(call->receive.place.memory, result + call->own * extent,
-                    call->receive.data + call->own * extent,
-                    call->receive.bytes - call->own * extent);
-    }
 }
 
 void allreduce_verify(allreduce_t *call)

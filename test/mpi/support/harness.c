@@ -1,5 +1,8 @@
 #include "harness.h"
 
+#include "counters.h"
+
+#include <fcntl.h>
 #include <getopt.h>
 #include <stdarg.h>
 #include <stdatomic.h>
@@ -16,7 +19,7 @@ enum {
 
 static const char usage[] =
     "usage: run_cases [--seed N] [--rounds N] [--max-bytes N] [--host] [--threads]\n"
-    "                 [--nonblocking] [--persistent] [--all] CASE|GROUP...\n"
+    "                 [--nonblocking] [--persistent] [--all] [--quiet] CASE|GROUP...\n"
     "       run_cases --list\n";
 
 job_t job = {.seed = 1, .rounds = 20, .max_bytes = 128 * KIB};
@@ -228,6 +231,7 @@ int main(int argc, char **argv)
         {"nonblocking", no_argument, NULL, 'n'},
         {"persistent", no_argument, NULL, 'p'},
         {"all", no_argument, NULL, 'a'},
+        {"quiet", no_argument, NULL, 'q'},
         {"list", no_argument, NULL, 'l'},
         {NULL, 0, NULL, 0},
     };
@@ -256,6 +260,10 @@ int main(int argc, char **argv)
         case 'a':
             job.all = true;
             break;
+        case 'q':
+            close(STDOUT_FILENO);
+            open("/dev/null", O_WRONLY);
+            break;
         case 'l':
             for (int i = 0; i < case_count; i++) {
                 printf("%s %s\n", cases[i].group, cases[i].name);
@@ -275,6 +283,7 @@ int main(int argc, char **argv)
     MPI_Comm_size(MPI_COMM_WORLD, &job.ranks);
     find_nodes();
     bool passed = run_cases(argv + optind);
+    counters_close();
     MPI_Finalize();
     return passed ? 0 : 1;
 }

@@ -44,4 +44,14 @@ void memory_copy(memory_t kind, void *to, const void *from, size_t bytes);
 char *virtual_allocate(size_t bytes);
 void virtual_free(char *base, size_t bytes);
 
+#if MCA_COLL_GPU_CUDA
+#    include <cuda.h>
+
+/* CUDA's driver is looked up at run time, so that the tests also link where there is none. */
+void *driver_function(const char *name);
+
+/* On the first NUMA node, mapped only for this rank's GPU, and never freed. NULL if that fails. */
+char *virtual_allocate_on_host(size_t bytes);
+#endif
+
 #endif

@@ -162,8 +162,8 @@ static uint64_t integer_input(const element_t *element, operation_t operation, u
         bool truth = (0 == bits % 4) != (LAND == operation);
         return (uint64_t) truth << (BOOLEAN == field->form ? 0 : (bits >> 8) % width);
     }
-    if (SUM == operation) {
-        /* Open MPI's own vector code saturates narrow sums, so these stay in range. */
+    if (SUM == operation && width > 16) {
+        /* Narrower sums wrap. These stay in range, since C leaves their overflow undefined. */
         return (bits >> (68 - width)) - (SIGNED == field->form ? UINT64_C(1) << (width - 5) : 0);
     }
     if ((MPI_OFFSET == element->type || MPI_UNSIGNED_LONG == element->type)

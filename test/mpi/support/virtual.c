@@ -1,16 +1,15 @@
 /*
- * Virtual memory. CUDA has these calls only in its driver, which is looked up at run time so that
- * the tests also link where there is none.
+ * Virtual memory. CUDA has these calls only in its driver.
  */
 #include "memory.h"
 
 #if MCA_COLL_GPU_CUDA
-#    include <cuda.h>
 #    include <dlfcn.h>
 
 #    define CALL(name, ...)                                                                        \
-        require_success((hipError_t) ((__typeof__(cu##name) *) driver("cu" #name))(__VA_ARGS__),   \
-                        "cu" #name)
+        require_success(                                                                           \
+            (hipError_t) ((__typeof__(cu##name) *) driver_function("cu" #name))(__VA_ARGS__),      \
+            "cu" #name)
 
 #    define hipMemAccessDesc CUmemAccessDesc
 #    define hipMemAccessFlagsProtReadWrite CU_MEM_ACCESS_FLAGS_PROT_READWRITE
@@ -22,7 +21,7 @@
 
 typedef CUdeviceptr address_t;
 
-static void *driver(const char *name)
+void *driver_function(const char *name)
 {
     void *library = dlopen("libcuda.so.1", RTLD_NOW);
     void *function = NULL == library ? NULL : dlsym(library, name);
@@ -88,3 +87,25 @@ void virtual_free(char *base, size_t bytes)
     }
     CALL(MemAddressFree, (address_t) base, PARTS * part);
 }
+
+#if MCA_COLL_GPU_CUDA
+char *virtual_allocate_on_host(size_t bytes)
+{
+    const CUmemLocationType numa_node = 3; /* CUDA names it from 12.2 */
+    const hipMemAllocationProp properties = {.type = hipMemAllocationTypePinned,
+                                             .location = {.type = numa_node}};
+    hipMemAccessDesc access = {on_own_gpu().location, hipMemAccessFlagsProtReadWrite};
+    hipMemGenericAllocationHandle_t handle;
+    address_t base = 0;
+
+    if (CUDA_SUCCESS
+        != ((__typeof__(cuMemCreate) *) driver_function("cuMemCreate"))(&handle, bytes, &properties,
+                                                                        0)) {
+        return NULL;
+    }
+    CALL(MemAddressReserve, &base, bytes, 0, 0, 0);
+    CALL(MemMap, base, bytes, 0, handle, 0);
+    CALL(MemSetAccess, base, bytes, &access, 1);
+    return (char *) base;
+}
+#endif

@@ -71,6 +71,11 @@ MCA_COLL_GPU_DEVICE void store_relaxed_pair(uint64_t *at, uint64_t first, uint64
     emu_store_relaxed(at, pair, sizeof(pair));
 }
 
+MCA_COLL_GPU_DEVICE void clear_flag(uint32_t *at)
+{
+    store_relaxed(at, 0);
+}
+
 MCA_COLL_GPU_DEVICE void acquire()
 {
     __atomic_thread_fence(__ATOMIC_ACQUIRE);

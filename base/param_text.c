@@ -1,0 +1,160 @@
+#include "base/param_text.h"
+
+#include "base/messages.h"
+#include "base/sizes.h"
+#include "opal/mca/base/mca_base_vari.h"
+#include "opal/util/argv.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+const char *mca_coll_gpu_param_text(int index)
+{
+    const mca_base_var_t *variable;
+    char name[128];
+
+    if (OPAL_SUCCESS != mca_base_var_get(index, &variable)) {
+        return NULL;
+    }
+    if (MCA_BASE_VAR_SOURCE_ENV == variable->mbv_source) {
+        snprintf(name, sizeof(name), OPAL_MCA_PREFIX "%s", variable->mbv_full_name);
+        return getenv(name);
+    }
+    const mca_base_var_file_value_t *line = variable->mbv_file_value;
+    if (NULL == line) {
+        return NULL;
+    }
+    return NULL != line->mbvfv_value ? line->mbvfv_value : "";
+}
+
+bool mca_coll_gpu_parse_number(const char *text, mca_base_var_type_t type, void *value)
+{
+    size_t size;
+
+    if (MCA_BASE_VAR_TYPE_DOUBLE == type) {
+        char *end;
+
+        *(double *) value = strtod(text, &end);
+        return end != text && '\0' == end[strspn(end, MCA_COLL_GPU_BLANKS)];
+    }
+    text += strspn(text, MCA_COLL_GPU_BLANKS);
+    const bool negative = '-' == *text;
+
+    text += negative || '+' == *text;
+    if (!mca_coll_gpu_take_size(&text, &size) || '\0' != *text) {
+        return false;
+    }
+    if (MCA_BASE_VAR_TYPE_SIZE_T == type) {
+        *(size_t *) value = size;
+        return !negative;
+    }
+    if (size <= INT_MAX) {
+        *(int *) value = negative ? -(int) size : (int) size;
+    }
+    return size <= INT_MAX;
+}
+
+/* Open MPI keeps what it has read from its files to itself, so this has it read them again.
+ * `list_name` is a parameter that lists such files, of which the first prevails. */
+static void read_files(opal_list_t *lines, const char *list_name)
+{
+    char **list = NULL;
+    int index;
+
+    if (OPAL_SUCCESS != mca_base_var_find_by_name(list_name, &index)
+        || OPAL_SUCCESS != mca_base_var_get_value(index, (void *) &list, NULL, NULL)
+        || NULL == *list) {
+        return;
+    }
+    char **paths = opal_argv_split(*list, NULL != strchr(*list, ',') ? ',' : ':');
+
+    for (int i = opal_argv_count(paths) - 1; i >= 0; --i) {
+        mca_base_parse_paramfile(paths[i], lines);
+    }
+    opal_argv_free(paths);
+}
+
+static bool is_ours(const char *name)
+{
+    return 0 == strncasecmp(name, "coll_gpu_", strlen("coll_gpu_"));
+}
+
+/* Each setting whose name begins as ours do, as NAME=VALUE. Those that prevail come last. */
+static char **list_settings(void)
+{
+    mca_base_var_file_value_t *line;
+    char **settings = NULL, *text;
+    opal_list_t lines;
+
+    OBJ_CONSTRUCT(&lines, opal_list_t);
+    read_files(&lines, "mca_base_param_files");
+    read_files(&lines, "mca_base_envar_file_prefix");
+    OPAL_LIST_FOREACH (line, &lines, mca_base_var_file_value_t) {
+        if (is_ours(line->mbvfv_var)
+            && asprintf(&text, "%s=%s", line->mbvfv_var,
+                        NULL != line->mbvfv_value ? line->mbvfv_value : "")
+                   >= 0) {
+            opal_argv_append_nosize(&settings, text);
+            free(text);
+        }
+    }
+    OPAL_LIST_DESTRUCT(&lines);
+    for (char **variable = environ; NULL != *variable; ++variable) {
+        if (0 == strncmp(*variable, OPAL_MCA_PREFIX, strlen(OPAL_MCA_PREFIX))
+            && is_ours(*variable + strlen(OPAL_MCA_PREFIX))) {
+            opal_argv_append_nosize(&settings, *variable + strlen(OPAL_MCA_PREFIX));
+        }
+    }
+    return settings;
+}
+
+void mca_coll_gpu_trim_params(void)
+{
+    char **settings = list_settings();
+
+    for (int i = 0; i < opal_argv_count(settings); ++i) {
+        char *typed = settings[i], *variable;
+        const char *name = strsep(&typed, "=");
+
+        if (NULL == typed || asprintf(&variable, OPAL_MCA_PREFIX "%s", name) < 0) {
+            continue;
+        }
+        const size_t typed_length = strlen(typed);
+        char *value = typed + strspn(typed, MCA_COLL_GPU_BLANKS), *end = typed + typed_length;
+
+        while (end > value && NULL != strchr(MCA_COLL_GPU_BLANKS, end[-1])) {
+            *--end = '\0';
+        }
+        /* A clean value from the environment replaces one that was just put there from a file. */
+        if (strlen(value) != typed_length
+            || (NULL != getenv(variable) && 0 != strcmp(getenv(variable), value))) {
+            setenv(variable, value, 1);
+        }
+        free(variable);
+    }
+    opal_argv_free(settings);
+}
+
+void mca_coll_gpu_warn_of_unknown_params(void)
+{
+    char **settings = list_settings(), **unknown = NULL;
+    int index;
+
+    for (int i = 0; i < opal_argv_count(settings); ++i) {
+        settings[i][strcspn(settings[i], "=")] = '\0';
+        if (OPAL_SUCCESS != mca_base_var_find_by_name(settings[i], &index)) {
+            opal_argv_append_unique_nosize(&unknown, settings[i], false);
+        }
+    }
+    opal_argv_free(settings);
+    if (NULL != unknown) {
+        char *names = opal_argv_join(unknown, ' ');
+
+        mca_coll_gpu_help("unknown parameter", names);
+        free(names);
+        opal_argv_free(unknown);
+    }
+}

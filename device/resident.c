@@ -1,0 +1,198 @@
+#include "device/resident.h"
+
+#include "base/numbers.h"
+#include "device/aside.h"
+#include "device/context_state.h"
+#include "device/runtime.h"
+#include "kernels/kernels.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+
+/* In microseconds. Work that lasts longer counts as resident. */
+static const double MOMENT = 100e3;
+
+static int close_handle(void *base)
+{
+    return mca_coll_gpu_checked(hipIpcCloseMemHandle(base), "closing an IPC handle");
+}
+
+#if MCA_COLL_GPU_CUDA
+
+/* While such a call waits on CUDA, no other thread can launch or copy. So it must not begin. */
+
+typedef struct mca_coll_gpu_put_off_t {
+    struct mca_coll_gpu_put_off_t *next;
+    char *base;
+} put_off_t;
+
+static opal_mutex_t lock = OPAL_MUTEX_STATIC_INIT;
+static atomic_int put_off_count;
+
+/* Asking about all streams invalidates any capture that is under way, and no call tells whether one
+ * is. But captures are numbered in turn, so one of our own shows whether the program has ever made
+ * any. */
+static bool program_has_captured(cudaStream_t stream)
+{
+    static unsigned long long own_captures;
+    static bool captured;
+    enum cudaStreamCaptureStatus status;
+    unsigned long long number = 0;
+    cudaGraph_t graph;
+
+    if (captured || cudaSuccess != cudaStreamBeginCapture(stream, cudaStreamCaptureModeRelaxed)) {
+        return true;
+    }
+#    if CUDART_VERSION >= 13000
+    (void) cudaStreamGetCaptureInfo(stream, &status, &number, NULL, NULL, NULL, NULL);
+#    elif CUDART_VERSION >= 12000
+    (void) cudaStreamGetCaptureInfo(stream, &status, &number, NULL, NULL, NULL);
+#    else
+    (void) cudaStreamGetCaptureInfo(stream, &status, &number);
+#    endif
+    if (cudaSuccess == cudaStreamEndCapture(stream, &graph)) {
+        (void) cudaGraphDestroy(graph);
+    }
+    return captured = number != ++own_captures;
+}
+
+/* Once work has outlasted a moment, nobody waits for it again. */
+static bool falls_idle(mca_coll_gpu_context_state_t *state)
+{
+    cudaStream_t stream;
+
+    if (NULL == state) {
+        return true;
+    }
+    if (NULL != state->all_work && cudaErrorNotReady == cudaEventQuery(state->all_work)) {
+        return false;
+    }
+    /* Not the side stream, which other threads may be using. */
+    if (!mca_coll_gpu_can_record_all_streams()
+        || cudaSuccess != cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking)) {
+        return true;
+    }
+    const bool captured = program_has_captured(stream);
+
+    (void) cudaStreamDestroy(stream);
+    if (captured
+        || (NULL == state->all_work
+            && NULL == (state->all_work = mca_coll_gpu_take_event(state->context)))
+        || cudaSuccess != mca_coll_gpu_record_all_streams(state->all_work)) {
+        return true;
+    }
+    for (const double deadline = microseconds() + MOMENT;
+         cudaErrorNotReady == cudaEventQuery(state->all_work);) {
+        if (microseconds() > deadline) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static mca_coll_gpu_context_state_t *lock_state(void)
+{
+    OPAL_THREAD_LOCK(&lock);
+    return mca_coll_gpu_state_of(mca_coll_gpu_current_context());
+}
+
+bool mca_coll_gpu_falls_idle(void)
+{
+    const bool idle = falls_idle(lock_state());
+
+    OPAL_THREAD_UNLOCK(&lock);
+    return idle;
+}
+
+/* CUDA loads each kernel when it is first used. A failure here is left for the launch to find. */
+bool mca_coll_gpu_kernels_ready(void)
+{
+    const void *const kernels[] = {mca_coll_gpu_direct_kernel(), mca_coll_gpu_pipeline_kernel(),
+                                   mca_coll_gpu_inword_kernel(), mca_coll_gpu_scatter_kernel()};
+    mca_coll_gpu_context_state_t *state = lock_state();
+
+    if (NULL != state && !state->kernels_loaded && falls_idle(state)) {
+        for (int i = 0; i < MCA_COLL_GPU_COUNT(kernels); ++i) {
+            (void) cudaFuncGetAttributes(&(struct cudaFuncAttributes){0}, kernels[i]);
+        }
+        state->kernels_loaded = true;
+    }
+    const bool ready = NULL == state || state->kernels_loaded;
+
+    OPAL_THREAD_UNLOCK(&lock);
+    return ready;
+}
+
+void mca_coll_gpu_unimport(char *base)
+{
+    mca_coll_gpu_context_state_t *state = lock_state();
+    put_off_t *entry = falls_idle(state) ? NULL : malloc(sizeof(*entry));
+
+    if (NULL == entry) {
+        close_handle(base);
+    } else {
+        *entry = (put_off_t){state->put_off, base};
+        state->put_off = entry;
+        ++put_off_count;
+    }
+    OPAL_THREAD_UNLOCK(&lock);
+}
+
+void mca_coll_gpu_close_put_off(void)
+{
+    if (0 == put_off_count) {
+        return;
+    }
+    mca_coll_gpu_context_state_t *state = lock_state();
+
+    if (NULL != state && NULL != state->put_off && falls_idle(state)) {
+        for (put_off_t *entry; NULL != (entry = state->put_off); free(entry)) {
+            state->put_off = entry->next;
+            close_handle(entry->base);
+            --put_off_count;
+        }
+    }
+    OPAL_THREAD_UNLOCK(&lock);
+}
+
+#else
+
+/* On ROCm such a call holds up only its own thread, so it is left to one. */
+
+static atomic_int closing; /* threads that have not ended yet */
+
+static int synchronize(void *unused)
+{
+    (void) unused;
+    return mca_coll_gpu_checked(hipDeviceSynchronize(), "waiting for the GPU");
+}
+
+bool mca_coll_gpu_falls_idle(void)
+{
+    return mca_coll_gpu_call_with_timeout(synchronize, NULL, MOMENT);
+}
+
+bool mca_coll_gpu_kernels_ready(void)
+{
+    return true;
+}
+
+static int close_and_count(void *base)
+{
+    const int rc = close_handle(base);
+
+    --closing;
+    return rc;
+}
+
+/* If an earlier one is still waiting, so will this one. */
+void mca_coll_gpu_unimport(char *base)
+{
+    mca_coll_gpu_call_with_timeout(close_and_count, base, 0 == closing++ ? MOMENT : 0);
+}
+
+void mca_coll_gpu_close_put_off(void)
+{
+}
+
+#endif

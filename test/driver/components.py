@@ -21,7 +21,7 @@ OTHERS = {"han": {"coll_han_priority": 50},
           "sync": {"coll_sync_barrier_before": 3, "coll_sync_barrier_after": 2},
           "monitoring": {"pml_monitoring_enable": 1}}
 CASES = "basic communicators a_user_operation_that_does_not_commute_is_applied_in_rank_order"
-FAULT_TOLERANT = {"OMPI_MCA_mpi_ft_enable": "1", "PRTE_MCA_prte_enable_ft": "1"}
+FAULT_TOLERANT = "--with-ft ulfm"
 
 
 def choosing(parameters: dict[str, int]) -> dict[str, str]:
@@ -81,12 +81,12 @@ def where_built(setting: Setting, group: str, task: Task) -> Task:
 def changing_jobs(setting: Setting) -> Iterator[Task]:
     yield jobs.task(setting, Job("spawn", 1, "spawn", expect=[NO_WARNING], layout="--gpus 2",
                                  variables={"OMPI_MCA_btl": "self,tcp"}))
-    revoked = Job("revoked", 3, "revoked", expect=HEALTHY, variables=FAULT_TOLERANT)
+    revoked = Job("revoked", 3, "revoked", expect=HEALTHY, layout=FAULT_TOLERANT)
     yield where_built(setting, "revoked", jobs.task(setting, revoked))
     for gpus in 1, 3:
         yield where_built(setting, "dead_rank", dead_rank_task(setting, Job(
-            f"dead-rank-on-{gpus}-gpus", 3, "dead_rank", layout=f"--gpus {gpus}",
-            variables=FAULT_TOLERANT)))
+            f"dead-rank-on-{gpus}-gpus", 3, "dead_rank",
+            layout=f"--gpus {gpus} {FAULT_TOLERANT}")))
     yield where_built(setting, "host_assertion",
                       jobs.task(setting, Job("host-assertion", 2, "host_assertion")))
 

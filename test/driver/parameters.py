@@ -79,19 +79,29 @@ def typed_tasks(setting: Setting) -> Iterator[Task]:
                                      [shows(name, *meant)],
                                      rank_1_variables={f"OMPI_MCA_coll_gpu_{name}": typed[1]}))
 
-    def use_file() -> Result:
-        path = setting.scratch / "windows.tune"
-        path.write_bytes(b"# saved on Windows\r\ncoll_gpu_share_device = 0\r\n"
-                         b"coll_gpu_oneshot_max=48 KiB\r\ncoll_gpu_launch=Plain\r\n"
-                         b"coll_gpu_allreduce_rules=2:0:RING, 2 : 1KiB : Direct\r\n"
-                         b"coll_gpu_chunksize=4096\r\n")
-        return jobs.run(setting, Job(
-            "", 2, "both_collectives_are_right_short_and_long", {"verbos": 1},
-            [ONE_WARNING, prints("its_rules_hold", "allreduce +ring", "allreduce +direct"),
-             prints("the_warning_names_both_misspellings", "coll_gpu_verbos", "coll_gpu_chunksize")],
-            "--max-bytes 40000", tune=path))
-    task = Task("typed-file", use_file)
-    yield task if setting.emulated else task.skipped("it needs the emulator")
+    yield from windows_files(setting)
+
+
+def windows_files(setting: Setting) -> Iterator[Task]:
+    """From 5.0, mpirun itself refuses a --tune file that has spaces in a line."""
+    spaced = (b"coll_gpu_share_device = 0\r\ncoll_gpu_oneshot_max=48 KiB\r\n"
+              b"coll_gpu_launch=Plain\r\ncoll_gpu_allreduce_rules=2:0:RING, 2 : 1KiB : Direct\r\n"
+              b"coll_gpu_chunksize=4096\r\n")
+    job = Job("", 2, "both_collectives_are_right_short_and_long", {"verbos": 1},
+              [ONE_WARNING, prints("its_rules_hold", "allreduce +ring", "allreduce +direct"),
+               prints("the_warning_names_both_typos", "coll_gpu_verbos", "coll_gpu_chunksize")],
+              "--max-bytes 40000")
+
+    def use_file(by_tune: bool) -> Result:
+        path = setting.scratch / f"windows-{by_tune}.conf"
+        path.write_bytes(b"# saved on Windows\r\n"
+                         + (spaced.replace(b" ", b"") if by_tune else spaced))
+        return jobs.run(setting, replace(job, tune=path) if by_tune else replace(
+            job, variables={"OMPI_MCA_mca_base_param_files": str(path)}))
+
+    for task in (Task("typed-tune-file", lambda: use_file(True)),
+                 Task("typed-parameter-file", lambda: use_file(False))):
+        yield task if setting.emulated else task.skipped("it needs the emulator")
 
 
 def tasks(setting: Setting) -> Iterator[Task]:

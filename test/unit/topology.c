@@ -112,6 +112,14 @@ TEST(any_links_among_up_to_64_gpus_give_whole_rings)
     }
 }
 
+TEST(pcie_between_root_complexes_is_used_only_where_that_is_safe)
+{
+    assert_int_equal(mca_coll_gpu_pcie_link(0, false).kind, MCA_COLL_GPU_LINK_HOST);
+    assert_int_equal(mca_coll_gpu_pcie_link(0, true).kind, MCA_COLL_GPU_LINK_PCIE);
+    assert_int_equal(mca_coll_gpu_pcie_link(1, false).kind, MCA_COLL_GPU_LINK_PCIE);
+    assert_int_equal(mca_coll_gpu_pcie_link(-1, false).kind, MCA_COLL_GPU_LINK_PCIE);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -120,6 +128,7 @@ int main(void)
         cmocka_unit_test(mi250x_runs_several_rings_and_none_on_a_routed_link),
         cmocka_unit_test(each_ring_crosses_between_islands_only_twice_however_ranks_are_dealt),
         cmocka_unit_test(a_pcie_ring_stays_below_a_switch_where_it_can),
+        cmocka_unit_test(pcie_between_root_complexes_is_used_only_where_that_is_safe),
         cmocka_unit_test(a_ring_avoids_the_only_pair_without_peer_access),
         cmocka_unit_test(members_of_one_gpu_are_neighbours_on_the_ring),
         cmocka_unit_test(any_links_among_up_to_64_gpus_give_whole_rings),

@@ -28,13 +28,19 @@ typedef struct mca_coll_gpu_put_off_t {
 
 static opal_mutex_t lock = OPAL_MUTEX_STATIC_INIT;
 static atomic_int put_off_count;
+static atomic_ullong own_graph_numbers;
+
+/* Instantiating a graph takes two numbers. */
+void mca_coll_gpu_count_own_graph(bool instantiated)
+{
+    own_graph_numbers += instantiated ? 2 : 1;
+}
 
 /* Asking about all streams invalidates any capture that is under way, and no call tells whether one
- * is. But captures are numbered in turn, so one of our own shows whether the program has ever made
- * any. */
+ * is. But graphs and captures are numbered in turn, so the number of a capture of our own shows
+ * whether the program has ever made either. */
 static bool program_has_captured(cudaStream_t stream)
 {
-    static unsigned long long own_captures;
     static bool captured;
     enum cudaStreamCaptureStatus status;
     unsigned long long number = 0;
@@ -53,7 +59,7 @@ static bool program_has_captured(cudaStream_t stream)
     if (cudaSuccess == cudaStreamEndCapture(stream, &graph)) {
         (void) cudaGraphDestroy(graph);
     }
-    return captured = number != ++own_captures;
+    return captured = number != ++own_graph_numbers;
 }
 
 /* Once work has outlasted a moment, nobody waits for it again. */
@@ -193,6 +199,11 @@ void mca_coll_gpu_unimport(char *base)
 
 void mca_coll_gpu_close_put_off(void)
 {
+}
+
+void mca_coll_gpu_count_own_graph(bool instantiated)
+{
+    (void) instantiated;
 }
 
 #endif

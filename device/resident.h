@@ -23,4 +23,7 @@ void mca_coll_gpu_unimport(char *base);
 /* Closes those that were put off, if the GPU is idle now. It costs nothing if there are none. */
 void mca_coll_gpu_close_put_off(void);
 
+/* Call this after creating or instantiating a graph, so that it is not taken for the program's. */
+void mca_coll_gpu_count_own_graph(bool instantiated);
+
 #endif

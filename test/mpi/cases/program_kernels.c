@@ -50,9 +50,9 @@ static void end_kernel(kernel_t *kernel)
     memory_free(PINNED, (char *) kernel->flags, 0);
 }
 
-static void call_beside_resident_kernel(hipStream_t stream, allreduce_t *call)
+static void call_beside_resident_kernel(hipStream_t stream, allreduce_t *call, const char *when)
 {
-    kernel_t kernel = {stream, .milliseconds = 15000};
+    kernel_t kernel = {stream, .milliseconds = 10000};
     allgatherv_t gather =
         evenly((allgatherv_t){.received = spaced_ints(3, 1), .any_route = true}, 20);
 
@@ -64,9 +64,12 @@ static void call_beside_resident_kernel(hipStream_t stream, allreduce_t *call)
     for (int i = 0; i < 3; i++) {
         allreduce_call(call);
     }
+    const bool in_reduction = 0 != __atomic_load_n(&kernel.flags[0], __ATOMIC_RELAXED);
+
     allgatherv_call(&gather);
     end_kernel(&kernel);
-    check(!kernel.timed_out, "a call waited for the resident kernel");
+    check(!kernel.timed_out, "%s, the %s waited for the resident kernel", when,
+          in_reduction ? "Allreduce" : "Allgatherv");
     allreduce_verify(call);
     allgatherv_verify(&gather);
     allgatherv_close(&gather);
@@ -90,12 +93,12 @@ static void check_resident(unsigned flags)
     own_gpu();
     GPU(hipStreamCreateWithFlags(&stream, flags));
     allreduce_open(&call);
-    call_beside_resident_kernel(stream, &call);
+    call_beside_resident_kernel(stream, &call, "at first");
     check_back_on_gpu(&call);
 
     /* Peers have mapped these buffers, and close them in the next call. */
     check_allreduce(freed, 3);
-    call_beside_resident_kernel(stream, &call);
+    call_beside_resident_kernel(stream, &call, "after a free");
     check_back_on_gpu(&call);
     check_allreduce(freed, 3);
     allreduce_close(&call);

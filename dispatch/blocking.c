@@ -59,7 +59,7 @@ int mca_coll_gpu_dispatch_blocking(mca_coll_base_module_t *module, const mca_col
     mca_coll_gpu_call_t call;
 
     if (state->below.busy) {
-        return mca_coll_gpu_call_below(&state->below, args, NULL);
+        return mca_coll_gpu_call_below_nested(&state->below, args);
     }
     if (mca_coll_gpu_takes_fast_path(state, args)) {
         return mca_coll_gpu_report_host_call(args,

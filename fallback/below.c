@@ -36,33 +36,22 @@ void mca_coll_gpu_below_close(mca_coll_gpu_below_t *below)
 
 /*
  * A component that cannot serve a communicator, as coll/han may find, replaces its own entry in the
- * table and calls whatever is there then. If it found ours, it would replace nothing, and we would
- * call it again without end. So the table holds its entry during the call, and we keep what it has
- * left there. No other thread can be in a blocking collective of this communicator.
+ * table and calls whatever is there then. Finding ours, it replaces nothing and calls us again. So
+ * in such a nested call the table holds its entry, and we keep what it has left there. No other
+ * thread can be in a blocking collective of this communicator.
  */
-static int call_blocking(mca_coll_gpu_below_t *below, const mca_coll_gpu_args_t *args)
+int mca_coll_gpu_call_below_nested(mca_coll_gpu_below_t *below, const mca_coll_gpu_args_t *args)
 {
     const mca_coll_gpu_entry_point_t *entry =
         &args->collective->entry_points[MCA_COLL_GPU_BLOCKING];
     mca_coll_base_comm_coll_t *table = args->comm->c_coll;
     const mca_coll_gpu_handler_t above = mca_coll_gpu_handler(table, entry);
-    const bool was_busy = below->busy;
 
     mca_coll_gpu_set_handler(table, entry, mca_coll_gpu_handler(&below->table, entry));
-    below->busy = true;
     const int rc = args->collective->call_below(&below->table, args, NULL);
-    below->busy = was_busy;
     mca_coll_gpu_set_handler(&below->table, entry, mca_coll_gpu_handler(table, entry));
     mca_coll_gpu_set_handler(table, entry, above);
     return rc;
-}
-
-int mca_coll_gpu_call_below(mca_coll_gpu_below_t *below, const mca_coll_gpu_args_t *args,
-                            ompi_request_t **request)
-{
-    return MCA_COLL_GPU_BLOCKING == args->form && !args->collective->is_local
-               ? call_blocking(below, args)
-               : args->collective->call_below(&below->table, args, request);
 }
 
 void mca_coll_gpu_below_serve(mca_coll_gpu_below_t *below, mca_coll_gpu_call_t *call)

@@ -18,8 +18,20 @@ void mca_coll_gpu_below_open(mca_coll_gpu_below_t *below, ompi_communicator_t *c
 void mca_coll_gpu_below_close(mca_coll_gpu_below_t *below);
 
 /* Passes on a call with host buffers. A blocking call has no request. */
-int mca_coll_gpu_call_below(mca_coll_gpu_below_t *below, const mca_coll_gpu_args_t *args,
-                            ompi_request_t **request);
+static inline int mca_coll_gpu_call_below(mca_coll_gpu_below_t *below,
+                                          const mca_coll_gpu_args_t *args, ompi_request_t **request)
+{
+    if (MCA_COLL_GPU_BLOCKING != args->form || args->collective->is_local) {
+        return args->collective->call_below(&below->table, args, request);
+    }
+    below->busy = true;
+    const int rc = args->collective->call_below(&below->table, args, NULL);
+    below->busy = false;
+    return rc;
+}
+
+/* Passes on a blocking call that has reached us while they are busy. */
+int mca_coll_gpu_call_below_nested(mca_coll_gpu_below_t *below, const mca_coll_gpu_args_t *args);
 
 /* Serves a blocking call in any memory, through host copies. The result is in its outcome. */
 void mca_coll_gpu_below_serve(mca_coll_gpu_below_t *below, mca_coll_gpu_call_t *call);

@@ -49,7 +49,7 @@ static int instantiate(mca_coll_gpu_graphs_t *set, const mca_coll_gpu_launch_t *
     if (NULL == set->pattern) {
         MCA_COLL_GPU_TRY(hipGraphCreate(&pattern, 0), doing);
         set->pattern = pattern;
-mca_coll_gpu_count_own_graph(false);
+        mca_coll_gpu_count_own_graph(false);
     }
     if (NULL == set->node) {
         MCA_COLL_GPU_TRY(hipGraphAddKernelNode(&node, set->pattern, NULL, 0, &parameters), doing);
@@ -59,7 +59,7 @@ mca_coll_gpu_count_own_graph(false);
         MCA_COLL_GPU_TRY(
             hipGraphInstantiateWithFlags(&set->graphs[set->made].executable, set->pattern, 0),
             doing);
-mca_coll_gpu_count_own_graph(true);
+        mca_coll_gpu_count_own_graph(true);
     }
     return OMPI_SUCCESS;
 }

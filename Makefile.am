@@ -22,6 +22,7 @@ sources = \
 	algorithms/tree.h \
 	base/algorithm_names.c \
 	base/algorithm_names.h \
+	base/array.h \
 	base/compat.h \
 	base/entry_points.h \
 	base/fault_tolerance.h \
@@ -113,6 +114,8 @@ sources = \
 	device/streams.c \
 	device/streams.h \
 	device/vendor.h \
+	device/virtual.c \
+	device/virtual.h \
 	dispatch/blocking.c \
 	dispatch/blocking.h \
 	dispatch/channel.c \
@@ -179,6 +182,8 @@ sources = \
 	net/transport.h \
 	node/board.c \
 	node/board.h \
+	node/budget.c \
+	node/budget.h \
 	node/claim.c \
 	node/claim.h \
 	node/exports.c \
@@ -189,6 +194,8 @@ sources = \
 	node/node.h \
 	node/peer.c \
 	node/peer.h \
+	node/pieces.c \
+	node/pieces.h \
 	node/pool.c \
 	node/pool.h \
 	node/postbox.c \
@@ -200,9 +207,13 @@ sources = \
 	node/segment.h \
 	node/show.c \
 	node/show.h \
+	node/sightings.c \
+	node/sightings.h \
 	node/team.c \
 	node/team.h \
 	node/topology.c \
+	node/view.c \
+	node/view.h \
 	node/topology.h
 
 kernels = \

@@ -54,7 +54,7 @@ static void write_staged_allreduce(mca_coll_gpu_program_t *program)
 
     mca_coll_gpu_track(program, slice_of(program, 0).bytes, 0, team->ranks);
     mca_coll_gpu_phase(program);
-    MCA_COLL_GPU_FOREACH_BIT (member, others) {
+    MCA_COLL_GPU_FOREACH_BIT_FROM (member, others, team->member) {
         mca_coll_gpu_push_inputs(program, MCA_COLL_GPU_ALL_RANKS, slice_of(program, member),
                                  bit(member));
     }

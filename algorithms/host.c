@@ -131,7 +131,7 @@ static void begin(mca_coll_gpu_host_t *host)
     for (int side = 0; side < MCA_COLL_GPU_SIDES; ++side) {
         mca_coll_gpu_cursor_open(&host->cursors[side], &host->buffers[side]);
     }
-    mca_coll_gpu_exports_retire(false);
+    mca_coll_gpu_exports_retire_freed();
 }
 
 bool mca_coll_gpu_host_run(mca_coll_gpu_host_t *host)

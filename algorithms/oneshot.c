@@ -7,7 +7,6 @@
  */
 #include "algorithms/staged_reduce.h"
 #include "algorithms/tree.h"
-#include "node/pool.h"
 
 static bool serves_inword(const mca_coll_gpu_facts_t *facts)
 {
@@ -33,7 +32,7 @@ static void write_inword(mca_coll_gpu_program_t *program)
     const mca_coll_gpu_range_t wanted = mca_coll_gpu_output_range(task, team->member);
     mca_coll_gpu_inword_args_t *args = &program->launch->args.inword;
 
-    args->signals = &mca_coll_gpu_pool.launcher.mailbox_on_device->signals;
+    args->signals = &program->node->pool->launcher.mailbox_on_device->signals;
     args->input = task->input[team->member];
     args->reduction = task->reduction;
     args->ranks = team->ranks;

@@ -1,7 +1,6 @@
 #include "algorithms/program.h"
 
 #include "base/params.h"
-#include "node/pool.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -190,7 +189,7 @@ void mca_coll_gpu_from_member(mca_coll_gpu_program_t *program, int member, int s
 
 void mca_coll_gpu_to_members(mca_coll_gpu_program_t *program, uint64_t members, int slot)
 {
-    MCA_COLL_GPU_FOREACH_BIT (member, members) {
+    MCA_COLL_GPU_FOREACH_BIT_FROM (member, members, program->team->member) {
         if (add_operand(program, slot_of(MCA_COLL_GPU_TO_MEMBER + member, slot),
                         &program->shape.outputs)) {
             program->words[program->phase_at + 1] |= bit(member);
@@ -205,16 +204,23 @@ void mca_coll_gpu_from_inputs(mca_coll_gpu_program_t *program, uint64_t ranks, s
     }
 }
 
+static int our_leader(const mca_coll_gpu_program_t *program)
+{
+    return mca_coll_gpu_leader(program->team, program->team->member);
+}
+
 void mca_coll_gpu_to_outputs(mca_coll_gpu_program_t *program, uint64_t ranks, size_t at)
 {
-    MCA_COLL_GPU_FOREACH_BIT (rank, NONE != program->move_at ? ranks : 0) {
+    MCA_COLL_GPU_FOREACH_BIT_FROM (rank, NONE != program->move_at ? ranks : 0,
+                                   our_leader(program)) {
         to(program, program->task->output[rank] + at);
     }
 }
 
 void mca_coll_gpu_to_shares(mca_coll_gpu_program_t *program, uint64_t ranks, int owner, size_t at)
 {
-    MCA_COLL_GPU_FOREACH_BIT (rank, NONE != program->move_at ? ranks : 0) {
+    MCA_COLL_GPU_FOREACH_BIT_FROM (rank, NONE != program->move_at ? ranks : 0,
+                                   our_leader(program)) {
         to(program, mca_coll_gpu_share_address(program->task, rank, owner) + at);
     }
 }
@@ -231,7 +237,7 @@ static const uint64_t *place_words(mca_coll_gpu_program_t *program, uint64_t *ne
         return NULL;
     }
     program->executable->words_to_upload = program->count;
-    return (const uint64_t *) mca_coll_gpu_pool.program.base;
+    return (const uint64_t *) program->node->pool->program.base;
 }
 
 static uint64_t area_of(const mca_coll_gpu_program_t *program, int member, bool linked)
@@ -240,7 +246,7 @@ static uint64_t area_of(const mca_coll_gpu_program_t *program, int member, bool 
 
     return linked ? (uintptr_t) mca_coll_gpu_staging_of(program->node, rank)
                         + offsetof(mca_coll_gpu_staging_t, flags)
-                  : (uintptr_t) program->node->peers[rank]->area;
+                  : (uintptr_t) mca_coll_gpu_view_of(program->node, rank)->area;
 }
 
 static void put_members(mca_coll_gpu_program_t *program)
@@ -266,7 +272,7 @@ static void choose_tiles(mca_coll_gpu_program_t *program, bool self_test)
     if (program->most_inputs <= MCA_COLL_GPU_FEW_INPUTS
         && (self_test || program->moved >= LEAST_TILES * tile * program->launch->blocks)) {
         args->tile_bits = 63 - __builtin_clzll(tile);
-        args->tile_counter = (uint32_t *) (mca_coll_gpu_pool.staging.base
+        args->tile_counter = (uint32_t *) (program->node->pool->staging.base
                                            + offsetof(mca_coll_gpu_staging_t, tile_counter));
     }
 }
@@ -274,7 +280,8 @@ static void choose_tiles(mca_coll_gpu_program_t *program, bool self_test)
 static void end_direct(mca_coll_gpu_program_t *program, bool entry_barrier)
 {
     const mca_coll_gpu_team_t *team = program->team;
-    const mca_coll_gpu_gpu_info_t *gpu_info = &mca_coll_gpu_self->process->gpu_info;
+    const mca_coll_gpu_gpu_info_t *gpu_info =
+        &mca_coll_gpu_pool_info(program->node->pool)->gpu_info;
     const size_t packs =
         divide_up(entry_barrier ? divide_up(program->task->bytes, team->members) : program->moved,
                   MCA_COLL_GPU_PACK);
@@ -289,7 +296,7 @@ static void end_direct(mca_coll_gpu_program_t *program, bool entry_barrier)
         program->launch->threads *= 2;
     }
     program->launch->blocks = (int) MIN(divide_up(packs, program->launch->threads), most);
-    args->signals = &mca_coll_gpu_pool.launcher.mailbox_on_device->signals;
+    args->signals = &program->node->pool->launcher.mailbox_on_device->signals;
     args->reduction = program->task->reduction;
     args->words = program->count;
     args->members = entry_barrier ? team->members : 0;
@@ -314,7 +321,7 @@ static bool splits_blocks(const mca_coll_gpu_program_t *program)
 static void end_pipeline(mca_coll_gpu_program_t *program, bool waits)
 {
     const mca_coll_gpu_team_t *team = program->team;
-    mca_coll_gpu_mailbox_t *mailbox = mca_coll_gpu_pool.launcher.mailbox_on_device;
+    mca_coll_gpu_mailbox_t *mailbox = program->node->pool->launcher.mailbox_on_device;
     mca_coll_gpu_pipeline_args_t *args = &program->launch->args.pipeline;
     const int split = splits_blocks(program) ? 2 : 1;
     const uint32_t lanes =

@@ -4,6 +4,10 @@
  * An algorithm is a list of moves. Each reduces its inputs in order and writes the result to its
  * outputs, so name the inputs first. A move of no bytes, or with no output, is left out.
  *
+ * Outputs are written in turn. Each member begins with its own and goes round, so that at any
+ * moment they all write to different peers. An algorithm with a move for each peer must do
+ * likewise.
+ *
  * To pass data between members, put moves in phases and phases in tracks. Tracks run side by side.
  * The kernel cuts a track's moves into chunks, and takes each chunk through the phases in order,
  * so every program is a pipeline. All members declare the same tracks, and what one sends another

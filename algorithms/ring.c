@@ -23,7 +23,7 @@ static uint64_t starts_on(const mca_coll_gpu_team_t *team, const uint8_t *order)
     uint64_t starts = 0;
 
     for (int position = 0; position < team->members; ++position) {
-        starts |= !team->time_sliced || has(team->topology.first_members, order[position])
+        starts |= !team->stands_in || has(team->topology.first_members, order[position])
                       ? bit(position)
                       : 0;
     }

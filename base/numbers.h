@@ -16,6 +16,19 @@
         for (int i /* NOLINT(bugprone-macro-parentheses) */;                                       \
              0 != i##_left && ((i) = lowest(i##_left), true); i##_left &= i##_left - 1)
 
+/* The same from `start` up, and then round from 0. */
+#define MCA_COLL_GPU_FOREACH_BIT_FROM(i, set, start)                                               \
+    for (uint64_t i##_from = (start), i##_left = rotated(set, i##_from), i##_go = 1; i##_go;       \
+         i##_go = 0)                                                                               \
+        for (int i /* NOLINT(bugprone-macro-parentheses) */;                                       \
+             0 != i##_left && ((i) = (int) ((lowest(i##_left) + i##_from) % 64), true);            \
+             i##_left &= i##_left - 1)
+
+static inline uint64_t rotated(uint64_t set, uint64_t by)
+{
+    return set >> by % 64 | set << (64 - by) % 64;
+}
+
 static inline uint64_t bit(int i)
 {
     return UINT64_C(1) << (i & 63);

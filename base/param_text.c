@@ -65,7 +65,7 @@ static void read_files(opal_list_t *lines, const char *list_name)
     int index;
 
     if (OPAL_SUCCESS != mca_base_var_find_by_name(list_name, &index)
-        || OPAL_SUCCESS != mca_base_var_get_value(index, (void *) &list, NULL, NULL)
+        || OPAL_SUCCESS != mca_base_var_get_value(index, (void *) &list, NULL, NULL) || NULL == list
         || NULL == *list) {
         return;
     }
@@ -129,8 +129,9 @@ void mca_coll_gpu_trim_params(void)
             *--end = '\0';
         }
         /* A clean value from the environment replaces one that was just put there from a file. */
-        if (strlen(value) != typed_length
-            || (NULL != getenv(variable) && 0 != strcmp(getenv(variable), value))) {
+        const char *present = getenv(variable);
+
+        if (strlen(value) != typed_length || (NULL != present && 0 != strcmp(present, value))) {
             setenv(variable, value, 1);
         }
         free(variable);

@@ -32,6 +32,7 @@ mca_coll_gpu_params_t mca_coll_gpu_params = {
     .ipc_latency = 2,
     .step_latency = 2.5,
 #if MCA_COLL_GPU_CUDA
+    .host_max = MiB,
     .memory_bandwidth = 3350,
     .link_bandwidth = 25,
     .pcie_bandwidth = 64,
@@ -92,8 +93,14 @@ static const param_t general[] = {
      .help =
          "Shortest message, in bytes, for which GPUs map each other's buffers in a blocking call"},
     {OWN(ipc_cache_size, SIZE_T), 5, true, 0, ANY_SIZE, NULL,
-     .help = "Bytes of a process's allocations that its peers may keep mapped between calls. With "
-             "0 every mapping is closed before the call returns"},
+     .help =
+         "Bytes of a process's allocations that its peers may keep mapped between calls. Unless "
+         "this is set, more are mapped while the GPU has room to allocate them again. With 0 "
+         "every mapping is closed before the call returns"},
+    {OWN(host_max, SIZE_T), 5, true, 0, ANY_SIZE, NULL,
+     .help =
+         "Longest message, in bytes, that goes through the host where ranks take turns on a GPU "
+         "and cannot map each other's buffers"},
     {OWN(oneshot_max, SIZE_T), 5, true, 0, ANY_SIZE, NULL,
      .help = "Longest message, in bytes, for which auto considers oneshot"},
     {OWN(chunk_size, SIZE_T), 5, true, 16, GiB, NULL,
@@ -181,6 +188,8 @@ static bool read_again(const param_t *param, const char *text, const void *prese
         memcpy(param->value, preset, size_of(param));
         return true;
     }
+    mca_coll_gpu_params.ipc_cache_size_is_set |=
+        &mca_coll_gpu_params.ipc_cache_size == param->value;
     return NULL != param->names || MCA_BASE_VAR_TYPE_BOOL == param->type
            || mca_coll_gpu_parse_number(text, param->type, param->value);
 }

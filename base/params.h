@@ -51,6 +51,8 @@ typedef struct {
     bool share_device;
     size_t ipc_min_zcopy;
     size_t ipc_cache_size;
+    bool ipc_cache_size_is_set; /* by the user */
+    size_t host_max;
     size_t oneshot_max;
     size_t chunk_size;
     int max_blocks;

@@ -7,7 +7,17 @@
 /* Why a call falls back. Where the ranks have different reasons, the last in this list holds. */
 typedef enum {
     MCA_COLL_GPU_NO_REASON,
-    MCA_COLL_GPU_RELAYED, /* kernels serve all the same */
+
+    /* The data is staged, by kernels or through the host. */
+    MCA_COLL_GPU_STAGED_BY_CHOICE,
+    MCA_COLL_GPU_FIRST_USE,
+    MCA_COLL_GPU_NO_ROOM,
+    MCA_COLL_GPU_CACHE_FULL,
+    MCA_COLL_GPU_MANY_ALLOCATIONS,
+    MCA_COLL_GPU_NOT_MAPPED,
+    MCA_COLL_GPU_NOT_EXPORTABLE,
+    MCA_COLL_GPU_INCOHERENT,
+    MCA_COLL_GPU_RELAYED,
 
     /* The host algorithm serves. */
     MCA_COLL_GPU_NO_ROUTE,

@@ -11,20 +11,29 @@ static bool holds(const mca_coll_gpu_memory_t *memory, const char *at)
 }
 
 /* Whether the bytes up to `end` go on from *memory without a hole. Only pieces of virtual memory
- * make one range: other allocations are adjacent by chance. Moves *memory to the last piece. */
+ * make one range: other allocations are adjacent by chance. If so, *memory becomes their run. */
 static bool reaches(mca_coll_gpu_memory_t *memory, const char *end)
 {
-    const mca_coll_gpu_context_t context = memory->context;
+    mca_coll_gpu_memory_t piece = *memory;
+    uint64_t id = memory->id;
 
     /* The runtime gives no extent for memory that it did not allocate. */
-    while (0 != memory->size && !holds(memory, end - 1)) {
-        if (!memory->is_virtual) {
+    if (0 == memory->size || holds(memory, end - 1)) {
+        return true;
+    }
+    while (0 != piece.size && !holds(&piece, end - 1)) {
+        if (!piece.is_virtual) {
             return false;
         }
-        mca_coll_gpu_locate(memory->base + memory->size, memory);
-        if (context != memory->context) {
+        mca_coll_gpu_locate(piece.base + piece.size, &piece);
+        if (memory->context != piece.context) {
             return false;
         }
+        id += piece.id;
+    }
+    if (0 != piece.size) {
+        memory->size = piece.base + piece.size - memory->base;
+        memory->id = id;
     }
     return true;
 }
@@ -77,10 +86,9 @@ static bool may_leave_host(const mca_coll_gpu_buffer_t *buffer)
 
 void mca_coll_gpu_check_bounds(mca_coll_gpu_buffer_t *buffer)
 {
-    mca_coll_gpu_memory_t memory = buffer->memory;
-
     buffer->bad = false;
-    if (mca_coll_gpu_on_device(buffer) ? !reaches(&memory, buffer->end) : may_leave_host(buffer)) {
+    if (mca_coll_gpu_on_device(buffer) ? !reaches(&buffer->memory, buffer->end)
+                                       : may_leave_host(buffer)) {
         check_runs(buffer);
     }
 }

@@ -8,7 +8,8 @@
 #include "device/buffer.h"
 
 /* For a buffer that has been located: sets `bad` if any of its data lies beyond the allocations of
- * its GPU, or if a buffer that begins on the host has data on a GPU. */
+ * its GPU, or if a buffer that begins on the host has data on a GPU. Virtual memory becomes the run
+ * of all pieces that the buffer lies in. */
 void mca_coll_gpu_check_bounds(mca_coll_gpu_buffer_t *buffer);
 
 #endif

@@ -17,8 +17,8 @@ typedef struct {
     int spare_count;
 
     /* Of device/resident.c. */
-    void *all_work; /* an event, or NULL */
     bool kernels_loaded;
+    void *all_work; /* an event, or NULL */
     struct mca_coll_gpu_put_off_t *put_off;
 } mca_coll_gpu_context_state_t;
 

@@ -19,6 +19,7 @@ enum {
 };
 
 static struct {
+    void *library;
     __typeof__(cuCtxGetCurrent) *get_context;
     __typeof__(cuCtxSetCurrent) *set_context;
     __typeof__(cuDevicePrimaryCtxRetain) *retain_primary;
@@ -45,6 +46,7 @@ static bool find_driver(void)
         OPAL_THREAD_LOCK(&lock);
         void *library = loaded ? NULL : dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
         if (NULL != library) {
+            driver.library = library;
             driver.get_context = dlsym(library, "cuCtxGetCurrent");
             driver.set_context = dlsym(library, "cuCtxSetCurrent");
             driver.retain_primary = dlsym(library, "cuDevicePrimaryCtxRetain");
@@ -244,6 +246,20 @@ void mca_coll_gpu_read_uuid(int ordinal, mca_coll_gpu_gpu_id_t *name)
     if (NULL != driver.get_uuid && CUDA_SUCCESS == driver.get_uuid(&uuid, ordinal)) {
         memcpy(name->uuid, uuid.bytes, sizeof(name->uuid));
     }
+}
+
+bool mca_coll_gpu_is_under_mps(int ordinal)
+{
+    const enum cudaDeviceAttr mps_enabled = 133; /* CUDA has it from 12.3 */
+    int enabled = 0;
+
+    mca_coll_gpu_clear_error(cudaDeviceGetAttribute(&enabled, mps_enabled, ordinal));
+    return 0 != enabled;
+}
+
+void *mca_coll_gpu_driver_function(const char *name)
+{
+    return dlsym(driver.library, name);
 }
 
 #endif

@@ -20,8 +20,10 @@ typedef struct {
     char *base;
     size_t size;
     bool managed;
-    bool is_virtual; /* one piece of the memory that a program has mapped at addresses of its own */
-    bool unknown;    /* the runtime failed to say, so only its copy calls may touch it */
+    /* Memory that a program has mapped at addresses of its own, in pieces. A run of adjacent pieces
+     * counts as one allocation. Its id is the sum of theirs, which grows if any is replaced. */
+    bool is_virtual;
+    bool unknown; /* the runtime failed to say, so only its copy calls may touch it */
 } mca_coll_gpu_memory_t;
 
 /* Names a GPU in the same way in every process of a node. */
@@ -32,8 +34,9 @@ typedef struct {
 
 typedef struct {
     mca_coll_gpu_gpu_id_t name;
-    int blocks;  /* of ours that are sure to be resident at once */
-    int threads; /* of our largest block */
+    int blocks;     /* of ours that are sure to be resident at once */
+    int threads;    /* of our largest block */
+    bool under_mps; /* its kernels run beside those of other such processes, and not in turns */
 } mca_coll_gpu_gpu_info_t;
 
 typedef struct {
@@ -70,6 +73,12 @@ void mca_coll_gpu_pop_context(mca_coll_gpu_context_guard_t guard);
 mca_coll_gpu_context_t mca_coll_gpu_current_context(void);
 
 int mca_coll_gpu_identify(mca_coll_gpu_gpu_info_t *gpu_info);
+
+/* The current GPU's place in an array of MCA_COLL_GPU_MAX_POOLS; 0 if the runtime fails to say. */
+int mca_coll_gpu_current_gpu_index(void);
+
+/* The memory of the current GPU that no process has allocated; 0 if the runtime fails to say. */
+size_t mca_coll_gpu_free_bytes(void);
 
 /* Device memory. With `coherent`, a running kernel sees what other GPUs write to it. */
 int mca_coll_gpu_allocate(size_t bytes, bool coherent, mca_coll_gpu_memory_t *memory);

@@ -6,6 +6,7 @@
 #    include "base/numbers.h"
 #    include "device/hip_copies.h"
 
+#    include <dlfcn.h>
 #    include <hsa/hsa_ext_amd.h>
 #    include <stdatomic.h>
 #    include <stdio.h>
@@ -320,6 +321,18 @@ void mca_coll_gpu_read_uuid(int ordinal, mca_coll_gpu_gpu_id_t *name)
 {
     (void) ordinal;
     (void) name;
+}
+
+/* Processes run side by side only until they have more queues than the GPU has room for. */
+bool mca_coll_gpu_is_under_mps(int ordinal)
+{
+    (void) ordinal;
+    return false;
+}
+
+void *mca_coll_gpu_driver_function(const char *name)
+{
+    return dlsym(RTLD_DEFAULT, name);
 }
 
 #endif

@@ -73,5 +73,26 @@ int mca_coll_gpu_identify(mca_coll_gpu_gpu_info_t *gpu_info)
         doing);
     gpu_info->threads = MIN(gpu_info->threads, MCA_COLL_GPU_MAX_THREADS);
     mca_coll_gpu_read_uuid(ordinal, &gpu_info->name);
+    gpu_info->under_mps = mca_coll_gpu_is_under_mps(ordinal);
     return OMPI_SUCCESS;
+}
+
+int mca_coll_gpu_current_gpu_index(void)
+{
+    int ordinal;
+
+    return OMPI_SUCCESS == mca_coll_gpu_checked(hipGetDevice(&ordinal), "reading the device")
+               ? ordinal % MCA_COLL_GPU_MAX_POOLS
+               : 0;
+}
+
+size_t mca_coll_gpu_free_bytes(void)
+{
+    size_t available, total;
+
+    return OMPI_SUCCESS
+                   == mca_coll_gpu_checked(hipMemGetInfo(&available, &total),
+                                           "reading the free memory")
+               ? available
+               : 0;
 }

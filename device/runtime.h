@@ -43,5 +43,9 @@ bool mca_coll_gpu_buffer_id(const void *address, uint64_t *id);
 void mca_coll_gpu_unregister(void *host);
 hipError_t mca_coll_gpu_malloc_coherent(void **at, size_t bytes);
 void mca_coll_gpu_read_uuid(int ordinal, mca_coll_gpu_gpu_id_t *name);
+bool mca_coll_gpu_is_under_mps(int ordinal);
+
+/* A function of CUDA's driver or of HSA, or NULL if this release lacks it. */
+void *mca_coll_gpu_driver_function(const char *name);
 
 #endif

@@ -7,6 +7,19 @@
 
 static const char *const reasons[MCA_COLL_GPU_REASONS] = {
     [MCA_COLL_GPU_NO_REASON] = "",
+    [MCA_COLL_GPU_STAGED_BY_CHOICE] =
+        "staged: thought faster at this size; see ipc_min_zcopy and ipc_latency",
+    [MCA_COLL_GPU_FIRST_USE] = "staged: first use of an allocation; reuse buffers",
+    [MCA_COLL_GPU_NO_ROOM] =
+        "staged: the GPU has no room for a second copy of the allocation; set ipc_cache_size",
+    [MCA_COLL_GPU_CACHE_FULL] =
+        "staged: the allocations do not fit ipc_cache_size; raise or unset it",
+    [MCA_COLL_GPU_MANY_ALLOCATIONS] =
+        "staged: more than 8192 allocations in use; take buffers from fewer",
+    [MCA_COLL_GPU_NOT_MAPPED] = "staged: a peer could not map a buffer; verbose=2 says why",
+    [MCA_COLL_GPU_NOT_EXPORTABLE] = "staged: the memory cannot be exported; allocate it plainly, "
+                                    "or as virtual memory with a file descriptor",
+    [MCA_COLL_GPU_INCOHERENT] = "staged: PCIe is not coherent; use GPUs that xGMI joins",
     [MCA_COLL_GPU_RELAYED] = "pairs without peer access go through pinned memory",
     [MCA_COLL_GPU_NO_ROUTE] = "no peer access and no pinned memory",
     [MCA_COLL_GPU_FAILED_TEST] = "an algorithm failed its first-use test",
@@ -33,7 +46,7 @@ static struct {
 } tally[MCA_COLL_GPU_MAX_COLLECTIVES * MCA_COLL_GPU_FORMS][MCA_COLL_GPU_ALGORITHMS]
        [MCA_COLL_GPU_FAULT];
 
-static atomic_ullong calls_of[MCA_COLL_GPU_ALGORITHMS];
+static atomic_ullong calls_of[MCA_COLL_GPU_ALGORITHMS], calls_mapped;
 
 void mca_coll_gpu_report_add(const mca_coll_gpu_args_t *args, mca_coll_gpu_algorithm_t algorithm,
                              mca_coll_gpu_reason_t reason)
@@ -42,6 +55,9 @@ void mca_coll_gpu_report_add(const mca_coll_gpu_args_t *args, mca_coll_gpu_algor
         &tally[args->collective->index * MCA_COLL_GPU_FORMS + args->form][algorithm][reason];
 
     atomic_fetch_add_explicit(&calls_of[algorithm], 1, memory_order_relaxed);
+    if (MCA_COLL_GPU_DIRECT == algorithm && MCA_COLL_GPU_NO_REASON == reason) {
+        atomic_fetch_add_explicit(&calls_mapped, 1, memory_order_relaxed);
+    }
     atomic_fetch_add_explicit(&row->calls, 1, memory_order_relaxed);
     atomic_fetch_add_explicit(&row->bytes, args->bytes, memory_order_relaxed);
 }
@@ -59,19 +75,29 @@ void mca_coll_gpu_report_count(const mca_coll_gpu_call_t *call)
     }
 }
 
+static void register_counter(const mca_base_component_t *component, const char *name,
+                             const char *help, atomic_ullong *counter)
+{
+    mca_base_component_pvar_register(
+        component, name, help, OPAL_INFO_LVL_4, MCA_BASE_PVAR_CLASS_COUNTER,
+        MCA_BASE_VAR_TYPE_UNSIGNED_LONG_LONG, NULL, MCA_BASE_VAR_BIND_NO_OBJECT,
+        MCA_BASE_PVAR_FLAG_READONLY | MCA_BASE_PVAR_FLAG_CONTINUOUS, NULL, NULL, NULL,
+        (void *) counter);
+}
+
 void mca_coll_gpu_report_register(const mca_base_component_t *component)
 {
     for (int algorithm = MCA_COLL_GPU_ONESHOT; algorithm < MCA_COLL_GPU_ALGORITHMS; ++algorithm) {
         char name[32];
 
         snprintf(name, sizeof(name), "calls_%s", mca_coll_gpu_algorithm_names[algorithm]);
-        mca_base_component_pvar_register(
-            component, name, "Calls that this algorithm has served, if coll_gpu_report is set",
-            OPAL_INFO_LVL_4, MCA_BASE_PVAR_CLASS_COUNTER, MCA_BASE_VAR_TYPE_UNSIGNED_LONG_LONG,
-            NULL, MCA_BASE_VAR_BIND_NO_OBJECT,
-            MCA_BASE_PVAR_FLAG_READONLY | MCA_BASE_PVAR_FLAG_CONTINUOUS, NULL, NULL, NULL,
-            (void *) &calls_of[algorithm]);
+        register_counter(component, name,
+                         "Calls that this algorithm has served, if coll_gpu_report is set",
+                         &calls_of[algorithm]);
     }
+    register_counter(component, "calls_mapped",
+                     "Calls that were served in mapped buffers, if coll_gpu_report is set",
+                     &calls_mapped);
 }
 
 void mca_coll_gpu_report_print(void)

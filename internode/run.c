@@ -124,7 +124,10 @@ static bool stage_done(mca_coll_gpu_internode_t *internode)
     }
     if (MCA_COLL_GPU_HOST != outcome->algorithm
         || OMPI_SUCCESS != internode->intranode->outcome.rc) {
+        const mca_coll_gpu_reason_t earlier = outcome->reason;
+
         *outcome = internode->intranode->outcome;
+        outcome->reason = MAX(outcome->reason, earlier);
     }
     return true;
 }

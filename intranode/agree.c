@@ -17,14 +17,25 @@ static void export_buffers(const mca_coll_gpu_setup_t *setup, mca_coll_gpu_stage
                         && (stage->task.bytes >= mca_coll_gpu_params.ipc_min_zcopy
                             || !mca_coll_gpu_blocks(stage->call))
                         && (MCA_COLL_GPU_AUTO == forced || MCA_COLL_GPU_DIRECT == forced);
-    const mca_coll_gpu_export_policy_t policy = follows ? MCA_COLL_GPU_EXPORT_ALWAYS
+    const mca_coll_gpu_export_policy_t policy = follows ? MCA_COLL_GPU_EXPORT_FOR_LEADER
                                                 : MCA_COLL_GPU_PERSISTENT == stage->call->args.form
-                                                    ? MCA_COLL_GPU_EXPORT_IF_ROOM
+                                                    ? MCA_COLL_GPU_EXPORT_AT_ONCE
                                                     : MCA_COLL_GPU_EXPORT_ON_REUSE;
 
-    stage->post.exported =
-        mca_coll_gpu_wants_kernels(stage, stage->post.reason) && (follows || of_use)
-        && mca_coll_gpu_export_buffers(stage->buffers, policy, stage->post.exports);
+    mca_coll_gpu_post_t *post = &stage->post;
+
+    post->exported = false;
+    if (!mca_coll_gpu_wants_kernels(stage, post->reason)) {
+        return;
+    }
+    post->evicted |= mca_coll_gpu_exports_make_room(setup->node.pool->index);
+    if (follows || of_use) {
+        post->why_unexported = mca_coll_gpu_export_buffers(setup->node.pool->index, stage->buffers,
+                                                           policy, post->exports);
+        post->exported = MCA_COLL_GPU_NO_REASON == post->why_unexported;
+        post->mapped_scopes = mca_coll_gpu_mapped_scopes(&setup->mappings, post->exports);
+        post->evicted |= mca_coll_gpu_exports_make_room(setup->node.pool->index);
+    }
 }
 
 static void post(mca_coll_gpu_board_t *board, const mca_coll_gpu_stage_t *stage)
@@ -76,6 +87,8 @@ static void read_posts(const mca_coll_gpu_board_t *board, const mca_coll_gpu_sta
         agreement->reason_ranks |= each->reason == agreement->reason ? bit(rank) : 0;
         agreement->exported_ranks |= each->exported ? bit(rank) : 0;
         agreement->scratch_ranks |= each->needs_scratch ? bit(rank) : 0;
+        agreement->why_unexported = MAX(agreement->why_unexported, each->why_unexported);
+        agreement->any_evicted |= each->evicted;
         agreement->suits_host &= each->suits_host;
         agreement->all_exclusive &= each->exclusive;
         agreement->any_exclusive |= each->exclusive;
@@ -120,7 +133,7 @@ static bool update_teams(mca_coll_gpu_setup_t *setup)
     if (changed) {
         mca_coll_gpu_team_form(&setup->by_gpu, &setup->node, mca_coll_gpu_params.share_device);
         mca_coll_gpu_team_form(&setup->by_rank, &setup->node, false);
-        mca_coll_gpu_mappings_reset(&setup->mappings, board->size);
+        mca_coll_gpu_mappings_reset(&setup->mappings);
     }
     return changed;
 }

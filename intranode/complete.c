@@ -3,7 +3,6 @@
 #include "base/profile.h"
 #include "base/resume.h"
 #include "node/exports.h"
-#include "node/pool.h"
 
 enum {
     POLLS_BETWEEN_CHECKS = 256
@@ -49,7 +48,7 @@ static bool launch_ended(mca_coll_gpu_completion_t *completion, mca_coll_gpu_enq
 /* Tells the peers how far this rank's kernel has come. */
 static void publish_progress(mca_coll_gpu_completion_t *completion, const mca_coll_gpu_plan_t *plan)
 {
-    const uint32_t *cursors = mca_coll_gpu_pool.launcher.mailbox->cursors;
+    const uint32_t *cursors = plan->node->pool->launcher.mailbox->cursors;
     mca_coll_gpu_board_t *board = &plan->node->board;
     uint64_t steps = 0;
 
@@ -130,9 +129,10 @@ static bool own_kernel_done(mca_coll_gpu_completion_t *completion,
 bool mca_coll_gpu_complete(mca_coll_gpu_completion_t *completion, mca_coll_gpu_enqueued_t *enqueued)
 {
     mca_coll_gpu_board_t *board = &enqueued->plan->node->board;
+    mca_coll_gpu_pool_t *pool = enqueued->plan->node->pool;
 
     RESUMABLE (completion->at) {
-        mca_coll_gpu_exports_retire(false); /* here, because the host has time to spare now */
+        mca_coll_gpu_exports_retire_freed(); /* here, because the host has time to spare now */
         AWAIT(own_kernel_done(completion, enqueued));
         if (0 != board->entries[board->rank].stalled) {
             board->entries[board->rank].stalled = 0;
@@ -141,9 +141,9 @@ bool mca_coll_gpu_complete(mca_coll_gpu_completion_t *completion, mca_coll_gpu_e
         mca_coll_gpu_profile_mark(MCA_COLL_GPU_VOTING);
         completion->failed_ranks = board->tally;
         if (0 != completion->failed_ranks) {
-            enqueued->rc = mca_coll_gpu_pool_clear_flags();
-            AWAIT(mca_coll_gpu_is_idle(mca_coll_gpu_pool_stream(), &enqueued->rc));
-            mca_coll_gpu_pool.flags_dirty |= OMPI_SUCCESS != enqueued->rc;
+            enqueued->rc = mca_coll_gpu_pool_clear_flags(pool);
+            AWAIT(mca_coll_gpu_is_idle(mca_coll_gpu_pool_stream(pool), &enqueued->rc));
+            pool->flags_dirty |= OMPI_SUCCESS != enqueued->rc;
         }
     }
     return DONE;

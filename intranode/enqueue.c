@@ -1,7 +1,6 @@
 #include "intranode/enqueue.h"
 
 #include "base/profile.h"
-#include "node/pool.h"
 
 static void launch(mca_coll_gpu_enqueued_t *enqueued, const mca_coll_gpu_launch_t *work)
 {
@@ -12,7 +11,7 @@ static void launch(mca_coll_gpu_enqueued_t *enqueued, const mca_coll_gpu_launch_
     }
     mca_coll_gpu_profile_mark(MCA_COLL_GPU_PLANNING);
     enqueued->rc =
-        mca_coll_gpu_launch(&mca_coll_gpu_pool.launcher, enqueued->stream, work, &enqueued->kernel);
+        mca_coll_gpu_launch(&plan->node->pool->launcher, enqueued->stream, work, &enqueued->kernel);
     mca_coll_gpu_profile_mark(MCA_COLL_GPU_LAUNCHING);
     mca_coll_gpu_node_save_cause(plan->node, enqueued->rc);
 }
@@ -26,7 +25,7 @@ void mca_coll_gpu_enqueue(const mca_coll_gpu_plan_t *plan, mca_coll_gpu_stream_t
     if (OMPI_SUCCESS == enqueued->rc && 0 != executable->words_to_upload) {
         enqueued->rc = mca_coll_gpu_node_save_cause(
             plan->node, mca_coll_gpu_launcher_upload(
-                            &mca_coll_gpu_pool.launcher, stream, mca_coll_gpu_pool.program.base,
+                            &plan->node->pool->launcher, stream, plan->node->pool->program.base,
                             executable->words, executable->words_to_upload));
     }
     if (OMPI_SUCCESS == enqueued->rc && 0 != executable->launch.blocks) {

@@ -1,7 +1,6 @@
 #include "intranode/in_place.h"
 
 #include "base/resume.h"
-#include "node/pool.h"
 #include "node/team.h"
 
 /* Within the part. */
@@ -54,10 +53,10 @@ bool mca_coll_gpu_copy_back(mca_coll_gpu_copy_back_t *state, mca_coll_gpu_node_t
     RESUMABLE (state->at) {
         state->rc = OMPI_SUCCESS;
         if (stage->post.needs_scratch && 0 != piece.bytes) {
-            state->rc = mca_coll_gpu_copy(mca_coll_gpu_pool_stream(),
+            state->rc = mca_coll_gpu_copy(mca_coll_gpu_pool_stream(node->pool),
                                           stage->buffers[MCA_COLL_GPU_OUTPUT].first + piece.at,
                                           scratch_of(node, node->board.rank, part), piece.bytes);
-            AWAIT(mca_coll_gpu_is_idle(mca_coll_gpu_pool_stream(), &state->rc));
+            AWAIT(mca_coll_gpu_is_idle(mca_coll_gpu_pool_stream(node->pool), &state->rc));
             mca_coll_gpu_node_save_cause(node, state->rc);
         }
         AWAIT(mca_coll_gpu_vote_on(&node->board, state->rc));

@@ -54,7 +54,7 @@ static void choose_variant(mca_coll_gpu_planner_t *planner, const mca_coll_gpu_s
                                                  .entry_barrier = agreement->entry_barrier};
     *facts = (mca_coll_gpu_facts_t){
         .topology = &team->topology,
-        .by_gpu = team->time_sliced ? &setup->by_gpu.topology : NULL,
+        .by_gpu = team->stands_in ? &setup->by_gpu.topology : NULL,
         .pattern = task->pattern,
         .ranks = team->ranks,
         .bytes = task->bytes,
@@ -79,6 +79,45 @@ static void choose_variant(mca_coll_gpu_planner_t *planner, const mca_coll_gpu_s
                          : staged_scope(team);
 }
 
+/* No reason if the chosen variant works in mapped buffers, or has no such form and nothing kept us
+ * from choosing one that has. */
+static mca_coll_gpu_reason_t why_staged(const mca_coll_gpu_planner_t *planner,
+                                        const mca_coll_gpu_setup_t *setup,
+                                        const mca_coll_gpu_agreement_t *agreement)
+{
+    const mca_coll_gpu_variant_t *variant = mca_coll_gpu_variants[planner->variant];
+    const mca_coll_gpu_team_t *team = planner->team;
+
+    if (!team->topology.all_linked) {
+        return MCA_COLL_GPU_RELAYED;
+    }
+    if (variant->zero_copy) {
+        return MCA_COLL_GPU_NO_REASON;
+    }
+    if (!team->topology.coherent && MCA_COLL_GPU_DIRECT == variant->algorithm) {
+        return MCA_COLL_GPU_INCOHERENT;
+    }
+    if (MCA_COLL_GPU_NO_REASON != agreement->why_unexported) {
+        return agreement->why_unexported;
+    }
+    if (team->stands_in || setup->mappings.refused[zero_copy_scope(setup, team)]) {
+        return MCA_COLL_GPU_NOT_MAPPED;
+    }
+    return MCA_COLL_GPU_DIRECT == variant->algorithm ? MCA_COLL_GPU_STAGED_BY_CHOICE
+                                                     : MCA_COLL_GPU_NO_REASON;
+}
+
+/* Where ranks take turns on a GPU, each launch waits for a time slice, but a copy to the host does
+ * not. The host adds in rank order, so it cannot stand in for a variant that reorders. */
+static bool host_is_faster(const mca_coll_gpu_planner_t *planner,
+                           const mca_coll_gpu_agreement_t *agreement)
+{
+    return planner->team->time_sliced && agreement->suits_host
+           && MCA_COLL_GPU_AUTO == planner->facts.forced
+           && planner->facts.bytes <= mca_coll_gpu_params.host_max
+           && !mca_coll_gpu_variants[planner->variant]->reorders;
+}
+
 static void find_addresses(const mca_coll_gpu_planner_t *planner, const mca_coll_gpu_node_t *node,
                            mca_coll_gpu_stage_t *stage)
 {
@@ -91,10 +130,10 @@ static void find_addresses(const mca_coll_gpu_planner_t *planner, const mca_coll
     MCA_COLL_GPU_FOREACH_BIT (rank, mca_coll_gpu_ranks_to_map(planner->team, planner->scope)) {
         const mca_coll_gpu_export_ref_t *exports = mca_coll_gpu_post_of(board, rank)->exports;
 
-        task->input[rank] =
-            mca_coll_gpu_peer_address(node->peers[rank], &exports[MCA_COLL_GPU_INPUT]);
-        task->output[rank] =
-            mca_coll_gpu_peer_address(node->peers[rank], &exports[MCA_COLL_GPU_OUTPUT]);
+        task->input[rank] = mca_coll_gpu_view_address(mca_coll_gpu_view_of(node, rank),
+                                                      &exports[MCA_COLL_GPU_INPUT]);
+        task->output[rank] = mca_coll_gpu_view_address(mca_coll_gpu_view_of(node, rank),
+                                                       &exports[MCA_COLL_GPU_OUTPUT]);
         task->share_offsets[rank] = mca_coll_gpu_share_offsets_of(board, rank);
     }
 }
@@ -132,7 +171,7 @@ static void trace(mca_coll_gpu_planner_t *planner, const mca_coll_gpu_args_t *ar
  * and exports, and a persistent request has nothing else that can change. */
 static bool posts_repeat(mca_coll_gpu_planner_t *planner, const mca_coll_gpu_board_t *board)
 {
-    const size_t bytes = offsetof(mca_coll_gpu_post_t, meeting);
+    const size_t bytes = offsetof(mca_coll_gpu_post_t, mapped_scopes);
     bool same = true;
 
     for (int rank = 0; rank < board->size; ++rank) {
@@ -152,8 +191,7 @@ static void write_plan(mca_coll_gpu_planner_t *planner, mca_coll_gpu_setup_t *se
         plan->variant = NULL;
         return;
     }
-    planner->reason =
-        planner->team->topology.all_linked ? MCA_COLL_GPU_NO_REASON : MCA_COLL_GPU_RELAYED;
+    planner->reason = why_staged(planner, setup, agreement);
     find_addresses(planner, &setup->node, stage);
 
     const mca_coll_gpu_task_t *task = &stage->task;
@@ -216,6 +254,11 @@ bool mca_coll_gpu_plan(mca_coll_gpu_planner_t *planner, mca_coll_gpu_setup_t *se
             if (planner->variant < 0) {
                 planner->reason =
                     setup->self_test_failed ? MCA_COLL_GPU_FAILED_TEST : MCA_COLL_GPU_NO_ROUTE;
+                break;
+            }
+            if (host_is_faster(planner, agreement)) {
+                planner->reason = why_staged(planner, setup, agreement);
+                planner->variant = -1;
                 break;
             }
             if (!has(planner->team->tested[planner->mode.waits], planner->variant)) {

@@ -8,18 +8,15 @@
 
 #include <stdlib.h>
 
-/* The arrays with an element for each rank follow the structure. A node with more ranks than the
+/* The planner's array of posts follows the structure. A node with more ranks than the
  * limit is never used. */
 mca_coll_gpu_intranode_t *mca_coll_gpu_intranode_new(ompi_communicator_t *comm)
 {
     const size_t ranks = MIN(ompi_comm_size(comm), MCA_COLL_GPU_MAX_RANKS);
-    mca_coll_gpu_intranode_t *run = calloc(
-        1, sizeof(*run)
-               + ranks * (sizeof(mca_coll_gpu_post_t) + sizeof(*run->setup.mappings.serials)));
+    mca_coll_gpu_intranode_t *run = calloc(1, sizeof(*run) + ranks * sizeof(mca_coll_gpu_post_t));
 
     if (NULL != run) {
         run->planner.planned_for = (void *) (run + 1);
-        run->setup.mappings.serials = (void *) (run->planner.planned_for + ranks);
     }
     return run;
 }
@@ -28,27 +25,44 @@ void mca_coll_gpu_intranode_free(mca_coll_gpu_intranode_t *run)
 {
     if (NULL != run) {
         mca_coll_gpu_plan_free(&run->plan);
+        mca_coll_gpu_mappings_reset(&run->setup.mappings);
         mca_coll_gpu_node_close(&run->setup.node);
         free(run);
     }
 }
 
-/* Holds the pool, and returns whether it is on the call's GPU. If the stage's buffers are not all
+/* Forming the teams anew takes milliseconds, so a channel stays on its GPU until several calls in a
+ * row have been on another. */
+static bool stays_on_other_gpu(mca_coll_gpu_setup_t *setup, mca_coll_gpu_context_t context)
+{
+    const mca_coll_gpu_pool_t *usual = setup->node.pool;
+
+    if (NULL != usual && 0 != usual->context && context != usual->context) {
+        return setup->other_gpu.calls-- > 0 && mca_coll_gpu_is_alive(&usual->staging);
+    }
+    mca_coll_gpu_backoff_reset(&setup->other_gpu, true);
+    return false;
+}
+
+/* Holds the pools, and returns whether one is on the call's GPU. If the stage's buffers are not all
  * there too, the post gets the reason. */
-static bool hold_pool(mca_coll_gpu_stage_t *stage)
+static bool hold_pool(mca_coll_gpu_setup_t *setup, mca_coll_gpu_stage_t *stage)
 {
     const mca_coll_gpu_context_t context = mca_coll_gpu_call_context(stage->call);
-    const bool on_pool = mca_coll_gpu_pool_hold(stage->call->gpu_failed ? 0 : context);
+    const bool wants_pool =
+        0 != context && !stage->call->gpu_failed && !stays_on_other_gpu(setup, context);
+    const bool on_pool = mca_coll_gpu_pool_hold(wants_pool ? context : 0, &setup->node.pool);
+    const mca_coll_gpu_pool_t *pool = setup->node.pool;
     mca_coll_gpu_reason_t reason = MCA_COLL_GPU_NO_REASON;
 
     if (on_pool) {
-        stage->post.generation = mca_coll_gpu_pool.generation;
+        stage->post.generation = mca_coll_gpu_pool_info(pool)->generation;
     } else if (0 == context) {
         reason = MCA_COLL_GPU_MIXED_MEMORY;
     } else {
-        reason = 0 != mca_coll_gpu_pool.context ? MCA_COLL_GPU_OTHER_GPU
-                 : mca_coll_gpu_pool.put_off    ? MCA_COLL_GPU_BUSY
-                                                : MCA_COLL_GPU_NO_POOL;
+        reason = !wants_pool || 0 != pool->context ? MCA_COLL_GPU_OTHER_GPU
+                 : pool->put_off                   ? MCA_COLL_GPU_BUSY
+                                                   : MCA_COLL_GPU_NO_POOL;
     }
     for (int side = 0; side < MCA_COLL_GPU_SIDES; ++side) {
         const mca_coll_gpu_buffer_t *buffer = &stage->buffers[side];
@@ -62,11 +76,11 @@ static bool hold_pool(mca_coll_gpu_stage_t *stage)
     return on_pool;
 }
 
-static mca_coll_gpu_stream_t stream_for_kernel(const mca_coll_gpu_agreement_t *agreement)
+static mca_coll_gpu_stream_t stream_for_kernel(const mca_coll_gpu_agreement_t *agreement,
+                                               const mca_coll_gpu_pool_t *pool)
 {
-    return agreement->earlier_work_done
-               ? mca_coll_gpu_pool_stream()
-               : mca_coll_gpu_stream_behind_program(mca_coll_gpu_pool.context);
+    return agreement->earlier_work_done ? mca_coll_gpu_pool_stream(pool)
+                                        : mca_coll_gpu_stream_behind_program(pool->context);
 }
 
 static void prepare_host_algorithm(mca_coll_gpu_host_t *host, mca_coll_gpu_node_t *node,
@@ -100,7 +114,8 @@ static bool run_kernels(mca_coll_gpu_intranode_t *run)
                 break;
             }
             outcome->algorithm = run->plan.variant->algorithm;
-            mca_coll_gpu_enqueue(&run->plan, stream_for_kernel(agreement), &run->enqueued);
+            mca_coll_gpu_enqueue(&run->plan, stream_for_kernel(agreement, node->pool),
+                                 &run->enqueued);
             run->completion = (mca_coll_gpu_completion_t){0};
             AWAIT(mca_coll_gpu_complete(&run->completion, &run->enqueued));
             outcome->rc =
@@ -134,7 +149,10 @@ static bool run_claimed(mca_coll_gpu_intranode_t *run)
         } else if (MCA_COLL_GPU_BELOW == outcome->algorithm) {
             outcome->reason = MCA_COLL_GPU_UNSLICEABLE_TYPE;
         }
-        AWAIT(!run->on_pool || mca_coll_gpu_mappings_close_unused(&run->setup.mappings, node));
+        AWAIT(!run->on_pool
+              || mca_coll_gpu_mappings_close_unused(
+                  &run->setup.mappings, node,
+                  agreement->any_evicted && MCA_COLL_GPU_NO_REASON == agreement->reason));
     }
     return DONE;
 }
@@ -151,7 +169,7 @@ static bool run_agreed(mca_coll_gpu_intranode_t *run)
         outcome->reason = agreement->reason;
         if (MCA_COLL_GPU_NO_POOL == agreement->reason) {
             mca_coll_gpu_node_warn(node, MCA_COLL_GPU_WARN_GPU, agreement->reason_ranks,
-                                   mca_coll_gpu_pool.cause);
+                                   NULL != node->pool ? node->pool->cause : "");
         }
         if (agreement->reason >= MCA_COLL_GPU_FAULT) {
             outcome->rc = mca_coll_gpu_report_disagreement(agreement, node, stage->call);
@@ -182,7 +200,7 @@ bool mca_coll_gpu_intranode_run(mca_coll_gpu_intranode_t *run)
         if (OMPI_SUCCESS != board->error) {
             return DONE;
         }
-        run->on_pool = hold_pool(stage);
+        run->on_pool = hold_pool(&run->setup, stage);
         AWAIT(mca_coll_gpu_agree(&run->agreeing, &run->setup, stage, &run->agreement));
         if (OMPI_SUCCESS == board->error) {
             AWAIT(run_agreed(run));

@@ -76,7 +76,7 @@ static int check(const mca_coll_gpu_self_test_t *test, int variant,
 static bool run_trial(mca_coll_gpu_self_test_t *test, mca_coll_gpu_node_t *node,
                       const mca_coll_gpu_team_t *team, int variant, mca_coll_gpu_launch_mode_t mode)
 {
-    const mca_coll_gpu_stream_t stream = mca_coll_gpu_pool_stream();
+    const mca_coll_gpu_stream_t stream = mca_coll_gpu_pool_stream(node->pool);
     mca_coll_gpu_board_t *board = &node->board;
 
     mode.self_test = true;
@@ -85,7 +85,7 @@ static bool run_trial(mca_coll_gpu_self_test_t *test, mca_coll_gpu_node_t *node,
         test->completion.timed_out = false;
 
         /* The program's earlier work must not use up the time that waiting kernels are given. */
-        test->mark = mca_coll_gpu_mark_program(mode.waits ? mca_coll_gpu_pool.context : 0);
+        test->mark = mca_coll_gpu_mark_program(mode.waits ? node->pool->context : 0);
         AWAIT(mca_coll_gpu_mark_passed(&test->mark, NULL, &test->rc));
         test->rc = mca_coll_gpu_copy(stream, test->task.input[board->rank], test->words,
                                      sizeof(test->words));

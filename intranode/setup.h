@@ -7,6 +7,8 @@
 
 typedef struct {
     mca_coll_gpu_node_t node;
+    mca_coll_gpu_backoff_t
+        other_gpu; /* calls that must be on another GPU before the teams follow */
 
     /* The teams and mappings hold for these generations of the ranks' pools. */
     uint32_t generations[MCA_COLL_GPU_MAX_RANKS];

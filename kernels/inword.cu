@@ -63,18 +63,21 @@ MCA_COLL_GPU_DEVICE bool peek(const uint64_t *from, uint32_t peers, pack (&value
     return 0 != flags;
 }
 
-/* Returns the peers that have a pack at that offset. */
+/* Each rank begins with the next one, so that they write to different peers at any moment. Returns
+ * the peers that have a pack at that offset. */
 MCA_COLL_GPU_DEVICE uint32_t push(const args_t &args, uint32_t offset, const pack &mine)
 {
     const bool gives = offset < args.of[args.rank].bytes;
     uint32_t peers = 0;
 
     MCA_COLL_GPU_KEEP_ROLLED
-    for (uint32_t peer = 0; peer < args.ranks; ++peer) {
-        if (gives && peer != args.rank) {
+    for (uint32_t turn = args.rank + 1; turn < args.rank + args.ranks; ++turn) {
+        const uint32_t peer = turn < args.ranks ? turn : turn - args.ranks;
+
+        if (gives) {
             put(cells(args, peer, args.rank, offset), mine, flag);
         }
-        peers |= peer != args.rank && offset < args.of[peer].bytes ? 1U << peer : 0;
+        peers |= offset < args.of[peer].bytes ? 1U << peer : 0;
     }
     return peers;
 }

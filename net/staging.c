@@ -1,7 +1,7 @@
 #include "net/staging.h"
 
 #include "base/messages.h"
-#include "device/backoff.h"
+
 #include "device/resident.h"
 
 #include <stdlib.h>
@@ -11,12 +11,9 @@ enum {
     MOST_BLOCKS = 64, /* enough to fill PCIe; the node's stages need the rest */
 };
 
-static mca_coll_gpu_net_staging_t *all_staging;
+/* A list for each GPU. Only the first area of each can have device memory. */
+static mca_coll_gpu_net_staging_t *lists[MCA_COLL_GPU_MAX_POOLS];
 static opal_mutex_t lock = OPAL_MUTEX_STATIC_INIT;
-
-/* Of the first staging area, which is the only one on a GPU. */
-static mca_coll_gpu_gpu_info_t gpu_info;
-static mca_coll_gpu_backoff_t backoff;
 
 static void tear_down(mca_coll_gpu_net_staging_t *staging)
 {
@@ -40,12 +37,12 @@ static void move_if_due(mca_coll_gpu_net_staging_t *staging, mca_coll_gpu_contex
 {
     if (0 != staging->device.context && !mca_coll_gpu_is_alive(&staging->device)) {
         tear_down(staging);
-        backoff.calls = 0;
+        staging->backoff.calls = 0;
     }
-    if (context != staging->device.context && backoff.calls-- <= 0
+    if (context != staging->device.context && staging->backoff.calls-- <= 0
         && mca_coll_gpu_kernels_ready()) {
         tear_down(staging);
-        if (OMPI_SUCCESS != mca_coll_gpu_identify(&gpu_info)
+        if (OMPI_SUCCESS != mca_coll_gpu_identify(&staging->gpu_info)
             || OMPI_SUCCESS
                    != mca_coll_gpu_allocate(MCA_COLL_GPU_NET_STAGING_BYTES, false, &staging->device)
             || OMPI_SUCCESS
@@ -54,11 +51,11 @@ static void move_if_due(mca_coll_gpu_net_staging_t *staging, mca_coll_gpu_contex
             || OMPI_SUCCESS != mca_coll_gpu_launcher_open(&staging->launcher)) {
             mca_coll_gpu_warn(MCA_COLL_GPU_WARN_GPU, mca_coll_gpu_cause());
             tear_down(staging);
-            mca_coll_gpu_backoff_reset(&backoff, false);
+            mca_coll_gpu_backoff_reset(&staging->backoff, false);
         }
     }
     if (context == staging->device.context) {
-        mca_coll_gpu_backoff_reset(&backoff, true);
+        mca_coll_gpu_backoff_reset(&staging->backoff, true);
     }
 }
 
@@ -78,7 +75,8 @@ static mca_coll_gpu_net_staging_t *new_staging(void)
 
 mca_coll_gpu_net_staging_t *mca_coll_gpu_net_staging_acquire(mca_coll_gpu_context_t context)
 {
-    mca_coll_gpu_net_staging_t **link = &all_staging;
+    mca_coll_gpu_net_staging_t **list = &lists[0 != context ? mca_coll_gpu_current_gpu_index() : 0],
+                               **link = list;
 
     OPAL_THREAD_LOCK(&lock);
     while (NULL != *link && (*link)->taken) {
@@ -89,7 +87,7 @@ mca_coll_gpu_net_staging_t *mca_coll_gpu_net_staging_acquire(mca_coll_gpu_contex
         staging->taken = true;
     }
     OPAL_THREAD_UNLOCK(&lock);
-    if (NULL != staging && &all_staging == link && 0 != context) {
+    if (NULL != staging && list == link && 0 != context) {
         move_if_due(staging, context);
     }
     return staging;
@@ -105,7 +103,7 @@ void mca_coll_gpu_net_staging_release(mca_coll_gpu_net_staging_t *staging)
 static int launch(mca_coll_gpu_net_staging_t *staging, const mca_coll_gpu_local_copy_t *copy)
 {
     const size_t bytes = copy->ranges[0].bytes + copy->ranges[1].bytes;
-    const size_t blocks = divide_up(bytes, (size_t) gpu_info.threads * MCA_COLL_GPU_PACK);
+    const size_t blocks = divide_up(bytes, (size_t) staging->gpu_info.threads * MCA_COLL_GPU_PACK);
     const mca_coll_gpu_stream_t stream = {staging->device.context, staging->launcher.own_stream};
     mca_coll_gpu_launch_t work;
     mca_coll_gpu_direct_args_t *args = &work.args.direct;
@@ -114,8 +112,8 @@ static int launch(mca_coll_gpu_net_staging_t *staging, const mca_coll_gpu_local_
     args->signals = &staging->launcher.mailbox_on_device->signals;
     work.kernel = mca_coll_gpu_direct_kernel();
     work.bytes = (char *) &args->near[args->words] - (char *) args;
-    work.blocks = (int) MIN(blocks, (size_t) MIN(gpu_info.blocks, MOST_BLOCKS));
-    work.threads = gpu_info.threads;
+    work.blocks = (int) MIN(blocks, (size_t) MIN(staging->gpu_info.blocks, MOST_BLOCKS));
+    work.threads = staging->gpu_info.threads;
     return mca_coll_gpu_launch(&staging->launcher, stream, &work, &staging->kernel);
 }
 
@@ -143,9 +141,11 @@ bool mca_coll_gpu_net_staging_copy(mca_coll_gpu_net_staging_t *staging,
 
 void mca_coll_gpu_net_staging_close(void)
 {
-    for (mca_coll_gpu_net_staging_t *staging; NULL != (staging = all_staging); free(staging)) {
-        all_staging = staging->next;
-        tear_down(staging);
-        free(staging->host);
+    for (int gpu = 0; gpu < MCA_COLL_GPU_MAX_POOLS; ++gpu) {
+        for (mca_coll_gpu_net_staging_t *staging; NULL != (staging = lists[gpu]); free(staging)) {
+            lists[gpu] = staging->next;
+            tear_down(staging);
+            free(staging->host);
+        }
     }
 }

@@ -3,12 +3,13 @@
  * launcher of its own.
  *
  * A call keeps its area while it waits for other nodes, so calls that queued for one could
- * deadlock. The first area has device memory and is pinned. A call that finds it taken gets one of
- * plain host memory, which keeps the process's device and pinned memory bounded.
+ * deadlock. Each GPU has one area that has device memory and is pinned. A call that finds it taken
+ * gets one of plain host memory, which keeps the process's device and pinned memory bounded.
  */
 #ifndef MCA_COLL_GPU_NET_STAGING_H
 #define MCA_COLL_GPU_NET_STAGING_H
 
+#include "device/backoff.h"
 #include "device/local_copy.h"
 #include "device/launcher.h"
 
@@ -25,10 +26,12 @@ enum {
 typedef struct mca_coll_gpu_net_staging_t {
     struct mca_coll_gpu_net_staging_t *next;
     bool taken;
+    mca_coll_gpu_backoff_t backoff; /* of setting it up in another context */
     char *host;
 
     /* These are there if `device` has a context. */
     mca_coll_gpu_memory_t device;
+    mca_coll_gpu_gpu_info_t gpu_info;
     char *host_on_device;
     mca_coll_gpu_launcher_t launcher;
     const mca_coll_gpu_local_copy_t *running_copy; /* or NULL */

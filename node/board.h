@@ -25,8 +25,9 @@
 /* Where a buffer lies in its owner's exports. */
 typedef struct {
     uint32_t serial; /* of the export; 0 if there is none */
-    uint8_t slot;
+    uint16_t slot;
     bool transient; /* to be closed before the call returns */
+    bool is_virtual;
     int64_t offset; /* from the allocation's base */
 } mca_coll_gpu_export_ref_t;
 
@@ -50,6 +51,9 @@ typedef struct {
     bool exported : 1;      /* all of its buffers */
     bool exclusive : 1;     /* nothing else in its process can want the pool during this call */
     bool needs_scratch : 1; /* its output is in place, but not where its part of the input is */
+    bool evicted : 1; /* it has retired exports for want of memory, and peers must close them now */
+    uint8_t why_unexported; /* a reason, if exporting was tried */
+    uint8_t mapped_scopes;  /* a set of those in which the channel has mapped all its exports */
     unsigned meeting;       /* the board stores this last, and so publishes the rest */
 } mca_coll_gpu_post_t;
 

@@ -1,191 +1,366 @@
 #include "node/exports.h"
 
+#include "base/array.h"
 #include "base/numbers.h"
 #include "base/params.h"
+#include "node/budget.h"
 #include "node/peer.h"
+#include "node/sightings.h"
 
+#include <stdlib.h>
 #include <string.h>
 
+_Static_assert(MCA_COLL_GPU_EXPORTS <= UINT16_MAX + 1, "a reference can name every slot");
+
 enum {
-    CANDIDATES = 64,
-    /* An export is evicted only after this many calls without a use. A working set that is larger
-     * than the cache then keeps what it has, where plain LRU would map again on every call. */
+    /* An export makes way for another only after this many calls without a use, and one more for
+     * each export. A working set that is larger than the cache then keeps what it has, where plain
+     * LRU would map again on every call. */
     IDLE_CALLS = 1024,
+    REFUSED_CALLS = 1 << 16,
+    MOST_WASTED = 8, /* exports in a row that served a single call */
+
+    /* A call checks up to FEW_PIECES for frees, which takes less time than its kernel. If there are
+     * more, they are also slower to check, and it takes only PIECES_A_CALL. */
+    FEW_PIECES = 64,
+    PIECES_A_CALL = 8,
 };
 
 typedef struct {
     mca_coll_gpu_memory_t memory;
+    mca_coll_gpu_memory_t *pieces; /* NULL if it is in one piece */
+    size_t piece_count;            /* 0 if the slot is free */
+    mca_coll_gpu_sighting_t *sighting;
+    mca_coll_gpu_charge_t charge;
     uint64_t last_call;
     int pins;
-    bool transient;
+    bool transient; /* it has no charge */
 } export_t;
-
-/* An allocation that has been seen, but is not exported. */
-typedef struct {
-    uint64_t id, first_call;
-    bool refused;
-} candidate_t;
 
 static opal_mutex_t lock = OPAL_MUTEX_STATIC_INIT;
 static export_t exports[MCA_COLL_GPU_EXPORTS];
-static uint64_t taken; /* slots */
-static size_t cached_bytes;
-static candidate_t candidates[CANDIDATES];
+static int slot_end; /* no slot from here on is taken */
+static size_t all_pieces;
 static uint64_t calls;
+static int wasted;
+static bool evicted;
+
+static const mca_coll_gpu_memory_t *piece_of(const export_t *export, size_t index)
+{
+    return NULL != export->pieces ? &export->pieces[index] : &export->memory;
+}
+
+static bool may_retire(int slot)
+{
+    return 0 != exports[slot].piece_count && 0 == exports[slot].pins;
+}
 
 static void retire(int slot)
 {
     mca_coll_gpu_process_t *process = mca_coll_gpu_self->process;
+    export_t *export = &exports[slot];
 
-    cached_bytes -= exports[slot].transient ? 0 : exports[slot].memory.size;
-    taken &= ~bit(slot);
-    process->exports[slot].serial = 0;
+    if (!export->transient) {
+        mca_coll_gpu_budget_return(&export->charge);
+        wasted =
+            export->last_call == export->sighting->first_call ? MIN(wasted + 1, MOST_WASTED) : 0;
+    }
+    export->sighting->slot = -1;
+    all_pieces -= export->piece_count;
+    free(export->pieces);
+    *export = (export_t){0};
+    while (slot_end > 0 && 0 == exports[slot_end - 1].piece_count) {
+        --slot_end;
+    }
+    process->serials[slot] = 0;
     ++process->retirements;
 }
 
-static void retire_unpinned(bool all)
+/* Checks that many pieces, going on from where it last stopped. */
+static void retire_freed(size_t count)
 {
-    MCA_COLL_GPU_FOREACH_BIT (slot, taken) {
-        if (0 == exports[slot].pins && (all || !mca_coll_gpu_is_alive(&exports[slot].memory))) {
+    static int slot;
+    static size_t piece;
+
+    while (0 != count && 0 != slot_end) {
+        if (slot >= slot_end || piece >= exports[slot].piece_count) {
+            slot = slot + 1 < slot_end ? slot + 1 : 0;
+            piece = 0;
+            continue;
+        }
+        if (may_retire(slot) && !mca_coll_gpu_is_alive(piece_of(&exports[slot], piece))) {
             retire(slot);
         }
+        ++piece;
+        --count;
     }
 }
 
-static candidate_t *find_candidate(uint64_t id)
-{
-    static unsigned next;
-
-    for (int i = 0; i < CANDIDATES; ++i) {
-        if (id == candidates[i].id && 0 != candidates[i].first_call) {
-            return &candidates[i];
-        }
-    }
-    candidate_t *candidate = &candidates[next++ % CANDIDATES];
-    *candidate = (candidate_t){.id = id, .first_call = calls};
-    return candidate;
-}
-
-static bool evict(uint64_t idle_calls)
+/* The slot that has been unused for longest, or -1. With a pool, only those count that need room on
+ * its GPU. */
+static int least_recently_used(int pool)
 {
     int oldest = -1;
 
-    MCA_COLL_GPU_FOREACH_BIT (slot, taken) {
-        if (0 == exports[slot].pins && calls - exports[slot].last_call >= idle_calls
+    for (int slot = 0; slot < slot_end; ++slot) {
+        const mca_coll_gpu_charge_t *charge = &exports[slot].charge;
+
+        if (may_retire(slot) && (pool < 0 || (pool == charge->pool && charge->needs_room))
             && (oldest < 0 || exports[slot].last_call < exports[oldest].last_call)) {
             oldest = slot;
         }
     }
-    if (oldest >= 0) {
-        retire(oldest);
-    }
-    return oldest >= 0;
+    return oldest;
 }
 
-static bool make_room(size_t bytes, uint64_t idle_calls)
+static bool evict_idle(void)
 {
-    if (bytes > mca_coll_gpu_params.ipc_cache_size) {
+    static uint64_t none_before; /* so that a full cache is not searched in every call */
+    const int oldest = calls >= none_before ? least_recently_used(-1) : -1;
+
+    if (oldest < 0) {
         return false;
     }
-    while (UINT64_MAX == taken || cached_bytes + bytes > mca_coll_gpu_params.ipc_cache_size) {
-        if (!evict(idle_calls)) {
+    none_before = exports[oldest].last_call + IDLE_CALLS + slot_end;
+    if (calls < none_before) {
+        return false;
+    }
+    retire(oldest);
+    return true;
+}
+
+static void evict_while_overdrawn(int pool, bool have_allocated)
+{
+    for (int slot; mca_coll_gpu_budget_is_overdrawn(pool, have_allocated)
+                   && (slot = least_recently_used(pool)) >= 0;
+         have_allocated = false) {
+        retire(slot);
+        evicted = true;
+    }
+}
+
+static int free_slot(void)
+{
+    int slot = 0;
+
+    while (slot < slot_end && 0 != exports[slot].piece_count) {
+        ++slot;
+    }
+    return slot;
+}
+
+static mca_coll_gpu_reason_t charge(int pool, export_t *export)
+{
+    mca_coll_gpu_reason_t reason;
+
+    do {
+        reason = mca_coll_gpu_budget_take(pool, &export->memory, &export->charge);
+    } while (MCA_COLL_GPU_NO_REASON != reason
+             && mca_coll_gpu_budget_could_hold(pool, &export->memory) && evict_idle());
+    return reason;
+}
+
+static bool list_pieces(export_t *export)
+{
+    const mca_coll_gpu_memory_t *run = &export->memory;
+    int capacity = 0;
+
+    export->piece_count = 0;
+    for (size_t at = 0; at < run->size; at += export->pieces[export->piece_count++].size) {
+        if (!mca_coll_gpu_array_reach(&export->pieces, &capacity, sizeof(*run),
+                                      (int) export->piece_count)) {
+            return false;
+        }
+        mca_coll_gpu_locate(run->base + at, &export->pieces[export->piece_count]);
+        if (0 == export->pieces[export->piece_count].size) {
             return false;
         }
     }
     return true;
 }
 
-/* Returns the slot, or -1. */
-static int export_new(const mca_coll_gpu_memory_t *memory, mca_coll_gpu_export_policy_t policy)
+static bool make_handle(export_t *export, mca_coll_gpu_export_handle_t *handle)
+{
+    if (export->memory.is_virtual) {
+        handle->virtual_bytes = export->memory.size;
+        return list_pieces(export);
+    }
+    return OMPI_SUCCESS == mca_coll_gpu_export(&export->memory, &handle->ipc);
+}
+
+static void refuse(mca_coll_gpu_sighting_t *sighting, mca_coll_gpu_reason_t reason)
+{
+    sighting->refusal = reason;
+    sighting->refused_until = calls + REFUSED_CALLS;
+}
+
+static mca_coll_gpu_reason_t add(int pool, export_t export)
 {
     static uint32_t serial;
     mca_coll_gpu_process_t *process = mca_coll_gpu_self->process;
-    candidate_t *candidate = find_candidate(memory->id);
-    const bool needed = MCA_COLL_GPU_EXPORT_ALWAYS == policy;
 
-    if (candidate->refused
-        || (MCA_COLL_GPU_EXPORT_ON_REUSE == policy && calls == candidate->first_call)) {
-        return -1;
+    if (MCA_COLL_GPU_EXPORTS == slot_end && MCA_COLL_GPU_EXPORTS == free_slot() && !evict_idle()) {
+        return MCA_COLL_GPU_MANY_ALLOCATIONS;
     }
-    const bool cached = make_room(memory->size, needed ? 0 : IDLE_CALLS);
-    if (!cached && !(needed && make_room(0, 0))) {
-        return -1;
-    }
-    const int slot = lowest(~taken);
+    const mca_coll_gpu_reason_t reason =
+        export.transient ? MCA_COLL_GPU_NO_REASON : charge(pool, &export);
 
-    retire_unpinned(false);
-    if (OMPI_SUCCESS != mca_coll_gpu_export(memory, &process->exports[slot].handle)) {
-        candidate->refused = true;
-        return -1;
+    if (MCA_COLL_GPU_NO_REASON != reason) {
+        return reason;
     }
-    exports[slot] = (export_t){.memory = *memory, .transient = !cached};
-    cached_bytes += cached ? memory->size : 0;
-    taken |= bit(slot);
+    /* A peer cannot open this one while it has an old one of the same addresses mapped. */
+    retire_freed(all_pieces);
+
+    const int slot = free_slot();
+
+    if (!make_handle(&export, &process->handles[slot])) {
+        if (!export.transient) {
+            mca_coll_gpu_budget_return(&export.charge);
+        }
+        free(export.pieces);
+        refuse(export.sighting, MCA_COLL_GPU_NOT_EXPORTABLE);
+        return MCA_COLL_GPU_NOT_EXPORTABLE;
+    }
+    exports[slot] = export;
+    export.sighting->slot = slot;
+    slot_end = MAX(slot_end, slot + 1);
+    all_pieces += export.piece_count;
     serial += UINT32_MAX == serial ? 2 : 1;
-    process->exports[slot].serial = serial;
-    return slot;
+    process->serials[slot] = serial;
+    return MCA_COLL_GPU_NO_REASON;
 }
 
-static bool export_buffer(const mca_coll_gpu_buffer_t *buffer, mca_coll_gpu_export_policy_t policy,
-                          mca_coll_gpu_export_ref_t *ref)
+static mca_coll_gpu_reason_t export_new(int pool, const mca_coll_gpu_memory_t *memory,
+                                        mca_coll_gpu_sighting_t *sighting,
+                                        mca_coll_gpu_export_policy_t policy)
 {
-    const mca_coll_gpu_memory_t *memory = &buffer->memory;
-    int slot = -1;
+    const bool for_leader = MCA_COLL_GPU_EXPORT_FOR_LEADER == policy;
+    const bool transient =
+        for_leader && 0 == mca_coll_gpu_params.ipc_cache_size && !memory->is_virtual;
 
-    if (!mca_coll_gpu_is_within(buffer)) {
-        return false;
-    }
-    MCA_COLL_GPU_FOREACH_BIT (candidate, taken) {
-        if (memory->id == exports[candidate].memory.id) {
-            slot = candidate;
-            break;
+    if (calls != sighting->first_call) {
+        wasted = 0;
+    } else if (!transient) {
+        /* The new allocation may have taken the place, or the room, of others. */
+        retire_freed(for_leader ? MIN(all_pieces, FEW_PIECES) : 0);
+        evict_while_overdrawn(pool, true);
+        if (MCA_COLL_GPU_EXPORT_ON_REUSE == policy || (for_leader && MOST_WASTED == wasted)) {
+            return MCA_COLL_GPU_FIRST_USE;
         }
     }
-    if (slot < 0 && (slot = export_new(memory, policy)) < 0) {
-        return false;
-    }
-    ++exports[slot].pins;
-    exports[slot].last_call = calls;
-    *ref = (mca_coll_gpu_export_ref_t){mca_coll_gpu_self->process->exports[slot].serial, slot,
-                                       exports[slot].transient, buffer->first - memory->base};
-    return true;
+    return add(pool,
+               (export_t){*memory, .piece_count = 1, .sighting = sighting, .transient = transient});
 }
 
-bool mca_coll_gpu_export_buffers(const mca_coll_gpu_buffer_t buffers[MCA_COLL_GPU_SIDES],
-                                 mca_coll_gpu_export_policy_t policy,
-                                 mca_coll_gpu_export_ref_t refs[MCA_COLL_GPU_SIDES])
+static bool is_same(const mca_coll_gpu_memory_t *a, const mca_coll_gpu_memory_t *b)
 {
-    bool all = true;
+    return a->id == b->id && a->base == b->base && a->size == b->size;
+}
+
+static mca_coll_gpu_reason_t export_buffer(int pool, const mca_coll_gpu_buffer_t *buffer,
+                                           mca_coll_gpu_export_policy_t policy,
+                                           mca_coll_gpu_export_ref_t *ref)
+{
+    const mca_coll_gpu_memory_t *memory = &buffer->memory;
+    mca_coll_gpu_sighting_t *sighting =
+        mca_coll_gpu_is_within(buffer) ? mca_coll_gpu_sight(memory, calls) : NULL;
+
+    if (NULL == sighting
+        || (sighting->slot >= 0 && !is_same(memory, &exports[sighting->slot].memory))) {
+        return MCA_COLL_GPU_NOT_EXPORTABLE;
+    }
+    if (calls < sighting->refused_until) {
+        return sighting->refusal;
+    }
+    const mca_coll_gpu_reason_t reason =
+        sighting->slot < 0 ? export_new(pool, memory, sighting, policy) : MCA_COLL_GPU_NO_REASON;
+
+    if (MCA_COLL_GPU_NO_REASON == reason) {
+        export_t *export = &exports[sighting->slot];
+
+        ++export->pins;
+        export->last_call = calls;
+        *ref = (mca_coll_gpu_export_ref_t){mca_coll_gpu_self->process->serials[sighting->slot],
+                                           sighting->slot, export->transient, memory->is_virtual,
+                                           buffer->first - memory->base};
+    }
+    return reason;
+}
+
+mca_coll_gpu_reason_t
+mca_coll_gpu_export_buffers(int pool, const mca_coll_gpu_buffer_t buffers[MCA_COLL_GPU_SIDES],
+                            mca_coll_gpu_export_policy_t policy,
+                            mca_coll_gpu_export_ref_t refs[MCA_COLL_GPU_SIDES])
+{
+    mca_coll_gpu_reason_t worst = MCA_COLL_GPU_NO_REASON;
 
     OPAL_THREAD_LOCK(&lock);
     ++calls;
     for (int side = 0; side < MCA_COLL_GPU_SIDES; ++side) {
-        all &= 0 == buffers[side].bytes || export_buffer(&buffers[side], policy, &refs[side]);
+        if (0 != buffers[side].bytes) {
+            const mca_coll_gpu_reason_t reason =
+                export_buffer(pool, &buffers[side], policy, &refs[side]);
+
+            worst = MAX(worst, reason);
+        }
     }
     OPAL_THREAD_UNLOCK(&lock);
-    if (!all) {
+    if (MCA_COLL_GPU_NO_REASON != worst) {
         mca_coll_gpu_unpin_exports(refs);
     }
-    return all;
+    return worst;
 }
 
 void mca_coll_gpu_unpin_exports(mca_coll_gpu_export_ref_t refs[MCA_COLL_GPU_SIDES])
 {
     OPAL_THREAD_LOCK(&lock);
     for (int side = 0; side < MCA_COLL_GPU_SIDES; ++side) {
-        const int slot = refs[side].slot;
+        export_t *export = &exports[refs[side].slot];
 
-        if (0 != refs[side].serial && 0 == --exports[slot].pins && exports[slot].transient) {
-            retire(slot);
+        if (0 != refs[side].serial && 0 == --export->pins
+            && (export->transient || calls < export->sighting->refused_until)) {
+            retire(refs[side].slot);
         }
     }
     OPAL_THREAD_UNLOCK(&lock);
     memset(refs, 0, MCA_COLL_GPU_SIDES * sizeof(*refs));
 }
 
-void mca_coll_gpu_exports_retire(bool all)
+const mca_coll_gpu_memory_t *mca_coll_gpu_export_piece(const mca_coll_gpu_export_ref_t *ref,
+                                                       size_t index)
+{
+    return index < exports[ref->slot].piece_count ? piece_of(&exports[ref->slot], index) : NULL;
+}
+
+void mca_coll_gpu_refuse_export(const mca_coll_gpu_export_ref_t *ref, mca_coll_gpu_reason_t reason)
+{
+    OPAL_THREAD_SCOPED_LOCK(&lock, refuse(exports[ref->slot].sighting, reason));
+}
+
+bool mca_coll_gpu_exports_make_room(int pool)
 {
     OPAL_THREAD_LOCK(&lock);
-    retire_unpinned(all);
+    evict_while_overdrawn(pool, false);
+    const bool any = evicted;
+
+    evicted = false;
+    OPAL_THREAD_UNLOCK(&lock);
+    return any;
+}
+
+void mca_coll_gpu_exports_retire_freed(void)
+{
+    OPAL_THREAD_SCOPED_LOCK(&lock,
+                            retire_freed(all_pieces <= FEW_PIECES ? all_pieces : PIECES_A_CALL));
+}
+
+void mca_coll_gpu_exports_retire_all(void)
+{
+    OPAL_THREAD_LOCK(&lock);
+    for (int slot = 0; slot < slot_end; ++slot) {
+        if (may_retire(slot)) {
+            retire(slot);
+        }
+    }
     OPAL_THREAD_UNLOCK(&lock);
 }

@@ -9,7 +9,6 @@
 #include "base/params.h"
 #include "base/resume.h"
 #include "net/staging.h"
-#include "node/pool.h"
 
 #include <stdio.h>
 #include <stdlib.h>

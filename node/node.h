@@ -5,7 +5,7 @@
 #include "base/messages.h"
 #include "net/exchange.h"
 #include "net/map.h"
-#include "node/peer.h"
+#include "node/pool.h"
 
 typedef enum {
     MCA_COLL_GPU_NODE_READY,
@@ -22,6 +22,7 @@ typedef struct {
     uint64_t identity; /* of the board, among all of the node */
     const int *ranks;  /* of this node, in the communicator */
     mca_coll_gpu_peer_t *peers[MCA_COLL_GPU_MAX_RANKS];
+    mca_coll_gpu_pool_t *pool; /* of the latest call that was on a GPU, or NULL */
 
     mca_coll_gpu_segment_t segment;
     mca_coll_gpu_bootstrap_t bootstrap;
@@ -38,6 +39,24 @@ typedef struct {
 /* Resumable, on a zeroed node. All ranks of the communicator end in the same state. */
 bool mca_coll_gpu_node_open(mca_coll_gpu_node_t *node, ompi_communicator_t *comm, int tag);
 void mca_coll_gpu_node_close(mca_coll_gpu_node_t *node);
+
+/* What the call's pool has mapped of a rank. */
+static inline mca_coll_gpu_view_t *mca_coll_gpu_view_of(const mca_coll_gpu_node_t *node, int rank)
+{
+    return &node->peers[rank]->views[node->pool->index];
+}
+
+/* The index of the pool that a rank has posted. */
+static inline int mca_coll_gpu_posted_pool(const mca_coll_gpu_node_t *node, int rank)
+{
+    return mca_coll_gpu_pool_index(mca_coll_gpu_post_of(&node->board, rank)->generation);
+}
+
+static inline const mca_coll_gpu_pool_info_t *
+mca_coll_gpu_pool_info_of(const mca_coll_gpu_node_t *node, int rank)
+{
+    return &node->peers[rank]->process->pools[mca_coll_gpu_posted_pool(node, rank)];
+}
 
 /* Keeps the cause of a failure, which other work on this thread may overwrite. Returns rc. */
 int mca_coll_gpu_node_save_cause(mca_coll_gpu_node_t *node, int rc);

@@ -1,7 +1,7 @@
 #include "node/peer.h"
 
 #include "base/messages.h"
-#include "device/resident.h"
+#include "base/numbers.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -94,98 +94,60 @@ bool mca_coll_gpu_peer_release(mca_coll_gpu_peer_t *peer)
     return unused;
 }
 
-static void close_mapping(char **base, bool alive)
+mca_coll_gpu_view_t *mca_coll_gpu_view_open(mca_coll_gpu_peer_t *peer, int pool,
+                                            mca_coll_gpu_context_t context)
 {
-    if (NULL != *base && alive) {
-        mca_coll_gpu_unimport(*base);
-    }
-    *base = NULL;
-}
-
-int mca_coll_gpu_peer_connect(mca_coll_gpu_peer_t *peer, uint32_t generation)
-{
-    const mca_coll_gpu_process_t *process = peer->process;
-
-    if (peer->generation != generation) {
-        close_mapping(&peer->staging, true);
-        mca_coll_gpu_peer_close_retired(peer);
-        peer->generation = generation;
-        peer->link = mca_coll_gpu_link_between(&mca_coll_gpu_self->process->gpu_info.name,
-                                               &process->gpu_info.name);
-        peer->staging_rc = process->has_staging && MCA_COLL_GPU_LINK_HOST != peer->link.kind
-                               ? mca_coll_gpu_import(&process->staging, &peer->staging)
-                               : OMPI_ERR_UNREACH;
-    }
-    return peer->staging_rc;
-}
-
-int mca_coll_gpu_peer_pin_area(mca_coll_gpu_peer_t *peer)
-{
-    return NULL != peer->area
-               ? OMPI_SUCCESS
-               : mca_coll_gpu_pin(&peer->process->area, sizeof(peer->process->area), &peer->area);
-}
-
-int mca_coll_gpu_peer_map(mca_coll_gpu_peer_t *peer, const mca_coll_gpu_export_ref_t *ref)
-{
-    if (0 == ref->serial || ref->serial == peer->imports[ref->slot].serial) {
-        return OMPI_SUCCESS;
-    }
-    /* The new allocation may have the address of an old one, which must be closed first. */
-    mca_coll_gpu_peer_close_retired(peer);
-    const int rc = mca_coll_gpu_import(&peer->process->exports[ref->slot].handle,
-                                       &peer->imports[ref->slot].base);
-    if (OMPI_SUCCESS == rc) {
-        peer->imports[ref->slot].serial = ref->serial;
-        MCA_COLL_GPU_TRACE(2, "mapped a peer's allocation at %p",
-                           (void *) peer->imports[ref->slot].base);
-    }
-    return rc;
-}
-
-void mca_coll_gpu_peer_unmap(mca_coll_gpu_peer_t *peer, int slot)
-{
-    close_mapping(&peer->imports[slot].base, true);
-    peer->imports[slot].serial = 0;
+    peer->used_views |= bit(pool);
+    peer->views[pool].context = context;
+    peer->views[pool].process = peer->process;
+    return &peer->views[pool];
 }
 
 void mca_coll_gpu_peer_close_retired(mca_coll_gpu_peer_t *peer)
 {
-    const unsigned retirements = peer->process->retirements;
-
-    if (retirements == peer->retirements) {
-        return;
+    MCA_COLL_GPU_FOREACH_BIT (pool, peer->used_views) {
+        mca_coll_gpu_view_close_retired(&peer->views[pool]);
     }
-    peer->retirements = retirements;
-    for (int slot = 0; slot < MCA_COLL_GPU_EXPORTS; ++slot) {
-        if (peer->imports[slot].serial != peer->process->exports[slot].serial) {
-            mca_coll_gpu_peer_unmap(peer, slot);
+}
+
+int mca_coll_gpu_peers_on(const mca_coll_gpu_gpu_id_t *gpu)
+{
+    int count = 0;
+
+    OPAL_THREAD_LOCK(&lock);
+    for (const mca_coll_gpu_peer_t *peer = peers; NULL != peer; peer = peer->next) {
+        for (int i = 0; i < MCA_COLL_GPU_MAX_POOLS; ++i) {
+            const mca_coll_gpu_pool_info_t *pool = &peer->process->pools[i];
+
+            count += 0 != pool->generation && 0 == memcmp(&pool->gpu_info.name, gpu, sizeof(*gpu));
         }
     }
+    OPAL_THREAD_UNLOCK(&lock);
+    return count;
 }
 
-static void disconnect(mca_coll_gpu_peer_t *peer, bool alive)
+static void disconnect(mca_coll_gpu_peer_t *peer, uint64_t alive)
 {
-    for (int slot = 0; slot < MCA_COLL_GPU_EXPORTS; ++slot) {
-        close_mapping(&peer->imports[slot].base, alive);
-        peer->imports[slot].serial = 0;
+    bool pinned = false;
+
+    MCA_COLL_GPU_FOREACH_BIT (pool, peer->used_views) {
+        pinned |= NULL != peer->views[pool].area;
+        mca_coll_gpu_view_close(&peer->views[pool], has(alive, pool));
     }
-    close_mapping(&peer->staging, alive);
-    peer->generation = 0;
-    if (NULL != peer->area) {
+    peer->used_views = 0;
+    if (pinned) {
         mca_coll_gpu_unpin(&peer->process->area);
-        peer->area = NULL;
     }
 }
 
-void mca_coll_gpu_peer_free(mca_coll_gpu_peer_t *peer, bool alive)
+void mca_coll_gpu_peer_free(mca_coll_gpu_peer_t *peer, uint64_t alive)
 {
     disconnect(peer, alive);
     mca_coll_gpu_segment_detach(&peer->segment);
     free(peer);
 }
 
-void mca_coll_gpu_peers_disconnect(bool alive)
+void mca_coll_gpu_peers_disconnect(uint64_t alive)
 {
     OPAL_THREAD_LOCK(&lock);
     for (mca_coll_gpu_peer_t *peer = peers; NULL != peer; peer = peer->next) {

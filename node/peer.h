@@ -1,14 +1,11 @@
 /*
- * The processes of this node that share a channel with us, ourselves included, and what we have
- * mapped of theirs. Mappings belong to the pool's context, and change only under a claim of the
- * pool.
+ * The processes of this node that share a channel with us, ourselves included.
  */
 #ifndef MCA_COLL_GPU_PEER_H
 #define MCA_COLL_GPU_PEER_H
 
-#include "node/board.h"
 #include "node/postbox.h"
-#include "node/process.h"
+#include "node/view.h"
 
 typedef struct mca_coll_gpu_peer_t {
     struct mca_coll_gpu_peer_t *next;
@@ -17,18 +14,8 @@ typedef struct mca_coll_gpu_peer_t {
     mca_coll_gpu_segment_t segment;
     mca_coll_gpu_process_t *process;
 
-    uint32_t generation; /* of the peer's pool, to which the next three belong */
-    int staging_rc;
-    char *staging;
-    mca_coll_gpu_link_t link;
-
-    char *area; /* its host link area, as our kernels address it; NULL until it is pinned */
-
-    unsigned retirements; /* that we have acted on */
-    struct {
-        uint32_t serial;
-        char *base;
-    } imports[MCA_COLL_GPU_EXPORTS];
+    uint64_t used_views;
+    mca_coll_gpu_view_t views[MCA_COLL_GPU_MAX_POOLS]; /* by our pool */
 } mca_coll_gpu_peer_t;
 
 /* NULL until mca_coll_gpu_peers_open has succeeded. */
@@ -46,30 +33,20 @@ mca_coll_gpu_peer_t *mca_coll_gpu_peer_acquire(mca_coll_gpu_address_t address, i
  * will be needed again, and live as long as we do. */
 bool mca_coll_gpu_peer_release(mca_coll_gpu_peer_t *peer);
 
-/* In the pool's context. Unless that is `alive`, a reset has closed the mappings. */
-void mca_coll_gpu_peer_free(mca_coll_gpu_peer_t *peer, bool alive);
+/* `alive` is the set of our pools whose mappings no device reset has closed. */
+void mca_coll_gpu_peer_free(mca_coll_gpu_peer_t *peer, uint64_t alive);
 
-/* Opens the staging memory of that generation of the peer's pool, and learns our link to it. */
-int mca_coll_gpu_peer_connect(mca_coll_gpu_peer_t *peer, uint32_t generation);
+/* Closes every mapping, as our pools leave their contexts. */
+void mca_coll_gpu_peers_disconnect(uint64_t alive);
 
-int mca_coll_gpu_peer_pin_area(mca_coll_gpu_peer_t *peer);
-
-/* Makes sure that an export is mapped. */
-int mca_coll_gpu_peer_map(mca_coll_gpu_peer_t *peer, const mca_coll_gpu_export_ref_t *ref);
-
-static inline char *mca_coll_gpu_peer_address(const mca_coll_gpu_peer_t *peer,
-                                              const mca_coll_gpu_export_ref_t *ref)
-{
-    return 0 == ref->serial ? NULL
-                            : (char *) ((uintptr_t) peer->imports[ref->slot].base + ref->offset);
-}
-
-void mca_coll_gpu_peer_unmap(mca_coll_gpu_peer_t *peer, int slot);
-
-/* Closes the mappings that the peer has retired. */
+/* Closes the mappings that the peer has retired, each in its own context. */
 void mca_coll_gpu_peer_close_retired(mca_coll_gpu_peer_t *peer);
 
-/* Forgets every mapping, as the pool leaves its context. Unless `alive`, a reset closed them. */
-void mca_coll_gpu_peers_disconnect(bool alive);
+/* The processes that we know to have a pool on that GPU, ourselves included. */
+int mca_coll_gpu_peers_on(const mca_coll_gpu_gpu_id_t *gpu);
+
+/* Begins the use of a view by the pool that has that index and context. */
+mca_coll_gpu_view_t *mca_coll_gpu_view_open(mca_coll_gpu_peer_t *peer, int pool,
+                                            mca_coll_gpu_context_t context);
 
 #endif

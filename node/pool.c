@@ -1,32 +1,39 @@
 #include "node/pool.h"
 
 #include "base/messages.h"
-#include "device/backoff.h"
 #include "device/context_state.h"
 #include "device/resident.h"
 #include "node/exports.h"
+#include "node/sightings.h"
 
 #include <stdio.h>
 #include <string.h>
 
-mca_coll_gpu_pool_t mca_coll_gpu_pool;
-
 static opal_mutex_t lock = OPAL_MUTEX_STATIC_INIT;
+static mca_coll_gpu_pool_t pools[MCA_COLL_GPU_MAX_POOLS];
+static uint64_t open_pools;
 static int holders;
-static mca_coll_gpu_backoff_t backoff;
 
-static void save_cause(void)
+static void save_cause(mca_coll_gpu_pool_t *pool)
 {
-    snprintf(mca_coll_gpu_pool.cause, sizeof(mca_coll_gpu_pool.cause), "%s", mca_coll_gpu_cause());
+    snprintf(pool->cause, sizeof(pool->cause), "%s", mca_coll_gpu_cause());
 }
 
-static void tear_down(bool alive)
+/* A pool is not alive once the program has reset its device. */
+static uint64_t alive_pools(void)
 {
-    mca_coll_gpu_pool_t *pool = &mca_coll_gpu_pool;
+    uint64_t alive = 0;
+
+    MCA_COLL_GPU_FOREACH_BIT (index, open_pools) {
+        alive |= mca_coll_gpu_is_alive(&pools[index].staging) ? bit(index) : 0;
+    }
+    return alive;
+}
+
+static void free_resources(mca_coll_gpu_pool_t *pool, bool alive)
+{
     const mca_coll_gpu_context_guard_t guard = mca_coll_gpu_push_context(alive ? pool->context : 0);
 
-    mca_coll_gpu_exports_retire(true);
-    mca_coll_gpu_peers_disconnect(alive);
     mca_coll_gpu_launcher_close(&pool->launcher, alive);
     if (alive) {
         mca_coll_gpu_free(&pool->staging);
@@ -35,97 +42,129 @@ static void tear_down(bool alive)
     mca_coll_gpu_pop_context(guard);
     pool->staging = pool->program = (mca_coll_gpu_memory_t){0};
     pool->context = 0;
+    pool->flags_dirty = false;
+}
+
+static void clear_host_flags(void)
+{
+    memset(mca_coll_gpu_self->process->area.flags, 0, MCA_COLL_GPU_FLAG_BYTES);
+}
+
+/* Pools end together, because any of them may have pinned the link areas that all of them use. */
+static void tear_down_all(uint64_t alive)
+{
+    mca_coll_gpu_exports_retire_all();
+    mca_coll_gpu_peers_disconnect(alive);
+    MCA_COLL_GPU_FOREACH_BIT (index, open_pools) {
+        mca_coll_gpu_pool_info(&pools[index])->generation = 0;
+        free_resources(&pools[index], has(alive, index));
+        pools[index].backoff.calls = 0;
+    }
+    clear_host_flags();
+    open_pools = 0;
+}
+
+static int clear_device_flags(const mca_coll_gpu_pool_t *pool)
+{
+    return mca_coll_gpu_zero(mca_coll_gpu_pool_stream(pool), pool->staging.base,
+                             offsetof(mca_coll_gpu_staging_t, slots));
 }
 
 /* Staging memory that others cannot use still serves a GPU's own ranks, and links then go through
  * the host. */
-static int allocate_staging(mca_coll_gpu_process_t *process)
+static int allocate_staging(mca_coll_gpu_pool_t *pool)
 {
-    mca_coll_gpu_memory_t *staging = &mca_coll_gpu_pool.staging;
+    mca_coll_gpu_pool_info_t *info = mca_coll_gpu_pool_info(pool);
 
-    process->has_staging =
-        OMPI_SUCCESS == mca_coll_gpu_allocate(sizeof(mca_coll_gpu_staging_t), true, staging)
-        && OMPI_SUCCESS == mca_coll_gpu_export(staging, &process->staging);
-    if (!process->has_staging) {
-        save_cause();
+    info->has_staging =
+        OMPI_SUCCESS == mca_coll_gpu_allocate(sizeof(mca_coll_gpu_staging_t), true, &pool->staging)
+        && OMPI_SUCCESS == mca_coll_gpu_export(&pool->staging, &info->staging);
+    if (!info->has_staging) {
+        save_cause(pool);
     }
-    return NULL != staging->base
+    return NULL != pool->staging.base
                ? OMPI_SUCCESS
-               : mca_coll_gpu_allocate(sizeof(mca_coll_gpu_staging_t), false, staging);
+               : mca_coll_gpu_allocate(sizeof(mca_coll_gpu_staging_t), false, &pool->staging);
 }
 
-static int allocate_resources(void)
+static bool allocate_resources(mca_coll_gpu_pool_t *pool)
 {
-    mca_coll_gpu_pool_t *pool = &mca_coll_gpu_pool;
-    mca_coll_gpu_process_t *process = mca_coll_gpu_self->process;
-    int rc;
-
-    if (OMPI_SUCCESS != (rc = mca_coll_gpu_identify(&process->gpu_info))
-        || OMPI_SUCCESS != (rc = allocate_staging(process))
-        || OMPI_SUCCESS
-               != (rc = mca_coll_gpu_allocate(MCA_COLL_GPU_PROGRAM_WORDS * sizeof(uint64_t), false,
-                                              &pool->program))
-        || OMPI_SUCCESS != (rc = mca_coll_gpu_launcher_open(&pool->launcher))) {
-        return rc;
-    }
-    /* Unpinned, the host algorithm is only slower. */
-    mca_coll_gpu_peer_pin_area(mca_coll_gpu_self);
-    return mca_coll_gpu_pool_clear_flags();
+    return OMPI_SUCCESS == mca_coll_gpu_identify(&mca_coll_gpu_pool_info(pool)->gpu_info)
+           && OMPI_SUCCESS == allocate_staging(pool)
+           && OMPI_SUCCESS
+                  == mca_coll_gpu_allocate(MCA_COLL_GPU_PROGRAM_WORDS * sizeof(uint64_t), false,
+                                           &pool->program)
+           && OMPI_SUCCESS == mca_coll_gpu_launcher_open(&pool->launcher)
+           && OMPI_SUCCESS == clear_device_flags(pool);
 }
 
-static void set_up(mca_coll_gpu_context_t context)
+static void set_up(mca_coll_gpu_pool_t *pool, mca_coll_gpu_context_t context)
 {
-    mca_coll_gpu_pool_t *pool = &mca_coll_gpu_pool;
+    static uint32_t set_ups;
 
+    /* With a state for this context, MPI_Finalize looks at its GPU before it frees anything. */
+    mca_coll_gpu_state_of(context);
     pool->context = context;
-    pool->flags_dirty = false;
-    ++pool->generation;
-    mca_coll_gpu_state_of(
-        context); /* so that MPI_Finalize looks at this GPU before it frees anything */
-    if (OMPI_SUCCESS != allocate_resources()) {
-        save_cause();
-        tear_down(true);
+    if (allocate_resources(pool)) {
+        open_pools |= bit(pool->index);
+        mca_coll_gpu_pool_info(pool)->generation = ++set_ups * MCA_COLL_GPU_MAX_POOLS + pool->index;
+
+        /* Unpinned, the host algorithm is only slower. */
+        mca_coll_gpu_view_pin_area(mca_coll_gpu_view_open(mca_coll_gpu_self, pool->index, context));
+    } else {
+        save_cause(pool);
+        free_resources(pool, true);
     }
-    mca_coll_gpu_backoff_reset(&backoff, 0 != pool->context);
+    mca_coll_gpu_backoff_reset(&pool->backoff, 0 != pool->context);
 }
 
-/* Only while nothing holds the pool. */
-static void move_if_due(mca_coll_gpu_context_t context, bool alive)
+/* Returns whether the pool is fit for use. Pools are torn down only while no call holds them. */
+static bool prepare(mca_coll_gpu_pool_t *pool, mca_coll_gpu_context_t context)
 {
-    mca_coll_gpu_pool_t *pool = &mca_coll_gpu_pool;
+    uint64_t alive = alive_pools();
 
-    if (0 != pool->context && (!alive || pool->flags_dirty)) {
-        tear_down(alive);
-        backoff.calls = 0;
+    if (alive != open_pools || pool->flags_dirty) {
+        if (0 != holders) {
+            return false;
+        }
+        tear_down_all(alive);
+        alive = 0;
     }
     if (context == pool->context) {
-        mca_coll_gpu_backoff_reset(&backoff, true);
-    } else if (backoff.calls-- <= 0) {
+        mca_coll_gpu_backoff_reset(&pool->backoff, true);
+    } else if ((0 == pool->context || 0 == holders) && pool->backoff.calls-- <= 0) {
         if (0 != pool->context) {
-            tear_down(true);
+            tear_down_all(alive);
         }
         pool->put_off = !mca_coll_gpu_kernels_ready();
         if (!pool->put_off) {
-            set_up(context);
+            set_up(pool, context);
         }
     }
+    return context == pool->context;
 }
 
-bool mca_coll_gpu_pool_hold(mca_coll_gpu_context_t context)
+static mca_coll_gpu_pool_t *pool_for(mca_coll_gpu_context_t context)
 {
-    const mca_coll_gpu_pool_t *pool = &mca_coll_gpu_pool;
-    bool fit = false;
+    MCA_COLL_GPU_FOREACH_BIT (index, open_pools) {
+        if (context == pools[index].context) {
+            return &pools[index];
+        }
+    }
+    const int index = mca_coll_gpu_current_gpu_index();
 
+    pools[index].index = index;
+    return &pools[index];
+}
+
+bool mca_coll_gpu_pool_hold(mca_coll_gpu_context_t context, mca_coll_gpu_pool_t **pool)
+{
     OPAL_THREAD_LOCK(&lock);
     if (0 != context) {
-        /* It is not, once the program has reset the device. */
-        fit = 0 != pool->context && mca_coll_gpu_is_alive(&pool->staging);
-        if (0 == holders || 0 == pool->generation) {
-            move_if_due(context, fit);
-            fit = true;
-        }
-        fit &= context == pool->context && !pool->flags_dirty;
+        *pool = pool_for(context);
     }
+    const bool fit = 0 != context && prepare(*pool, context);
+
     ++holders;
     OPAL_THREAD_UNLOCK(&lock);
     return fit;
@@ -138,32 +177,23 @@ void mca_coll_gpu_pool_drop(void)
     OPAL_THREAD_UNLOCK(&lock);
 }
 
-int mca_coll_gpu_pool_clear_flags(void)
+int mca_coll_gpu_pool_clear_flags(const mca_coll_gpu_pool_t *pool)
 {
-    memset(mca_coll_gpu_self->process->area.flags, 0, MCA_COLL_GPU_FLAG_BYTES);
-    return mca_coll_gpu_zero(mca_coll_gpu_pool_stream(), mca_coll_gpu_pool.staging.base,
-                             offsetof(mca_coll_gpu_staging_t, slots));
+    clear_host_flags();
+    return clear_device_flags(pool);
 }
 
 void mca_coll_gpu_pool_release_peer(mca_coll_gpu_peer_t *peer)
 {
-    if (!mca_coll_gpu_peer_release(peer)) {
-        return;
+    if (mca_coll_gpu_peer_release(peer)) {
+        OPAL_THREAD_SCOPED_LOCK(&lock, mca_coll_gpu_peer_free(peer, alive_pools()));
     }
-    OPAL_THREAD_LOCK(&lock);
-    const bool alive =
-        0 != mca_coll_gpu_pool.context && mca_coll_gpu_is_alive(&mca_coll_gpu_pool.staging);
-    const mca_coll_gpu_context_guard_t guard =
-        mca_coll_gpu_push_context(alive ? mca_coll_gpu_pool.context : 0);
-
-    mca_coll_gpu_peer_free(peer, alive);
-    mca_coll_gpu_pop_context(guard);
-    OPAL_THREAD_UNLOCK(&lock);
 }
 
 void mca_coll_gpu_pool_close(void)
 {
-    if (0 != mca_coll_gpu_pool.context) {
-        tear_down(mca_coll_gpu_is_alive(&mca_coll_gpu_pool.staging));
+    if (0 != open_pools) {
+        tear_down_all(alive_pools());
     }
+    mca_coll_gpu_sightings_close();
 }

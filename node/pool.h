@@ -1,14 +1,15 @@
 /*
- * The process's pool, which all its communicators share: staging memory on one GPU, a launcher,
- * and the link area in the process's shared memory.
+ * A process has a pool for each GPU that it uses, which all its communicators share: staging memory
+ * and a launcher. The pools have the link area in the process's shared memory in common.
  *
- * A call holds the pool from before it posts until it returns, which keeps it on its GPU. It may
- * use the pool only under a claim (node/claim.h).
+ * A call holds the pools from before it posts until it returns, which keeps each in its context. It
+ * may use one only under a claim (node/claim.h).
  */
 #ifndef MCA_COLL_GPU_POOL_H
 #define MCA_COLL_GPU_POOL_H
 
 #include "base/messages.h"
+#include "device/backoff.h"
 #include "device/launcher.h"
 #include "device/streams.h"
 #include "node/peer.h"
@@ -33,8 +34,9 @@ typedef struct {
 } mca_coll_gpu_staging_t;
 
 typedef struct {
+    int index;
     mca_coll_gpu_context_t context; /* 0 while the pool is on no GPU */
-    uint32_t generation;            /* counts the times that it was put on one */
+    mca_coll_gpu_backoff_t backoff; /* of setting it up in another context */
     bool put_off;                   /* it is on none because the GPU is busy, which is no fault */
     bool flags_dirty;               /* its flags could not be cleared */
     mca_coll_gpu_memory_t staging;
@@ -44,24 +46,26 @@ typedef struct {
     char cause[MCA_COLL_GPU_CAUSE_BYTES];
 } mca_coll_gpu_pool_t;
 
-extern mca_coll_gpu_pool_t mca_coll_gpu_pool;
-
-/* Holds the pool, and first tries to put it on the GPU of the current context, if that is not 0.
- * Returns whether it is there and fit for use. */
-bool mca_coll_gpu_pool_hold(mca_coll_gpu_context_t context);
+/* Holds the pools. Unless `context` is 0, it is the current one, and *pool becomes the pool of its
+ * GPU, which is set up if need be. Returns whether that is in the context and fit for use.  */
+bool mca_coll_gpu_pool_hold(mca_coll_gpu_context_t context, mca_coll_gpu_pool_t **pool);
 void mca_coll_gpu_pool_drop(void);
 
-/* The launcher's own stream, which does not wait for the default one. */
-static inline mca_coll_gpu_stream_t mca_coll_gpu_pool_stream(void)
+static inline mca_coll_gpu_pool_info_t *mca_coll_gpu_pool_info(const mca_coll_gpu_pool_t *pool)
 {
-    return (mca_coll_gpu_stream_t){mca_coll_gpu_pool.context,
-                                   mca_coll_gpu_pool.launcher.own_stream};
+    return &mca_coll_gpu_self->process->pools[pool->index];
+}
+
+/* The launcher's own stream, which does not wait for the default one. */
+static inline mca_coll_gpu_stream_t mca_coll_gpu_pool_stream(const mca_coll_gpu_pool_t *pool)
+{
+    return (mca_coll_gpu_stream_t){pool->context, pool->launcher.own_stream};
 }
 
 /* Clears the flags that a failed call has left. Done when the pool's stream is idle. */
-int mca_coll_gpu_pool_clear_flags(void);
+int mca_coll_gpu_pool_clear_flags(const mca_coll_gpu_pool_t *pool);
 
-/* Ends a use of a peer, and closes what the pool has mapped of one that is gone for good. */
+/* Ends a use of a peer, and closes what the pools have mapped of one that is gone for good. */
 void mca_coll_gpu_pool_release_peer(mca_coll_gpu_peer_t *peer);
 
 void mca_coll_gpu_pool_close(void);

@@ -1,5 +1,5 @@
 /*
- * The shared memory in which a process shows its pool and its exports to the other
+ * The shared memory in which a process shows its pools and its exports to the other
  * processes of the node, whatever communicators they have in common.
  */
 #ifndef MCA_COLL_GPU_NODE_PROCESS_H
@@ -12,7 +12,7 @@
 #include <stdatomic.h>
 
 enum {
-    MCA_COLL_GPU_EXPORTS = 64,
+    MCA_COLL_GPU_EXPORTS = 8192,
     MCA_COLL_GPU_HOST_SLOT_BYTES = 4 << 20,
 };
 
@@ -22,22 +22,36 @@ typedef struct {
     char slots[MCA_COLL_GPU_HOST_SLOT_BYTES];
 } mca_coll_gpu_host_area_t;
 
+/* It does not change while a call holds that pool. */
+typedef struct {
+    atomic_uint generation; /* 0 while the pool is on no GPU */
+    mca_coll_gpu_gpu_info_t gpu_info;
+    bool has_staging; /* that others can open */
+    mca_coll_gpu_handle_t staging;
+} mca_coll_gpu_pool_info_t;
+
+/* What a peer needs to map an export. */
+typedef union {
+    mca_coll_gpu_handle_t ipc;
+    size_t virtual_bytes; /* its pieces come as descriptors */
+} mca_coll_gpu_export_handle_t;
+
 typedef struct {
     mca_coll_gpu_host_area_t area;
     uint32_t job;
     int local_ranks; /* ranks of its job on this node, itself included */
-
-    /* The pool. It does not change while its process is in a call. */
-    mca_coll_gpu_gpu_info_t gpu_info;
-    bool has_staging; /* that others can open */
-    mca_coll_gpu_handle_t staging;
+    mca_coll_gpu_pool_info_t pools[MCA_COLL_GPU_MAX_POOLS];
 
     /* An export does not change while a post refers to it. */
     atomic_uint retirements;
-    struct {
-        atomic_uint serial; /* 0 if the slot is free */
-        mca_coll_gpu_handle_t handle;
-    } exports[MCA_COLL_GPU_EXPORTS];
+    atomic_uint serials[MCA_COLL_GPU_EXPORTS]; /* 0 if the slot is free */
+    mca_coll_gpu_export_handle_t handles[MCA_COLL_GPU_EXPORTS];
 } mca_coll_gpu_process_t;
+
+/* A generation names one set-up of one of a process's pools. */
+static inline int mca_coll_gpu_pool_index(uint32_t generation)
+{
+    return (int) (generation % MCA_COLL_GPU_MAX_POOLS);
+}
 
 #endif

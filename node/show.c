@@ -2,7 +2,6 @@
 
 #include "base/numbers.h"
 #include "net/transport.h"
-#include "node/pool.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -27,10 +26,10 @@ static void show_links(FILE *to, const mca_coll_gpu_team_t *team, const mca_coll
 static void show_rank(FILE *to, const mca_coll_gpu_team_t *team, const mca_coll_gpu_node_t *node,
                       int rank)
 {
-    const mca_coll_gpu_process_t *process = node->peers[rank]->process;
+    const mca_coll_gpu_pool_info_t *pool = mca_coll_gpu_pool_info_of(node, rank);
 
-    fprintf(to, "coll/gpu:   rank %d: GPU %.16s, %s; ", node->ranks[rank],
-            process->gpu_info.name.bus, process->has_staging ? "IPC works" : "no IPC");
+    fprintf(to, "coll/gpu:   rank %d: GPU %.16s, %s; ", node->ranks[rank], pool->gpu_info.name.bus,
+            pool->has_staging ? "IPC works" : "no IPC");
     if (has(team->followers, rank)) {
         fprintf(to, "rank %d launches for it",
                 node->ranks[mca_coll_gpu_leader(team, team->member_of[rank])]);
@@ -56,8 +55,7 @@ void mca_coll_gpu_show_node(const mca_coll_gpu_team_t *team, const mca_coll_gpu_
             "%s\n",
             ompi_process_info.nodename, team->ranks, team->topology.gpus,
             team->topology.all_linked ? "all pairs have" : "some pairs have no",
-            mca_coll_gpu_cpu_can_read(&mca_coll_gpu_pool.program) ? "yes" : "no",
-            mca_coll_gpu_pml_name(),
+            mca_coll_gpu_cpu_can_read(&node->pool->program) ? "yes" : "no", mca_coll_gpu_pml_name(),
             mca_coll_gpu_pml_takes_device_memory() ? "device pointers" : "pinned memory");
     for (int rank = 0; rank < team->ranks; ++rank) {
         show_rank(to, team, node, rank);

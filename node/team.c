@@ -3,14 +3,13 @@
 #include "base/numbers.h"
 #include "base/params.h"
 #include "base/resume.h"
-#include "node/pool.h"
 
 #include <stdio.h>
 #include <string.h>
 
 static const mca_coll_gpu_gpu_info_t *gpu_info_of(const mca_coll_gpu_node_t *node, int rank)
 {
-    return &node->peers[rank]->process->gpu_info;
+    return &mca_coll_gpu_pool_info_of(node, rank)->gpu_info;
 }
 
 static int first_on_gpu(const mca_coll_gpu_node_t *node, int rank)
@@ -36,7 +35,11 @@ void mca_coll_gpu_team_form(mca_coll_gpu_team_t *team, const mca_coll_gpu_node_t
             team->followers |= bit(rank);
         } else {
             team->member_of[rank] = team->members++;
-            team->time_sliced |= first != rank && mca_coll_gpu_params.share_device;
+            if (first != rank && mca_coll_gpu_params.share_device) {
+                team->stands_in = true;
+                team->time_sliced |=
+                    !gpu_info_of(node, first)->under_mps || !gpu_info_of(node, rank)->under_mps;
+            }
         }
         team->ranks_of[team->member_of[rank]] |= bit(rank);
     }
@@ -46,7 +49,10 @@ void mca_coll_gpu_team_form(mca_coll_gpu_team_t *team, const mca_coll_gpu_node_t
 
 char *mca_coll_gpu_staging_of(const mca_coll_gpu_node_t *node, int rank)
 {
-    return rank == node->board.rank ? mca_coll_gpu_pool.staging.base : node->peers[rank]->staging;
+    return rank == node->board.rank ? node->pool->staging.base
+                                    : mca_coll_gpu_view_of(node, rank)
+                                          ->connections[mca_coll_gpu_posted_pool(node, rank)]
+                                          .staging;
 }
 
 /* Writes our link to each rank on the board. Fails if IPC did, for any cause but missing peer
@@ -58,18 +64,20 @@ static int open_staging(const mca_coll_gpu_team_t *team, mca_coll_gpu_node_t *no
     int rc = OMPI_SUCCESS;
 
     MCA_COLL_GPU_FOREACH_BIT (rank, team->leads ? others : 0) {
-        mca_coll_gpu_peer_t *peer = node->peers[rank];
-        const int opened =
-            mca_coll_gpu_peer_connect(peer, mca_coll_gpu_post_of(&node->board, rank)->generation);
+        const mca_coll_gpu_connection_t *connection = mca_coll_gpu_view_connect(
+            mca_coll_gpu_view_open(node->peers[rank], node->pool->index, node->pool->context),
+            &mca_coll_gpu_pool_info(node->pool)->gpu_info.name,
+            mca_coll_gpu_post_of(&node->board, rank)->generation);
+        const int opened = connection->rc;
 
-        links[rank] =
-            OMPI_SUCCESS == opened ? peer->link : (mca_coll_gpu_link_t){MCA_COLL_GPU_LINK_HOST, 0};
+        links[rank] = OMPI_SUCCESS == opened ? connection->link
+                                             : (mca_coll_gpu_link_t){MCA_COLL_GPU_LINK_HOST, 0};
         if (OMPI_ERROR == opened && OMPI_SUCCESS == rc) {
             rc = mca_coll_gpu_node_save_cause(node, opened);
         }
     }
-    if (0 != others && !mca_coll_gpu_self->process->has_staging) {
-        rc = mca_coll_gpu_node_save_cause(node, mca_coll_gpu_fail("%s", mca_coll_gpu_pool.cause));
+    if (0 != others && !mca_coll_gpu_pool_info(node->pool)->has_staging) {
+        rc = mca_coll_gpu_node_save_cause(node, mca_coll_gpu_fail("%s", node->pool->cause));
     }
     return rc;
 }
@@ -136,7 +144,8 @@ static int pin_areas(const mca_coll_gpu_team_t *team, mca_coll_gpu_node_t *node)
 
     MCA_COLL_GPU_FOREACH_BIT (member, 0 != unlinked ? unlinked | bit(team->member) : 0) {
         if (OMPI_SUCCESS == rc) {
-            rc = mca_coll_gpu_peer_pin_area(node->peers[mca_coll_gpu_leader(team, member)]);
+            rc = mca_coll_gpu_view_pin_area(
+                mca_coll_gpu_view_of(node, mca_coll_gpu_leader(team, member)));
         }
     }
     return mca_coll_gpu_node_save_cause(node, rc);
@@ -167,9 +176,8 @@ bool mca_coll_gpu_team_connect(mca_coll_gpu_team_t *team, mca_coll_gpu_node_t *n
 
     RESUMABLE (team->at) {
         /* A new pool is still being cleared, and peers may write it after the vote. */
-        AWAIT(mca_coll_gpu_is_idle(mca_coll_gpu_pool_stream(), &team->rc));
-        mca_coll_gpu_pool.flags_dirty |=
-            OMPI_SUCCESS != mca_coll_gpu_node_save_cause(node, team->rc);
+        AWAIT(mca_coll_gpu_is_idle(mca_coll_gpu_pool_stream(node->pool), &team->rc));
+        node->pool->flags_dirty |= OMPI_SUCCESS != mca_coll_gpu_node_save_cause(node, team->rc);
         team->opened_rc = OMPI_SUCCESS == team->rc ? open_staging(team, node) : OMPI_SUCCESS;
         AWAIT(mca_coll_gpu_vote_on(board, team->opened_rc));
         mca_coll_gpu_node_warn(node, MCA_COLL_GPU_WARN_IPC, board->tally, node->cause);

@@ -16,9 +16,8 @@ typedef struct {
     uint8_t member_of[MCA_COLL_GPU_MAX_RANKS];
     uint64_t ranks_of[MCA_COLL_GPU_MAX_RANKS];
     uint64_t followers;
-    bool time_sliced; /* the GPU runs one member's kernel at a time, so their kernels must not wait
-                       * for each other
-                       */
+    bool stands_in;   /* ranks of one GPU launch apart only because their buffers are not mapped */
+    bool time_sliced; /* and that GPU runs one's kernel at a time, so kernels must not wait */
 
     /* From here on, known once it is connected. */
     bool connected;

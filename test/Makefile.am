@@ -1,5 +1,6 @@
 noinst_PROGRAMS += test/mpi/run_cases
 test_mpi_run_cases_SOURCES = \
+	test/mpi/cases/application_memory.c \
 	test/mpi/cases/arguments.c \
 	test/mpi/cases/bad_buffers.c \
 	test/mpi/cases/captures.c \
@@ -62,6 +63,7 @@ EXTRA_DIST += \
 	test/driver/harmless.py \
 	test/driver/isa.py \
 	test/driver/jobs.py \
+	test/driver/memory.py \
 	test/driver/mutation.py \
 	test/driver/nodes.py \
 	test/driver/object_code.py \
@@ -80,6 +82,7 @@ test_mpi_run_cases_SOURCES += \
 	test/mpi/cases/failing_calls.c \
 	test/mpi/cases/graphs.c \
 	test/mpi/cases/large_bar.c \
+	test/mpi/cases/mappings.c \
 	test/mpi/cases/recovery.c \
 	test/mpi/cases/resources.c \
 	test/mpi/cases/rocm_habits.c \

@@ -2,6 +2,7 @@
 noinst_LTLIBRARIES += tools/libbench.la
 tools_libbench_la_SOURCES = \
 	device/vendor.h \
+	tools/bench/arena.c \
 	tools/bench/backends.c \
 	tools/bench/coll_gpu_bench.h \
 	tools/bench/collectives.c \
@@ -11,8 +12,9 @@ tools_libbench_la_SOURCES = \
 	tools/bench/options.c \
 	tools/bench/point.c \
 	tools/bench/timing.c \
-	tools/forms.h
-tool_libs = tools/libbench.la $(runtime_libs) $(MPI_LIBS)
+	tools/forms.h \
+	tools/virtual.h
+tool_libs = tools/libbench.la tools/libbench_kernels.la $(runtime_libs) $(MPI_LIBS)
 
 bin_PROGRAMS += tools/coll_gpu_bench
 tools_coll_gpu_bench_SOURCES = \
@@ -20,7 +22,7 @@ tools_coll_gpu_bench_SOURCES = \
 	tools/bench/main.c \
 	tools/bench/output.c \
 	tools/bench/probes.c
-tools_coll_gpu_bench_LDADD = tools/libbench_kernels.la tools/libstreaming.la $(tool_libs)
+tools_coll_gpu_bench_LDADD = tools/libstreaming.la $(tool_libs)
 
 # The benchmark also runs on other releases of Open MPI. Where mpicc asks for a run path, this
 # makes it one that LD_LIBRARY_PATH overrides.

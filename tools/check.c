@@ -143,6 +143,7 @@ int main(int argc, char **argv)
     }
     knobs_preset("report", "1");
     knobs_preset("show_node", "1");
+    knobs_preset("host_max", "0"); /* it would pass for a fallback */
     job_start(job_has_gpu());
     show_setting();
     point_out_system_settings();

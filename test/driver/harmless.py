@@ -41,7 +41,9 @@ def emulated_jobs() -> Iterator[Job]:
     yield spread(2, Job("bad-buffers", 4, "bad_buffers", SMALL, [NAMES_BUFFER]))
     yield spread(2, Job("captures", 4, "captures", SMALL, [NO_WARNING], SHORT))
     ring = prints("a_ring_was_chosen", r"allreduce +ring")
-    for name, parameters in ("auto", {"step_latency": 0.05}), ("ring", {"allreduce_algorithm": "ring"}):
+    rings: dict[str, jobs.Parameters] = {"auto": {"step_latency": 0.05},
+                                         "ring": {"allreduce_algorithm": "ring"}}
+    for name, parameters in rings.items():
         yield Job(f"mapping-bits-{name}", 7, "mapping_bits", parameters, [NO_WARNING, ring],
                   "--max-bytes 600000", layout="--gpus 4 --links islands")
     yield Job("late-self-test", 2, "late_test", expect=HEALTHY,
@@ -55,7 +57,8 @@ def emulated_jobs() -> Iterator[Job]:
               [prints("their_link_is_direct", r"links: - fabric")],
               variables=release(602) | {"COLL_GPU_EMU_PARTITIONS": "2"})
     yield Job("refused-mapping", 2, "refused_mapping", MAPPING,
-              [ONE_WARNING, prints("it_gives_both_cures", "IPC_MODE_LEGACY=0", "network namespace")])
+              [ONE_WARNING,
+               prints("it_gives_both_cures", "IPC_MODE_LEGACY=0", "network namespace")])
 
 
 def second_runtime_task(setting: Setting) -> Task:

@@ -43,7 +43,8 @@ def served_as_forced(allreduce: str, allgatherv: str) -> list[Expectation]:
 
 
 def launch(setting: Setting, job: Job, program: Sequence[str]) -> Finished:
-    parameters: Parameters = {"report": 1, **job.parameters}
+    # With a host_max, some calls that kernels can serve would go through the host.
+    parameters: Parameters = {"report": 1, "host_max": 0, **job.parameters}
     variables = {f"OMPI_MCA_coll_gpu_{name}": str(value) for name, value in parameters.items()}
     # Open MPI would fold a warning from every rank into one.
     variables["OMPI_MCA_orte_base_help_aggregate"] = "0"

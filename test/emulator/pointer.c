@@ -41,7 +41,10 @@ static hipMemoryType type_of(const struct emu_range *range)
 
 static int device_of(const struct emu_range *range)
 {
-    int ordinal = range->is_variable ? 0 : emu_ordinal(range->home);
+    /* HIP takes imported memory to be on the device that opened it. */
+    int ordinal = range->is_variable
+                      ? 0
+                      : emu_ordinal(EMU_IMPORTED == range->kind ? range->gpu : range->home);
     return ordinal >= 0 ? ordinal : emu_ordinal(range->gpu);
 }
 

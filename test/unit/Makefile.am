@@ -21,6 +21,12 @@ test_unit_lanes_LDADD = $(unit_libs)
 test_unit_lanes_LDFLAGS = $(unit_flags)
 test_unit_lanes_DEPENDENCIES = mca_coll_gpu.la
 
+unit_tests += test/unit/rotation
+test_unit_rotation_SOURCES = test/unit/rotation.c test/unit/nodes.h test/unit/unit.h
+test_unit_rotation_LDADD = $(unit_libs)
+test_unit_rotation_LDFLAGS = $(unit_flags)
+test_unit_rotation_DEPENDENCIES = mca_coll_gpu.la
+
 unit_tests += test/unit/rules
 test_unit_rules_SOURCES = test/unit/rules.c test/unit/unit.h
 test_unit_rules_LDADD = $(unit_libs)

@@ -32,7 +32,7 @@ static int open_node(void **state)
     mca_coll_gpu_locate(device_buffer(), &memory);
     mca_coll_gpu_board_init(&node.board, NULL, NULL, 1, 0);
     node.board.entries = &entry;
-    assert_true(mca_coll_gpu_pool_hold(memory.context));
+    assert_true(mca_coll_gpu_pool_hold(memory.context, &node.pool));
     mca_coll_gpu_team_form(&team, &node, true);
     while (!mca_coll_gpu_team_connect(&team, &node)) {
     }
@@ -56,8 +56,7 @@ static uint64_t run(const mca_coll_gpu_plan_t *plan, hipStream_t stream)
     mca_coll_gpu_completion_t completion = {0};
     mca_coll_gpu_enqueued_t enqueued;
 
-    mca_coll_gpu_enqueue(plan, (mca_coll_gpu_stream_t){mca_coll_gpu_pool.context, stream},
-                         &enqueued);
+    mca_coll_gpu_enqueue(plan, (mca_coll_gpu_stream_t){node.pool->context, stream}, &enqueued);
     while (!mca_coll_gpu_complete(&completion, &enqueued)) {
     }
     return completion.failed_ranks;

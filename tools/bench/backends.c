@@ -1,5 +1,7 @@
 #include "coll_gpu_bench.h"
 
+#include "coll_gpu_bench_kernels.h"
+
 static float *pinned_send, *pinned_recv;
 
 void backend_open(size_t largest)
@@ -33,8 +35,28 @@ static void call_staged(problem_t *problem, const float *send, float *recv)
     GPU(hipMemcpy(recv, pinned_recv, problem->recv_count * sizeof(float), hipMemcpyHostToDevice));
 }
 
+/* As a program's kernel would. An MPI does not promise to wait for it, so the program does. */
+static void write_input(const problem_t *problem, const float *input)
+{
+    enum {
+        MOST_BLOCKS = 128
+    };
+    probe_args_t args = {.output = (uint32_t *) input, .words = problem->send_count};
+    const unsigned blocks = problem->send_count / PROBE_THREADS + 1;
+
+    GPU(hipLaunchKernel(probe_kernel_rewrite(),
+                        (dim3){blocks < MOST_BLOCKS ? blocks : MOST_BLOCKS, 1, 1},
+                        (dim3){PROBE_THREADS, 1, 1}, (void *[]){&args}, 0, job.stream));
+    if (BACKEND_NCCL != options.backend) {
+        GPU(hipStreamSynchronize(job.stream));
+    }
+}
+
 void backend_call(problem_t *problem, const float *send, float *recv)
 {
+    if (options.write_input) {
+        write_input(problem, NULL != send ? send : recv + problem->send_offset);
+    }
     switch (options.backend) {
     case BACKEND_MPI:
         problem->collective->mpi(problem, send, recv);

@@ -28,12 +28,16 @@ typedef enum {
 typedef enum {
     BUFFERS_REUSED,
     BUFFERS_ROTATING,
-    BUFFERS_FRESH
+    BUFFERS_FRESH,
+    BUFFERS_MANY
 } buffers_t;
 typedef enum {
     MEMORY_DEVICE,
     MEMORY_POOL,
-    MEMORY_HOST
+    MEMORY_HOST,
+    MEMORY_ROUNDED,
+    MEMORY_ARENA,
+    MEMORY_VIRTUAL
 } memory_t;
 typedef enum {
     BACKEND_MPI,
@@ -55,8 +59,8 @@ typedef struct {
     backend_t backend;
     const char *nccl_library, *output;
     double budget, give_up; /* seconds */
-    size_t floor_bytes;
-    bool in_place, staging_copy, bar_read, overlap, csv, help;
+    size_t floor_bytes, arena_bytes;
+    bool in_place, write_input, staging_copy, bar_read, overlap, csv, help;
 } options_t;
 
 extern options_t options;
@@ -146,6 +150,12 @@ void nccl_group_end(void);
 void backend_open(size_t largest);
 void backend_close(void);
 call_fn backend_call; /* which blocks */
+
+/* arena.c: slices of one large allocation, or of virtual memory that grows in pieces. */
+
+void *arena_allocate(size_t bytes);
+void arena_free(void);
+void arena_close(void);
 
 /* memory.c: buffers of the chosen kind, each with guard elements after its end. */
 

@@ -25,6 +25,8 @@ extern "C" {
 const void *probe_kernel_empty(void);   /* for one thread */
 const void *probe_kernel_deliver(void); /* staging to output */
 const void *probe_kernel_relay(void);   /* input to staging, then staging to output */
+const void *
+probe_kernel_rewrite(void); /* the output onto itself, at any alignment and with no flag */
 
 #ifdef __cplusplus
 }

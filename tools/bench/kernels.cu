@@ -41,6 +41,20 @@ MCA_COLL_GPU_DEVICE void relay(const probe_args_t &args)
     deliver(args);
 }
 
+/* The epoch is 0, which the compiler does not know. */
+MCA_COLL_GPU_DEVICE void rewrite(const probe_args_t &args)
+{
+    for (uint32_t i = block_index() * block_threads() + thread_index(); i < args.words;
+         i += grid_blocks() * block_threads()) {
+        store(args.output + i, load(args.output + i) ^ args.epoch);
+    }
+}
+
+const void *probe_kernel_rewrite(void)
+{
+    return kernel_address<probe_args_t, rewrite, PROBE_THREADS>();
+}
+
 const void *probe_kernel_empty(void)
 {
     return kernel_address<probe_args_t, empty, PROBE_THREADS>();

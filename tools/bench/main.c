@@ -20,11 +20,12 @@ static void write_header(void)
         snprintf(rates, sizeof(rates), "%.2f,%.1f", hardware.launch * 1e6,
                  hardware.copy_rate / 1e9);
     }
-    snprintf(settings, sizeof(settings), "%s,%d,%s,%s,%s,%s", backend_names[options.backend],
+    snprintf(settings, sizeof(settings), "%s,%d,%s,%s,%s,%s,%s", backend_names[options.backend],
              job.ranks, buffers_names[options.buffers], memory_names[options.memory],
-             options.in_place ? "yes" : "no", rates);
+             options.in_place ? "yes" : "no", rates, options.write_input ? "yes" : "no");
     output_header("collective,form,counts,bytes,calls,time_us,gb_per_s,floor_us,hidden_pct",
-                  "backend,ranks,buffers,memory,in_place,launch_us,copy_gb_per_s", settings);
+                  "backend,ranks,buffers,memory,in_place,launch_us,copy_gb_per_s,written",
+                  settings);
 }
 
 /* Host work that is as long as the call could hide all of it. */

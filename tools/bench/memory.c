@@ -12,7 +12,8 @@
 enum {
     CHUNK = 1 << 20,
     GUARD = 16,
-    POISON = 0xc7
+    POISON = 0xc7,
+    LARGE_PAGE = 2 << 20
 };
 
 static float *transfer; /* pinned, unless the buffers are on the host */
@@ -39,6 +40,7 @@ void memory_open(void)
 void memory_close(void)
 {
     free(expected);
+    arena_close();
     if (!on_host()) {
         GPU(hipHostFree(transfer));
     }
@@ -50,6 +52,13 @@ float *memory_allocate(int count)
     switch (options.memory) {
     case MEMORY_DEVICE:
         GPU(hipMalloc(&buffer, guarded_bytes(count)));
+        break;
+    case MEMORY_ROUNDED:
+        GPU(hipMalloc(&buffer, (guarded_bytes(count) + LARGE_PAGE - 1) / LARGE_PAGE * LARGE_PAGE));
+        break;
+    case MEMORY_ARENA:
+    case MEMORY_VIRTUAL:
+        buffer = arena_allocate(guarded_bytes(count));
         break;
     case MEMORY_POOL:
         GPU(hipMallocAsync(&buffer, guarded_bytes(count), job.stream));
@@ -66,7 +75,12 @@ void memory_free(float *buffer)
 {
     switch (options.memory) {
     case MEMORY_DEVICE:
+    case MEMORY_ROUNDED:
         GPU(hipFree(buffer));
+        break;
+    case MEMORY_ARENA:
+    case MEMORY_VIRTUAL:
+        arena_free();
         break;
     case MEMORY_POOL:
         GPU(hipFreeAsync(buffer, job.stream));

@@ -9,15 +9,16 @@
 #include <string.h>
 
 const char *const counts_names[] = {"even", "skewed", "one-owner", NULL};
-const char *const buffers_names[] = {"reused", "rotating", "fresh", NULL};
-const char *const memory_names[] = {"device", "pool", "host", NULL};
+const char *const buffers_names[] = {"reused", "rotating", "fresh", "many", NULL};
+const char *const memory_names[] = {"device", "pool", "host", "rounded", "arena", "virtual", NULL};
 const char *const backend_names[] = {"mpi", "nccl", "staged", NULL};
 const char *const form_names[] = {"blocking", "nonblocking", "persistent", NULL};
 static const char *const format_names[] = {"table", "csv", NULL};
 
 options_t options = {.nccl_library = MCA_COLL_GPU_CUDA ? "libnccl.so.2" : "librccl.so.1",
                      .budget = 0.1,
-                     .floor_bytes = 1 << 30};
+                     .floor_bytes = 1 << 30,
+                     .arena_bytes = (size_t) 5 << 30};
 
 const char options_usage[] =
     "usage: mpirun -n RANKS coll_gpu_bench [OPTION]...\n"
@@ -31,8 +32,10 @@ const char options_usage[] =
     "  --max SIZE           its limit (256M; 1M with --staging-copy, 64K with --bar-read)\n"
     "  --sizes LIST         these sizes instead\n"
     "  --counts LIST        even, skewed (default), one-owner\n"
-    "  --buffers KIND       reused (default), rotating, fresh\n"
-    "  --memory KIND        device (default), pool, host\n"
+    "  --buffers KIND       reused (default), rotating, fresh, many\n"
+    "  --memory KIND        device (default), rounded, arena, virtual, pool, host\n"
+    "  --arena-size SIZE    of the arena, and the most virtual memory (5G)\n"
+    "  --write-input        let a kernel write the input before each call\n"
     "  --in-place           pass MPI_IN_PLACE\n"
     "  --backend NAME       mpi (default), nccl, staged\n"
     "  --nccl-library FILE  NCCL's or RCCL's shared library\n"
@@ -195,6 +198,8 @@ const char *options_parse(int argc, char **argv)
                                           {"counts", required_argument, NULL, 'n'},
                                           {"buffers", required_argument, NULL, 'b'},
                                           {"memory", required_argument, NULL, 'm'},
+                                          {"arena-size", required_argument, NULL, 'A'},
+                                          {"write-input", no_argument, NULL, 'w'},
                                           {"in-place", no_argument, NULL, 'i'},
                                           {"backend", required_argument, NULL, 'e'},
                                           {"nccl-library", required_argument, NULL, 'l'},
@@ -243,6 +248,12 @@ const char *options_parse(int argc, char **argv)
         case 'm':
             options.memory = (memory_t) parse_choice(optarg, memory_names);
             break;
+        case 'A':
+            options.arena_bytes = parse_size(optarg);
+            break;
+        case 'w':
+            options.write_input = true;
+            break;
         case 'i':
             options.in_place = true;
             break;
@@ -288,6 +299,9 @@ const char *options_parse(int argc, char **argv)
     }
     if (MEMORY_HOST == options.memory && (BACKEND_MPI != options.backend || options.staging_copy)) {
         complain("--memory host excludes --staging-copy and every backend but mpi");
+    }
+    if (options.write_input && (MEMORY_HOST == options.memory || options.overlap)) {
+        complain("--write-input excludes --memory host and --overlap");
     }
     if (options.bar_read && (MEMORY_HOST == options.memory || options.staging_copy)) {
         complain("--bar-read excludes --memory host and --staging-copy");

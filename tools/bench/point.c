@@ -4,6 +4,13 @@
 enum {
     WARM_ROUNDS = 6,
     ROTATION = 4,
+
+    /* Of many pairs, only a few can be as large as the longest messages. */
+    MANY_PAIRS = 500,
+    MANY_LARGE_PAIRS = 8,
+    MANY_SMALL_BYTES = 1 << 20,
+    MOST_CHECKED_PAIRS = 8,
+
     TESTS_DURING_WORK = 32,
 };
 static const double SLOW_SECONDS = 0.1;
@@ -13,7 +20,7 @@ typedef struct {
 } pair_t;
 
 /* Unless buffers are fresh, these serve every size in turn. */
-static pair_t kept[ROTATION];
+static pair_t kept[MANY_PAIRS];
 static int kept_count, turn;
 
 static pair_t pair_allocate(int send_count, int recv_count)
@@ -32,13 +39,17 @@ static void pair_free(pair_t pair)
 
 void point_open(size_t largest)
 {
-    static const int pairs[] = {
-        [BUFFERS_REUSED] = 1, [BUFFERS_ROTATING] = ROTATION, [BUFFERS_FRESH] = 0};
-    int count = (int) (largest / sizeof(float));
+    static const int pairs[] = {[BUFFERS_REUSED] = 1,
+                                [BUFFERS_ROTATING] = ROTATION,
+                                [BUFFERS_FRESH] = 0,
+                                [BUFFERS_MANY] = MANY_PAIRS};
 
     kept_count = pairs[options.buffers];
     for (int i = 0; i < kept_count; ++i) {
-        kept[i] = pair_allocate(count, count);
+        const size_t bytes =
+            i < MANY_LARGE_PAIRS || largest < MANY_SMALL_BYTES ? largest : MANY_SMALL_BYTES;
+
+        kept[i] = pair_allocate((int) (bytes / sizeof(float)), (int) (bytes / sizeof(float)));
     }
 }
 
@@ -54,9 +65,16 @@ static const float *send_of(const problem_t *problem, pair_t pair)
     return problem->in_place ? NULL : pair.send;
 }
 
-static pair_t next_kept(void)
+static int pairs_for(const problem_t *problem)
 {
-    turn = turn + 1 < kept_count ? turn + 1 : 0;
+    return kept_count > MANY_LARGE_PAIRS && problem->total * sizeof(float) > MANY_SMALL_BYTES
+               ? MANY_LARGE_PAIRS
+               : kept_count;
+}
+
+static pair_t next_kept(const problem_t *problem)
+{
+    turn = turn + 1 < pairs_for(problem) ? turn + 1 : 0;
     return kept[turn];
 }
 
@@ -66,7 +84,8 @@ static double lone_call(problem_t *problem, bool *wrong)
 {
     static unsigned seed;
     bool fresh = BUFFERS_FRESH == options.buffers;
-    pair_t pair = fresh ? pair_allocate(problem->send_count, problem->recv_count) : next_kept();
+    pair_t pair =
+        fresh ? pair_allocate(problem->send_count, problem->recv_count) : next_kept(problem);
 
     /* A program writes to its buffers before it sends them, so first touches are not timed. */
     if (fresh && NULL != pair.send) {
@@ -105,14 +124,17 @@ static bool warm_up(problem_t *problem)
         SECONDS,
         WRONG
     };
-    int calls = kept_count > 0 ? kept_count : 1, slow_rounds = 0;
+    const int calls = kept_count > 0 ? pairs_for(problem) : 1;
+    const int checked_every = (calls + MOST_CHECKED_PAIRS - 1) / MOST_CHECKED_PAIRS;
+    int slow_rounds = 0;
 
     for (int round = 0; round < WARM_ROUNDS && slow_rounds < 2; ++round) {
         bool check = 0 == round || WARM_ROUNDS - 1 == round || slow_rounds > 0, wrong = false;
         double mine[2] = {0, 0}, worst[2];
 
         for (int i = 0; i < calls; ++i) {
-            mine[SECONDS] += lone_call(problem, check ? &wrong : NULL) / calls;
+            mine[SECONDS] +=
+                lone_call(problem, check && 0 == i % checked_every ? &wrong : NULL) / calls;
         }
         mine[WRONG] = wrong;
         MPI_Allreduce(mine, worst, 2, MPI_DOUBLE, MPI_MAX, job.control);
@@ -148,7 +170,7 @@ static double kept_batch(void *problem, int calls)
 {
     double start = MPI_Wtime();
     for (int i = 0; i < calls; ++i) {
-        pair_t pair = next_kept();
+        pair_t pair = next_kept(problem);
         backend_call(problem, send_of(problem, pair), pair.recv);
     }
     return MPI_Wtime() - start;
@@ -177,7 +199,7 @@ static double overlapped_batch(void *context, int calls)
     double start = MPI_Wtime();
 
     for (int i = 0, done; i < calls; ++i) {
-        pair_t pair = next_kept();
+        pair_t pair = next_kept(problem);
 
         problem->collective->mpi(problem, send_of(problem, pair), pair.recv);
         for (int test = 0; test < TESTS_DURING_WORK; ++test) {

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from .cluster import MOST_NODES
 from .results import (BASELINE, COLLECTIVES, FIRST_COLLECTIVES, FORMS, LAYOUTS, OURS, PEERS,
-                      TRANSPORTS)
+                      SETTINGS, TRANSPORTS, Usage)
 
 T = TypeVar("T")
 
@@ -95,8 +95,11 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
     add("--ranks", type=list_of(count), default=[2, 4, 8], metavar="LIST", help="(2,4,8)")
     add("--sizes", type=list_of(size), metavar="LIST",
         help="(8,4K,64K,1M,16M,64M, with all but allreduce from 4K)")
-    add("--buffers", choices=("reused", "rotating", "fresh"), default="reused")
-    add("--memory", choices=("device", "pool", "host"), default="device")
+    add("--buffers", choices=("reused", "rotating", "fresh", "many"), default="reused")
+    add("--memory", choices=("device", "rounded", "arena", "virtual", "pool", "host"),
+        default="device")
+    add("--write-input", action="store_true", help="let a kernel write the input before each call")
+    add_names("--settings", SETTINGS, [])
     add("--solver", type=count, metavar="ROWS", help="time the example solver instead")
     add("--in-place", action="store_true")
     add("--cap", type=list_of(cap), action="extend", default=[], metavar="NAME=SIZE,...",
@@ -116,4 +119,8 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
         parser.error("give either a build directory or --from CSV")
     if options.layouts is None:
         options.layouts = [] if options.nodes else list(LAYOUTS)
+    chosen = Usage(options.buffers, options.memory, options.write_input)
+    if options.settings and (chosen != Usage("reused", "device") or options.solver):
+        parser.error("--settings excludes --buffers, --memory, --write-input and --solver")
+    options.usages = [SETTINGS[name] for name in options.settings] or [chosen]
     return options

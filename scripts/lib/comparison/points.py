@@ -20,6 +20,7 @@ class Point(NamedTuple):
     buffers: str
     memory: str
     in_place: str
+    written: bool
     ranks: int
     size: int
 
@@ -30,7 +31,8 @@ class Point(NamedTuple):
     def title(self) -> str:
         counts = f", {self.counts} counts" if self.counts else ""
         in_place = ", in place" if self.in_place == "yes" else ""
-        return f"{self.collective}{counts}, {self.buffers} {self.memory} buffers{in_place}"
+        written = ", written before each call" if self.written else ""
+        return f"{self.collective}{counts}, {self.buffers} {self.memory} buffers{in_place}{written}"
 
 
 @dataclass
@@ -130,7 +132,8 @@ def gather(rows: Sequence[Row], layout: str) -> dict[Point, Times]:
     for row in rows:
         if row["collective"] and belongs(row, layout):
             point = Point(row["collective"], row["counts"], row["buffers"], row["memory"],
-                          row["in_place"], int(row["ranks"]), int(row["bytes"]))
+                          row["in_place"], row.get("written") == "yes", int(row["ranks"]),
+                          int(row["bytes"]))
             series[point, row["contender"], row["algorithm"], row.get("form", "")].append(row)
 
     points: dict[Point, Times] = defaultdict(lambda: Times({}, {}))

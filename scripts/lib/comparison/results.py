@@ -29,7 +29,7 @@ TRANSPORTS = ("tcp", "any")
 COLUMNS = ("contender", "layout", "algorithm", "mps", "ranks", "collective", "counts", "buffers",
            "memory", "in_place", "bytes", "calls", "time_us", "floor_us", "launch_us",
            "copy_gb_per_s", "note")
-REQUEST_COLUMNS = ("form", "hidden_pct")  # a file may lack these
+OPTIONAL_COLUMNS = ("form", "hidden_pct", "written")  # a file may lack these
 UNVERIFIED = "unverified"
 
 
@@ -44,6 +44,27 @@ LAYOUTS = {
     "shared-mps": Layout(mps=True, share_device=True, speed_up=2.0),
     "shared": Layout(mps=False, share_device=True, speed_up=2.0),
 }
+
+
+class Usage(NamedTuple):
+    """How a program holds and fills its buffers, in the benchmark's words."""
+    buffers: str
+    memory: str
+    written: bool = False
+
+
+SETTINGS = {
+    "plain": Usage("reused", "rounded"),
+    "odd": Usage("reused", "device"),
+    "arena": Usage("reused", "arena"),
+    "many": Usage("many", "rounded"),
+    "virtual": Usage("reused", "virtual"),
+    "pool": Usage("reused", "pool"),
+    "written": Usage("reused", "rounded", written=True),
+}
+AS_FAST_AS_PLAIN = ("arena", "many", "virtual")
+PLAIN_TARGET, PLAIN_ALLOWANCE = 1.15, 1.5  # of those: a factor, or microseconds
+UNEXPORTED_SPEED_UP, UNEXPORTED_UP_TO = 1.5, 1 << 20  # of a pool; beyond that size it is 1
 
 
 class Nodes(NamedTuple):

@@ -9,14 +9,14 @@ import tempfile
 import time
 from argparse import Namespace
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import groupby, product
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
 from . import cluster, processes
 from .options import ALGORITHMS, DEFAULT_SIZES, DEFAULT_SMALLEST
-from .results import (BASELINE, COLUMNS, LAYOUTS, OURS, REQUEST_COLUMNS, SOLVER, UNVERIFIED,
-                      Failure, Nodes, Row, is_measurement, yes_no)
+from .results import (BASELINE, COLUMNS, LAYOUTS, OPTIONAL_COLUMNS, OURS, SOLVER, UNVERIFIED,
+                      Failure, Nodes, Row, Usage, is_measurement, yes_no)
 
 BENCHMARK = "tools/coll_gpu_bench"
 EXAMPLE = "examples/cg"
@@ -174,19 +174,22 @@ def launcher(run: Run, options: Namespace, scratch: Path) -> tuple[list[str], di
     return command + (across_nodes(run, run.nodes, options) if run.nodes else []), environment
 
 
-def benchmark(run: Run, options: Namespace, output: Path) -> list[str]:
+def benchmark(run: Run, usage: Usage, options: Namespace, output: Path) -> list[str]:
     smallest = {} if options.sizes else DEFAULT_SMALLEST
     collectives = [f"{name}:{smallest[name]}" if name in smallest else name
                    for name in collectives_of(run, options)]
     command = [str(options.build.resolve() / BENCHMARK), "--collectives", ",".join(collectives),
                "--sizes", ",".join(map(str, sizes_of(run, options))),
-               "--counts", ",".join(options.counts), "--buffers", options.buffers,
-               "--memory", options.memory, "--budget", str(options.budget),
+               "--counts", ",".join(options.counts), "--buffers", usage.buffers,
+               "--memory", usage.memory, "--budget", str(options.budget),
                "--format", "csv", "--output", str(output)]
+    if usage.written:
+        command.append("--write-input")
     if options.in_place:
         command.append("--in-place")
     if run.algorithm == "auto" and options.forms:
-        command += ["--forms", ",".join(["blocking", *options.forms]), "--overlap"]
+        command += ["--forms", ",".join(["blocking", *options.forms])]
+        command += [] if usage.written else ["--overlap"]
     if run.nodes:
         command += ["--floor-bytes", "0"]
     if run.contender != OURS:
@@ -228,7 +231,7 @@ class Session:
 
     def __init__(self, options: Namespace, scratch: Path, table: TextIO, log: TextIO) -> None:
         self.options, self.scratch, self.log = options, scratch, log
-        self.writer = csv.DictWriter(table, COLUMNS + REQUEST_COLUMNS, extrasaction="ignore",
+        self.writer = csv.DictWriter(table, COLUMNS + OPTIONAL_COLUMNS, extrasaction="ignore",
                                      lineterminator="\n")
         self.writer.writeheader()
         self.mps = processes.Mps(scratch)
@@ -248,7 +251,8 @@ class Session:
             else:
                 contenders.append(contender)
         mps_works = True
-        for run in repeated(plan(contenders, self.options), self.options.repeat):
+        for run, usage in product(repeated(plan(contenders, self.options), self.options.repeat),
+                                  self.options.usages):
             if not run.mps:
                 self.mps.stop()
             elif mps_works and not self.options.no_daemon:
@@ -259,13 +263,13 @@ class Session:
                     mps_works = False
             if ((mps_works or not run.mps) and collectives_of(run, self.options)
                     and sizes_of(run, self.options)):
-                self.run_one(run)
+                self.run_one(run, usage)
 
-    def run_one(self, run: Run) -> None:
+    def run_one(self, run: Run, usage: Usage) -> None:
         output = self.scratch / "job.csv"
         command, environment = launcher(run, self.options, self.scratch)
         command += ([str(self.options.build.resolve() / EXAMPLE), str(self.options.solver)]
-                    if self.options.solver else benchmark(run, self.options, output))
+                    if self.options.solver else benchmark(run, usage, self.options, output))
         if not self.options.no_daemon:
             environment |= self.mps.variables()
         self.log.write(f"== {run}\n{shlex.join(command)}\n")

@@ -2,7 +2,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from . import node_tables
+from . import node_tables, setting_tables
 from .points import MET, MISSED, UNKNOWN, Point, Times, by_title, gather
 from .results import (BASELINE, FLOOR_AIM, FLOOR_TARGET, FORCED_TARGET, FORMS, LAYOUTS, LONG_AIM,
                       LONG_FROM, OURS, PEERS, RELATIVES_SPEED_UP, REQUEST_ALLOWANCE, REQUEST_TARGET,
@@ -90,7 +90,7 @@ def report(rows: Sequence[Row]) -> str:
         points = gather(rows, layout)
         if not points:
             continue
-        lines += layout_tables(layout, points)
+        lines += [*layout_tables(layout, points), *setting_tables.tables(layout, points)]
         verdicts = [times.verdict(point.speed_up(layout)) for point, times in points.items()
                     if point.collective != SOLVER]
         if verdicts:
@@ -101,6 +101,8 @@ def report(rows: Sequence[Row]) -> str:
         verdicts = [times.selector_verdict() for times in points.values() if times.best_forced()]
         if verdicts:
             summary.append(f"- {layout}, auto against the best forced: {tally(verdicts)}")
+        if verdicts := setting_tables.verdicts(layout, points):
+            summary.append(f"- {layout}, by setting: {tally(verdicts)}")
         for form in FORMS:
             verdicts = [times.form_verdict(form) for times in points.values() if times.forms]
             if set(verdicts) - {UNKNOWN}:

@@ -16,6 +16,7 @@
 
 #define KIB ((size_t) 1 << 10)
 #define MIB ((size_t) 1 << 20)
+#define GIB ((size_t) 1 << 30)
 #define LENGTH(array) ((int) (sizeof(array) / sizeof(*(array))))
 
 enum {

@@ -5,8 +5,8 @@
 #ifndef TEST_MPI_MEMORY_H
 #define TEST_MPI_MEMORY_H
 
-#include "device/vendor.h"
 #include "harness.h"
+#include "tools/virtual.h"
 
 #define GPU(call) require_success(call, #call)
 
@@ -40,15 +40,15 @@ char *memory_allocate(memory_t kind, size_t bytes);
 void memory_free(memory_t kind, char *base, size_t bytes);
 void memory_copy(memory_t kind, void *to, const void *from, size_t bytes);
 
+/* Virtual memory in equal pieces. */
+char *pieces_allocate(int pieces, size_t piece_bytes, bool exportable);
+void pieces_free(char *base, int pieces, size_t piece_bytes);
+
 /* One range of addresses over two allocations, as a growing allocator makes it. */
 char *virtual_allocate(size_t bytes);
 void virtual_free(char *base, size_t bytes);
 
 #if MCA_COLL_GPU_CUDA
-#    include <cuda.h>
-
-/* CUDA's driver is looked up at run time, so that the tests also link where there is none. */
-void *driver_function(const char *name);
 
 /* On the first NUMA node, mapped only for this rank's GPU, and never freed. NULL if that fails. */
 char *virtual_allocate_on_host(size_t bytes);

@@ -1,57 +1,32 @@
-/*
- * Virtual memory. CUDA has these calls only in its driver.
- */
 #include "memory.h"
-
-#if MCA_COLL_GPU_CUDA
-#    include <dlfcn.h>
-
-#    define CALL(name, ...)                                                                        \
-        require_success(                                                                           \
-            (hipError_t) ((__typeof__(cu##name) *) driver_function("cu" #name))(__VA_ARGS__),      \
-            "cu" #name)
-
-#    define hipMemAccessDesc CUmemAccessDesc
-#    define hipMemAccessFlagsProtReadWrite CU_MEM_ACCESS_FLAGS_PROT_READWRITE
-#    define hipMemAllocationGranularityMinimum CU_MEM_ALLOC_GRANULARITY_MINIMUM
-#    define hipMemAllocationProp CUmemAllocationProp
-#    define hipMemAllocationTypePinned CU_MEM_ALLOCATION_TYPE_PINNED
-#    define hipMemGenericAllocationHandle_t CUmemGenericAllocationHandle
-#    define hipMemLocationTypeDevice CU_MEM_LOCATION_TYPE_DEVICE
-
-typedef CUdeviceptr address_t;
-
-void *driver_function(const char *name)
-{
-    void *library = dlopen("libcuda.so.1", RTLD_NOW);
-    void *function = NULL == library ? NULL : dlsym(library, name);
-    if (NULL == function) {
-        bail_out(name, dlerror());
-    }
-    return function;
-}
-#else
-#    define CALL(name, ...) GPU(hip##name(__VA_ARGS__))
-
-typedef void *address_t;
-#endif
 
 enum {
     PARTS = 2
 };
 
-static hipMemAllocationProp on_own_gpu(void)
+char *pieces_allocate(int pieces, size_t piece_bytes, bool exportable)
 {
-    return (hipMemAllocationProp){.type = hipMemAllocationTypePinned,
-                                  .location = {.type = hipMemLocationTypeDevice, .id = own_gpu()}};
+    char *base = NULL;
+
+    GPU(virtual_reserve(&base, pieces * piece_bytes));
+    for (int i = 0; i < pieces; i++) {
+        GPU(virtual_map(base + i * piece_bytes, piece_bytes, virtual_location(own_gpu()), own_gpu(),
+                        exportable));
+    }
+    return base;
+}
+
+void pieces_free(char *base, int pieces, size_t piece_bytes)
+{
+    for (int i = 0; i < pieces; i++) {
+        GPU(virtual_unmap(base + i * piece_bytes, piece_bytes));
+    }
+    GPU(virtual_unreserve(base, pieces * piece_bytes));
 }
 
 static size_t part_bytes(size_t bytes)
 {
-    hipMemAllocationProp properties = on_own_gpu();
-    size_t granule = 1;
-    CALL(MemGetAllocationGranularity, &granule, &properties, hipMemAllocationGranularityMinimum);
-    return (bytes / PARTS / granule + 1) * granule;
+    return (bytes / PARTS / VIRTUAL_GRANULE + 1) * VIRTUAL_GRANULE;
 }
 
 /* The caller's bytes lie across the seam between the parts, however few they are. */
@@ -62,50 +37,21 @@ static size_t lead(size_t bytes)
 
 char *virtual_allocate(size_t bytes)
 {
-    hipMemAllocationProp properties = on_own_gpu();
-    hipMemAccessDesc access = {properties.location, hipMemAccessFlagsProtReadWrite};
-    size_t part = part_bytes(bytes);
-    address_t base = 0;
-
-    CALL(MemAddressReserve, &base, PARTS * part, 0, 0, 0);
-    for (int i = 0; i < PARTS; i++) {
-        hipMemGenericAllocationHandle_t handle;
-        CALL(MemCreate, &handle, part, &properties, 0);
-        CALL(MemMap, (address_t) ((char *) base + i * part), part, 0, handle, 0);
-        CALL(MemRelease, handle);
-    }
-    CALL(MemSetAccess, base, PARTS * part, &access, 1);
-    return (char *) base + lead(bytes);
+    return pieces_allocate(PARTS, part_bytes(bytes), true) + lead(bytes);
 }
 
 void virtual_free(char *base, size_t bytes)
 {
-    size_t part = part_bytes(bytes);
-    base -= lead(bytes);
-    for (int i = 0; i < PARTS; i++) {
-        CALL(MemUnmap, (address_t) (base + i * part), part);
-    }
-    CALL(MemAddressFree, (address_t) base, PARTS * part);
+    pieces_free(base - lead(bytes), PARTS, part_bytes(bytes));
 }
 
 #if MCA_COLL_GPU_CUDA
 char *virtual_allocate_on_host(size_t bytes)
 {
-    const CUmemLocationType numa_node = 3; /* CUDA names it from 12.2 */
-    const hipMemAllocationProp properties = {.type = hipMemAllocationTypePinned,
-                                             .location = {.type = numa_node}};
-    hipMemAccessDesc access = {on_own_gpu().location, hipMemAccessFlagsProtReadWrite};
-    hipMemGenericAllocationHandle_t handle;
-    address_t base = 0;
+    const CUmemLocation numa_node = {.type = 3}; /* CUDA names it from 12.2 */
+    char *base = NULL;
 
-    if (CUDA_SUCCESS
-        != ((__typeof__(cuMemCreate) *) driver_function("cuMemCreate"))(&handle, bytes, &properties,
-                                                                        0)) {
-        return NULL;
-    }
-    CALL(MemAddressReserve, &base, bytes, 0, 0, 0);
-    CALL(MemMap, base, bytes, 0, handle, 0);
-    CALL(MemSetAccess, base, bytes, &access, 1);
-    return (char *) base;
+    GPU(virtual_reserve(&base, bytes));
+    return hipSuccess == virtual_map(base, bytes, numa_node, own_gpu(), false) ? base : NULL;
 }
 #endif

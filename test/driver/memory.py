@@ -4,8 +4,7 @@ from dataclasses import replace
 
 from lib.comparison.processes import Mps
 
-from . import hardware, jobs
-from .emulated import MAPPING
+from . import emulated, hardware, jobs
 from .expectations import NO_WARNING, Expectation, prints
 from .harmless import release
 from .jobs import Job
@@ -13,6 +12,8 @@ from .nodes import SHORT, SMALL, spread
 from .outcomes import Task
 from .setting import Setting
 
+# With memory this slow, the selector takes mapped buffers wherever it can have them.
+MAPPING = emulated.MAPPING | {"memory_bandwidth": 0.001}
 ANYWHERE = "application_memory many_allocations most_of_the_gpu virtual_memory"
 
 

@@ -25,6 +25,15 @@ typedef struct {
     mca_coll_gpu_algorithm_t tuned; /* what a rule says, or AUTO */
 } mca_coll_gpu_facts_t;
 
+static inline bool mca_coll_gpu_same_facts(const mca_coll_gpu_facts_t *a,
+                                           const mca_coll_gpu_facts_t *b)
+{
+    return a->bytes == b->bytes && a->topology == b->topology && a->by_gpu == b->by_gpu
+           && a->pattern == b->pattern && a->ranks == b->ranks && a->longest == b->longest
+           && a->half_precision == b->half_precision && a->waits == b->waits
+           && a->mapped == b->mapped && a->forced == b->forced && a->tuned == b->tuned;
+}
+
 /* What a variant costs its busiest member. */
 typedef struct {
     double steps;     /* times that data passes from one GPU to the next, in sequence */

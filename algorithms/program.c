@@ -59,31 +59,34 @@ static bool check_limit(mca_coll_gpu_program_t *program, bool within, const char
     return within;
 }
 
-static void grow(mca_coll_gpu_program_t *program)
+static bool grow(mca_coll_gpu_program_t *program, uint32_t needed)
 {
     mca_coll_gpu_executable_t *executable = program->executable;
-    const uint32_t capacity =
-        MIN(MAX(2 * executable->capacity, FIRST_CAPACITY), MCA_COLL_GPU_PROGRAM_WORDS);
+    const uint32_t capacity = MIN(MAX(2 * needed, FIRST_CAPACITY), MCA_COLL_GPU_PROGRAM_WORDS);
 
-    if (capacity == executable->capacity) {
-        program->error = "is too long";
-        return;
+    if (!check_limit(program, needed <= capacity, "is too long")) {
+        return false;
     }
     uint64_t *words = realloc(executable->words, capacity * sizeof(*words));
-    if (NULL == words) {
-        program->error = "does not fit in host memory";
-        return;
+
+    if (NULL != words) {
+        program->words = executable->words = words;
+        executable->capacity = capacity;
     }
-    program->words = executable->words = words;
-    executable->capacity = capacity;
+    return check_limit(program, NULL != words, "does not fit in host memory");
 }
 
-static void put(mca_coll_gpu_program_t *program, uint64_t word)
+/* Whether that many more words may be written. */
+static inline bool has_room(mca_coll_gpu_program_t *program, uint32_t words)
 {
-    if (program->count == program->executable->capacity && !has_failed(program)) {
-        grow(program);
-    }
-    if (!has_failed(program)) {
+    return !has_failed(program)
+           && (program->count + words <= program->executable->capacity
+               || grow(program, program->count + words));
+}
+
+static inline void put(mca_coll_gpu_program_t *program, uint64_t word)
+{
+    if (has_room(program, 1)) {
         program->words[program->count++] = word;
     }
 }
@@ -162,18 +165,6 @@ void mca_coll_gpu_from(mca_coll_gpu_program_t *program, const char *address)
     add_operand(program, (uintptr_t) address, &program->shape.inputs);
 }
 
-/* A copy onto itself, as in place, is left out. */
-static void to(mca_coll_gpu_program_t *program, const char *address)
-{
-    if (NONE != program->move_at && !has_failed(program)) {
-        const uint64_t *move = &program->words[program->move_at];
-
-        if (1 != program->shape.inputs || (uintptr_t) address != move[MCA_COLL_GPU_MOVE_WORDS]) {
-            add_operand(program, (uintptr_t) address, &program->shape.outputs);
-        }
-    }
-}
-
 static uint64_t slot_of(uint64_t origin, int slot)
 {
     return origin << MCA_COLL_GPU_ORIGIN_SHIFT | slot;
@@ -197,32 +188,59 @@ void mca_coll_gpu_to_members(mca_coll_gpu_program_t *program, uint64_t members, 
     }
 }
 
+/* The next three run for every pair of ranks in every call, so each checks for room only once. */
+
+static inline bool takes_operands(mca_coll_gpu_program_t *program)
+{
+    return NONE != program->move_at && has_room(program, program->team->ranks);
+}
+
 void mca_coll_gpu_from_inputs(mca_coll_gpu_program_t *program, uint64_t ranks, size_t at)
 {
-    MCA_COLL_GPU_FOREACH_BIT (rank, NONE != program->move_at ? ranks : 0) {
-        mca_coll_gpu_from(program, program->task->input[rank] + at);
+    if (takes_operands(program)) {
+        uint64_t *words = &program->words[program->count];
+        int count = 0;
+
+        MCA_COLL_GPU_FOREACH_BIT (rank, ranks) {
+            words[count++] = (uintptr_t) program->task->input[rank] + at;
+        }
+        program->count += count;
+        program->shape.inputs += count;
     }
 }
 
-static int our_leader(const mca_coll_gpu_program_t *program)
+/* Adds the outputs of a set of ranks, or with an owner their places for its share. A copy onto
+ * itself, as in place, is left out. */
+static inline void to_ranks(mca_coll_gpu_program_t *program, uint64_t ranks, int owner, size_t at)
 {
-    return mca_coll_gpu_leader(program->team, program->team->member);
+    if (takes_operands(program)) {
+        const mca_coll_gpu_task_t *task = program->task;
+        const uint64_t source = 1 == program->shape.inputs
+                                    ? program->words[program->move_at + MCA_COLL_GPU_MOVE_WORDS]
+                                    : UINT64_MAX;
+        uint64_t *words = &program->words[program->count];
+        int count = 0;
+
+        MCA_COLL_GPU_FOREACH_BIT_FROM (rank, ranks,
+                                       mca_coll_gpu_leader(program->team, program->team->member)) {
+            words[count] = (uintptr_t) (owner < 0 ? task->output[rank]
+                                                  : mca_coll_gpu_share_address(task, rank, owner))
+                           + at;
+            count += source != words[count];
+        }
+        program->count += count;
+        program->shape.outputs += count;
+    }
 }
 
 void mca_coll_gpu_to_outputs(mca_coll_gpu_program_t *program, uint64_t ranks, size_t at)
 {
-    MCA_COLL_GPU_FOREACH_BIT_FROM (rank, NONE != program->move_at ? ranks : 0,
-                                   our_leader(program)) {
-        to(program, program->task->output[rank] + at);
-    }
+    to_ranks(program, ranks, -1, at);
 }
 
 void mca_coll_gpu_to_shares(mca_coll_gpu_program_t *program, uint64_t ranks, int owner, size_t at)
 {
-    MCA_COLL_GPU_FOREACH_BIT_FROM (rank, NONE != program->move_at ? ranks : 0,
-                                   our_leader(program)) {
-        to(program, mca_coll_gpu_share_address(program->task, rank, owner) + at);
-    }
+    to_ranks(program, ranks, owner, at);
 }
 
 /* Returns where the kernel is to read the program, or NULL if it fits the arguments. */
@@ -230,8 +248,8 @@ static const uint64_t *place_words(mca_coll_gpu_program_t *program, uint64_t *ne
 {
     program->launch->bytes = (char *) near - (char *) &program->launch->args;
     if (program->count <= room) {
-        for (uint32_t i = 0; i < program->count; ++i) {
-            near[i] = program->words[i];
+        if (0 != program->count) {
+            memcpy(near, program->words, program->count * sizeof(*near));
         }
         program->launch->bytes += program->count * sizeof(*near);
         return NULL;

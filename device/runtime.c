@@ -6,7 +6,12 @@
 
 #include <string.h>
 
-static _Thread_local bool is_relaxed; /* the capture mode of this thread */
+/* The context of this thread's outermost push, which has also relaxed its capture mode; and how
+ * many inner pushes have made another one current. */
+static _Thread_local struct {
+    mca_coll_gpu_context_t context;
+    int switches;
+} pushed;
 
 void mca_coll_gpu_clear_error(hipError_t error)
 {
@@ -33,14 +38,17 @@ bool mca_coll_gpu_is_alive(const mca_coll_gpu_memory_t *memory)
 
 mca_coll_gpu_context_guard_t mca_coll_gpu_push_context(mca_coll_gpu_context_t context)
 {
-    if (0 == context) {
+    if (0 == context || (context == pushed.context && 0 == pushed.switches)) {
         return (mca_coll_gpu_context_guard_t){0};
     }
     mca_coll_gpu_context_guard_t guard = mca_coll_gpu_make_current(context);
 
-    if (!is_relaxed) {
+    if (0 == pushed.context && !guard.failed) {
         mca_coll_gpu_relax_captures(true);
-        guard.relaxed = is_relaxed = true;
+        guard.relaxed = true;
+        pushed.context = context;
+    } else {
+        pushed.switches += guard.switched;
     }
     return guard;
 }
@@ -49,7 +57,9 @@ void mca_coll_gpu_pop_context(mca_coll_gpu_context_guard_t guard)
 {
     if (guard.relaxed) {
         mca_coll_gpu_relax_captures(false);
-        is_relaxed = false;
+        pushed.context = 0;
+    } else if (guard.switched) {
+        --pushed.switches;
     }
     if (guard.switched) {
         mca_coll_gpu_restore_current(guard.previous);

@@ -44,9 +44,11 @@ static bool begin(mca_coll_gpu_internode_t *internode, mca_coll_gpu_call_t *call
 
     internode->call = call;
     internode->reduction = mca_coll_gpu_describe_post(call, &internode->post);
-    if (!internode->post.suits_host || mca_coll_gpu_needs_rank_order(&call->args)) {
-        call->outcome.reason =
-            internode->post.suits_host ? MCA_COLL_GPU_IN_RANK_ORDER : MCA_COLL_GPU_UNSLICEABLE_TYPE;
+    if (!mca_coll_gpu_has_flag(&internode->post, MCA_COLL_GPU_SUITS_HOST)
+        || mca_coll_gpu_needs_rank_order(&call->args)) {
+        call->outcome.reason = mca_coll_gpu_has_flag(&internode->post, MCA_COLL_GPU_SUITS_HOST)
+                                   ? MCA_COLL_GPU_IN_RANK_ORDER
+                                   : MCA_COLL_GPU_UNSLICEABLE_TYPE;
         return false;
     }
     const bool kernels = MCA_COLL_GPU_NO_REASON == internode->post.reason

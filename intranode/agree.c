@@ -6,6 +6,9 @@
 #include "intranode/inline_data.h"
 #include "node/exports.h"
 
+#include <limits.h>
+#include <string.h>
+
 /* A follower's buffers must be exported, since its leader works in them. Any other rank's are of
  * use only if a zero-copy variant might be chosen. */
 static void export_buffers(const mca_coll_gpu_setup_t *setup, mca_coll_gpu_stage_t *stage)
@@ -24,24 +27,26 @@ static void export_buffers(const mca_coll_gpu_setup_t *setup, mca_coll_gpu_stage
 
     mca_coll_gpu_post_t *post = &stage->post;
 
-    post->exported = false;
+    mca_coll_gpu_set_flag(post, MCA_COLL_GPU_EXPORTED, false);
     if (!mca_coll_gpu_wants_kernels(stage, post->reason)) {
         return;
     }
-    post->evicted |= mca_coll_gpu_exports_make_room(setup->node.pool->index);
     if (follows || of_use) {
         post->why_unexported = mca_coll_gpu_export_buffers(setup->node.pool->index, stage->buffers,
                                                            policy, post->exports);
-        post->exported = MCA_COLL_GPU_NO_REASON == post->why_unexported;
         post->mapped_scopes = mca_coll_gpu_mapped_scopes(&setup->mappings, post->exports);
-        post->evicted |= mca_coll_gpu_exports_make_room(setup->node.pool->index);
+        mca_coll_gpu_set_flag(post, MCA_COLL_GPU_EXPORTED,
+                              MCA_COLL_GPU_NO_REASON == post->why_unexported);
+    }
+    if (mca_coll_gpu_exports_make_room(setup->node.pool->index)) {
+        mca_coll_gpu_set_flag(post, MCA_COLL_GPU_EVICTED, true);
     }
 }
 
 static void post(mca_coll_gpu_board_t *board, const mca_coll_gpu_stage_t *stage)
 {
-    const bool with_offsets =
-        stage->post.exported && MCA_COLL_GPU_PATTERN_ALLGATHER == stage->task.pattern;
+    const bool with_offsets = mca_coll_gpu_has_flag(&stage->post, MCA_COLL_GPU_EXPORTED)
+                              && MCA_COLL_GPU_PATTERN_ALLGATHER == stage->task.pattern;
 
     if (mca_coll_gpu_fits_inline(stage)) {
         mca_coll_gpu_post_inline(stage->call, board);
@@ -65,35 +70,55 @@ static bool all_have_posted(mca_coll_gpu_agree_state_t *state, mca_coll_gpu_node
 
 static bool same_call(const mca_coll_gpu_post_t *a, const mca_coll_gpu_post_t *b)
 {
-    return a->collective == b->collective && a->bytes == b->bytes && a->signature == b->signature
-           && a->forced == b->forced && a->root == b->root && a->form == b->form;
+    return 0
+           == memcmp(&a->bytes, &b->bytes,
+                     offsetof(mca_coll_gpu_post_t, op) - offsetof(mca_coll_gpu_post_t, bytes));
+}
+
+/* `any` and `all` are the flags that any and all ranks have posted. */
+static uint64_t ranks_with(const mca_coll_gpu_board_t *board, unsigned flag, unsigned any,
+                           unsigned all)
+{
+    uint64_t ranks = 0 != (all & flag) ? first_bits(board->size) : 0;
+
+    for (int rank = 0; 0 != (any & ~all & flag) && rank < board->size; ++rank) {
+        ranks |= mca_coll_gpu_has_flag(mca_coll_gpu_post_of(board, rank), flag) ? bit(rank) : 0;
+    }
+    return ranks;
 }
 
 static void read_posts(const mca_coll_gpu_board_t *board, const mca_coll_gpu_stage_t *stage,
                        mca_coll_gpu_agreement_t *agreement)
 {
-    bool on_device = false;
+    const mca_coll_gpu_post_t *first = mca_coll_gpu_post_of(board, 0);
+    unsigned any = 0, all = UINT_MAX, reason = 0, why_unexported = 0;
+    int mismatched_rank = 0;
 
     for (int rank = board->size - 1; rank >= 0; --rank) {
         const mca_coll_gpu_post_t *each = mca_coll_gpu_post_of(board, rank);
 
-        if (!same_call(each, mca_coll_gpu_post_of(board, 0))) {
-            agreement->mismatched_rank = rank;
-        }
-        if (each->reason > agreement->reason) {
-            agreement->reason = each->reason;
-            agreement->reason_ranks = 0;
-        }
-        agreement->reason_ranks |= each->reason == agreement->reason ? bit(rank) : 0;
-        agreement->exported_ranks |= each->exported ? bit(rank) : 0;
-        agreement->scratch_ranks |= each->needs_scratch ? bit(rank) : 0;
-        agreement->why_unexported = MAX(agreement->why_unexported, each->why_unexported);
-        agreement->any_evicted |= each->evicted;
-        agreement->suits_host &= each->suits_host;
-        agreement->all_exclusive &= each->exclusive;
-        agreement->any_exclusive |= each->exclusive;
-        on_device |= each->on_device;
+        mismatched_rank = same_call(each, first) ? mismatched_rank : rank;
+        reason = MAX(reason, each->reason);
+        why_unexported = MAX(why_unexported, each->why_unexported);
+        any |= each->flags;
+        all &= each->flags;
     }
+    const bool on_device = 0 != (any & MCA_COLL_GPU_ON_DEVICE);
+
+    agreement->mismatched_rank = mismatched_rank;
+    agreement->reason = reason;
+    agreement->why_unexported = why_unexported;
+    agreement->suits_host = 0 != (all & MCA_COLL_GPU_SUITS_HOST);
+    agreement->all_exclusive = 0 != (all & MCA_COLL_GPU_EXCLUSIVE);
+    agreement->any_exclusive = 0 != (any & MCA_COLL_GPU_EXCLUSIVE);
+    agreement->any_evicted = 0 != (any & MCA_COLL_GPU_EVICTED);
+    agreement->exported_ranks = ranks_with(board, MCA_COLL_GPU_EXPORTED, any, all);
+    agreement->scratch_ranks = ranks_with(board, MCA_COLL_GPU_NEEDS_SCRATCH, any, all);
+    for (int rank = 0; MCA_COLL_GPU_NO_REASON != reason && rank < board->size; ++rank) {
+        agreement->reason_ranks |=
+            reason == mca_coll_gpu_post_of(board, rank)->reason ? bit(rank) : 0;
+    }
+
     /* A call with host buffers gets what it would get without us, even if it is erroneous. */
     const bool may_go_below = mca_coll_gpu_blocks(stage->call) && stage->is_whole;
 
@@ -114,7 +139,7 @@ static bool loses_exclusiveness(mca_coll_gpu_stage_t *stage,
         || agreement->reason >= MCA_COLL_GPU_HOST_BUFFERS) {
         return false;
     }
-    stage->post.exclusive = false;
+    mca_coll_gpu_set_flag(&stage->post, MCA_COLL_GPU_EXCLUSIVE, false);
     return true;
 }
 
@@ -155,8 +180,10 @@ static void choose_ordering(const mca_coll_gpu_setup_t *setup, const mca_coll_gp
 
     agreement->entry_barrier =
         by_stream && mca_coll_gpu_blocks(stage->call) && 0 == setup->by_gpu.followers;
-    agreement->earlier_work_done =
-        !by_stream || !stage->post.exclusive || (stage->post.exported && !agreement->entry_barrier);
+    agreement->earlier_work_done = !by_stream
+                                   || !mca_coll_gpu_has_flag(&stage->post, MCA_COLL_GPU_EXCLUSIVE)
+                                   || (mca_coll_gpu_has_flag(&stage->post, MCA_COLL_GPU_EXPORTED)
+                                       && !agreement->entry_barrier);
 }
 
 /* The ranks meet again where the first meeting changes what they must export or wait for. */
@@ -167,7 +194,7 @@ bool mca_coll_gpu_agree(mca_coll_gpu_agree_state_t *state, mca_coll_gpu_setup_t 
 
     RESUMABLE (state->at) {
         for (;;) {
-            *agreement = (mca_coll_gpu_agreement_t){.suits_host = true, .all_exclusive = true};
+            *agreement = (mca_coll_gpu_agreement_t){0};
             export_buffers(setup, stage);
             choose_ordering(setup, stage, agreement);
 

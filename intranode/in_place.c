@@ -52,7 +52,7 @@ bool mca_coll_gpu_copy_back(mca_coll_gpu_copy_back_t *state, mca_coll_gpu_node_t
 
     RESUMABLE (state->at) {
         state->rc = OMPI_SUCCESS;
-        if (stage->post.needs_scratch && 0 != piece.bytes) {
+        if (mca_coll_gpu_has_flag(&stage->post, MCA_COLL_GPU_NEEDS_SCRATCH) && 0 != piece.bytes) {
             state->rc = mca_coll_gpu_copy(mca_coll_gpu_pool_stream(node->pool),
                                           stage->buffers[MCA_COLL_GPU_OUTPUT].first + piece.at,
                                           scratch_of(node, node->board.rank, part), piece.bytes);

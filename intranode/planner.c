@@ -40,6 +40,15 @@ static mca_coll_gpu_map_scope_t zero_copy_scope(const mca_coll_gpu_setup_t *setu
     return team == &setup->by_gpu ? MCA_COLL_GPU_MAP_ALL_BY_GPU : MCA_COLL_GPU_MAP_ALL_BY_RANK;
 }
 
+static int select_variant(mca_coll_gpu_planner_t *planner)
+{
+    if (!mca_coll_gpu_same_facts(&planner->facts, &planner->selected_for)) {
+        planner->selected = mca_coll_gpu_select(&planner->facts);
+        planner->selected_for = planner->facts;
+    }
+    return planner->selected;
+}
+
 static void choose_variant(mca_coll_gpu_planner_t *planner, const mca_coll_gpu_setup_t *setup,
                            const mca_coll_gpu_stage_t *stage,
                            const mca_coll_gpu_agreement_t *agreement)
@@ -73,7 +82,7 @@ static void choose_variant(mca_coll_gpu_planner_t *planner, const mca_coll_gpu_s
     for (int rank = 0; rank < team->ranks; ++rank) {
         facts->longest = MAX(facts->longest, mca_coll_gpu_input_range(task, rank).bytes);
     }
-    planner->variant = team->usable && !setup->self_test_failed ? mca_coll_gpu_select(facts) : -1;
+    planner->variant = team->usable && !setup->self_test_failed ? select_variant(planner) : -1;
     planner->scope = planner->variant >= 0 && mca_coll_gpu_variants[planner->variant]->zero_copy
                          ? zero_copy
                          : staged_scope(team);
@@ -244,6 +253,7 @@ bool mca_coll_gpu_plan(mca_coll_gpu_planner_t *planner, mca_coll_gpu_setup_t *se
         while (0 == stage->round) {
             planner->team = choose_team(setup, agreement);
             if (!planner->team->connected) {
+                planner->selected_for.topology = NULL; /* it is about to change */
                 AWAIT(mca_coll_gpu_team_connect(planner->team, node));
                 if (0 == node->board.rank && mca_coll_gpu_params.show_node) {
                     mca_coll_gpu_show_node(planner->team, node);

@@ -24,6 +24,10 @@ typedef struct {
      * room for them. */
     mca_coll_gpu_post_t *planned_for;
 
+    /* The selector's latest answer. Loops often repeat a size, in whatever buffers. */
+    mca_coll_gpu_facts_t selected_for;
+    int selected;
+
     uint64_t traced[16]; /* hashes of the latest choices, so that each is printed once */
     unsigned traces;
     mca_coll_gpu_self_test_t self_test;

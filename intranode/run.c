@@ -208,7 +208,7 @@ bool mca_coll_gpu_intranode_run(mca_coll_gpu_intranode_t *run)
         if (OMPI_SUCCESS != board->error) {
             run->outcome.rc = board->error;
         }
-        if (stage->post.exported) {
+        if (mca_coll_gpu_has_flag(&stage->post, MCA_COLL_GPU_EXPORTED)) {
             mca_coll_gpu_unpin_exports(stage->post.exports);
         }
         mca_coll_gpu_pool_drop();

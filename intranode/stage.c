@@ -68,15 +68,16 @@ mca_coll_gpu_reduction_t mca_coll_gpu_describe_post(const mca_coll_gpu_call_t *c
 {
     const mca_coll_gpu_args_t *args = &call->args;
 
-    *post = (mca_coll_gpu_post_t){.bytes = args->bytes,
-                                  .signature = hash_of_counts(args),
-                                  .collective = args->collective->index,
-                                  .forced = args->collective->params.algorithm,
-                                  .root = args->root,
-                                  .form = args->form,
-                                  .on_device = mca_coll_gpu_uses_device(call),
-                                  .suits_host = mca_coll_gpu_suits_host(args),
-                                  .exclusive = call->exclusive};
+    *post = (mca_coll_gpu_post_t){
+        .bytes = args->bytes,
+        .signature = hash_of_counts(args),
+        .collective = args->collective->index,
+        .forced = args->collective->params.algorithm,
+        .root = args->root,
+        .form = args->form,
+        .flags = (mca_coll_gpu_uses_device(call) ? MCA_COLL_GPU_ON_DEVICE : 0)
+                 | (mca_coll_gpu_suits_host(args) ? MCA_COLL_GPU_SUITS_HOST : 0)
+                 | (call->exclusive ? MCA_COLL_GPU_EXCLUSIVE : 0)};
     const mca_coll_gpu_reduction_t reduction =
         mca_coll_gpu_is_reduction(args) ? post_reduction(call, post) : post_gather(call, post);
 
@@ -102,8 +103,10 @@ static void whole_reduction(const mca_coll_gpu_call_t *call, mca_coll_gpu_stage_
     const mca_coll_gpu_range_t ours = task->output_ranges[ompi_comm_rank(args->comm)];
 
     /* The copy from the scratch memory would overwrite the padding. */
-    stage->post.needs_scratch = mca_coll_gpu_in_place(args) && 0 != ours.at && 0 != ours.bytes;
-    if (stage->post.needs_scratch && !input->dense) {
+    const bool needs_scratch = mca_coll_gpu_in_place(args) && 0 != ours.at && 0 != ours.bytes;
+
+    mca_coll_gpu_set_flag(&stage->post, MCA_COLL_GPU_NEEDS_SCRATCH, needs_scratch);
+    if (needs_scratch && !input->dense) {
         stage->post.reason = MAX(stage->post.reason, MCA_COLL_GPU_GAPS);
     }
 }

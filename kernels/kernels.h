@@ -138,23 +138,31 @@ enum {
     MCA_COLL_GPU_ORIGIN_SHIFT = 56,
 };
 
+/* An address with the same low bits as the operand's data. */
+static inline unsigned mca_coll_gpu_alignment_of(uint64_t operand, unsigned skew)
+{
+    return 0 == operand >> MCA_COLL_GPU_ORIGIN_SHIFT ? (unsigned) operand : skew;
+}
+
 /* Fills in the shape of a move that has its operands. Packs are aligned with the first output,
  * provided that they then hold whole elements. */
 static inline void mca_coll_gpu_shape_move(uint64_t *move, mca_coll_gpu_shape_t shape,
                                            unsigned extent)
 {
-    const uint64_t *operands = move + 2;
+    const uint64_t *inputs = move + 2, *outputs = inputs + shape.inputs;
+    const unsigned first = mca_coll_gpu_alignment_of(outputs[0], shape.skew);
+    const unsigned lead = 0 == (first & (extent - 1)) ? first % MCA_COLL_GPU_PACK : 0;
+    unsigned loads = 0, stores = 0;
 
-    for (int i = shape.inputs, left = shape.inputs + shape.outputs; left > 0; --left) {
-        const uint64_t at =
-            0 == operands[i] >> MCA_COLL_GPU_ORIGIN_SHIFT ? operands[i] : shape.skew;
-
-        if (i == shape.inputs && 0 == (at & (extent - 1))) {
-            shape.lead = at % MCA_COLL_GPU_PACK;
-        }
-        *(i < shape.inputs ? &shape.loads : &shape.stores) |= (at - shape.lead) % MCA_COLL_GPU_PACK;
-        i = i + 1 < shape.inputs + shape.outputs ? i + 1 : 0;
+    for (int i = 0; i < shape.inputs; ++i) {
+        loads |= mca_coll_gpu_alignment_of(inputs[i], shape.skew) - lead;
     }
+    for (int i = 0; i < shape.outputs; ++i) {
+        stores |= mca_coll_gpu_alignment_of(outputs[i], shape.skew) - lead;
+    }
+    shape.lead = lead;
+    shape.loads = loads % MCA_COLL_GPU_PACK;
+    shape.stores = stores % MCA_COLL_GPU_PACK;
     __builtin_memcpy(&move[1], &shape, sizeof(shape));
 }
 

@@ -35,27 +35,48 @@ enum {
     MCA_COLL_GPU_INLINE_BYTES = 64 /* bytes of host data that can go with a post */
 };
 
+/* The flags of a post. */
+enum {
+    MCA_COLL_GPU_ON_DEVICE = 1 << 0,  /* any of its buffers */
+    MCA_COLL_GPU_SUITS_HOST = 1 << 1, /* the host algorithm could serve it */
+    MCA_COLL_GPU_EXPORTED = 1 << 2,   /* all of its buffers */
+    MCA_COLL_GPU_EXCLUSIVE =
+        1 << 3, /* nothing else in its process can want the pool during this call */
+    MCA_COLL_GPU_NEEDS_SCRATCH =
+        1 << 4, /* its output is in place, but not where its part of the input is */
+    MCA_COLL_GPU_EVICTED =
+        1 << 5, /* it has retired exports for want of memory, and peers must close them now */
+};
+
 /* A rank's description of a call. */
 typedef struct {
     mca_coll_gpu_export_ref_t exports[MCA_COLL_GPU_SIDES];
+
+    /* These must be the same on all ranks. They are compared as bytes. */
     uint64_t bytes;
-    uint32_t signature;  /* a hash of the operation, the type and the counts */
-    uint32_t generation; /* of the rank's pool */
+    uint32_t signature; /* a hash of the operation, the type and the counts */
     int32_t root;
     uint8_t collective; /* its index in the table */
     uint8_t forced : 4, form : 4;
-    uint8_t op, type;       /* Fortran's handles, to name them in a message */
-    uint8_t reason;         /* why kernels cannot serve this rank */
-    bool on_device : 1;     /* any of its buffers */
-    bool suits_host : 1;    /* the host algorithm could serve it */
-    bool exported : 1;      /* all of its buffers */
-    bool exclusive : 1;     /* nothing else in its process can want the pool during this call */
-    bool needs_scratch : 1; /* its output is in place, but not where its part of the input is */
-    bool evicted : 1; /* it has retired exports for want of memory, and peers must close them now */
+
+    uint8_t op, type;    /* Fortran's handles, to name them in a message */
+    uint32_t generation; /* of the rank's pool */
+    uint8_t reason;      /* why kernels cannot serve this rank */
+    uint8_t flags;
     uint8_t why_unexported; /* a reason, if exporting was tried */
     uint8_t mapped_scopes;  /* a set of those in which the channel has mapped all its exports */
     unsigned meeting;       /* the board stores this last, and so publishes the rest */
 } mca_coll_gpu_post_t;
+
+static inline bool mca_coll_gpu_has_flag(const mca_coll_gpu_post_t *post, unsigned flag)
+{
+    return 0 != (post->flags & flag);
+}
+
+static inline void mca_coll_gpu_set_flag(mca_coll_gpu_post_t *post, unsigned flag, bool value)
+{
+    post->flags = value ? post->flags | flag : post->flags & ~flag;
+}
 
 _Static_assert(sizeof(mca_coll_gpu_post_t) <= 64, "a post is one cache line");
 _Static_assert(MCA_COLL_GPU_MAX_COLLECTIVES <= UINT8_MAX && MCA_COLL_GPU_ALGORITHMS <= 16,

@@ -20,9 +20,10 @@ enum {
     REFUSED_CALLS = 1 << 16,
     MOST_WASTED = 8, /* exports in a row that served a single call */
 
-    /* A call checks up to FEW_PIECES for frees, which takes less time than its kernel. If there are
-     * more, they are also slower to check, and it takes only PIECES_A_CALL. */
+    /* A call checks all pieces for frees if that takes less time than its kernel, and otherwise
+     * only PIECES_A_CALL of them. */
     FEW_PIECES = 64,
+    FEW_VIRTUAL_PIECES = 8,
     PIECES_A_CALL = 8,
 };
 
@@ -40,7 +41,7 @@ typedef struct {
 static opal_mutex_t lock = OPAL_MUTEX_STATIC_INIT;
 static export_t exports[MCA_COLL_GPU_EXPORTS];
 static int slot_end; /* no slot from here on is taken */
-static size_t all_pieces;
+static size_t all_pieces, virtual_pieces;
 static uint64_t calls;
 static int wasted;
 static bool evicted;
@@ -67,6 +68,7 @@ static void retire(int slot)
     }
     export->sighting->slot = -1;
     all_pieces -= export->piece_count;
+    virtual_pieces -= export->memory.is_virtual ? export->piece_count : 0;
     free(export->pieces);
     *export = (export_t){0};
     while (slot_end > 0 && 0 == exports[slot_end - 1].piece_count) {
@@ -225,6 +227,7 @@ static mca_coll_gpu_reason_t add(int pool, export_t export)
     export.sighting->slot = slot;
     slot_end = MAX(slot_end, slot + 1);
     all_pieces += export.piece_count;
+    virtual_pieces += export.memory.is_virtual ? export.piece_count : 0;
     serial += UINT32_MAX == serial ? 2 : 1;
     process->serials[slot] = serial;
     return MCA_COLL_GPU_NO_REASON;
@@ -350,8 +353,10 @@ bool mca_coll_gpu_exports_make_room(int pool)
 
 void mca_coll_gpu_exports_retire_freed(void)
 {
-    OPAL_THREAD_SCOPED_LOCK(&lock,
-                            retire_freed(all_pieces <= FEW_PIECES ? all_pieces : PIECES_A_CALL));
+    OPAL_THREAD_SCOPED_LOCK(
+        &lock, retire_freed(all_pieces <= FEW_PIECES && virtual_pieces <= FEW_VIRTUAL_PIECES
+                                ? all_pieces
+                                : PIECES_A_CALL));
 }
 
 void mca_coll_gpu_exports_retire_all(void)

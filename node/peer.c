@@ -103,13 +103,6 @@ mca_coll_gpu_view_t *mca_coll_gpu_view_open(mca_coll_gpu_peer_t *peer, int pool,
     return &peer->views[pool];
 }
 
-void mca_coll_gpu_peer_close_retired(mca_coll_gpu_peer_t *peer)
-{
-    MCA_COLL_GPU_FOREACH_BIT (pool, peer->used_views) {
-        mca_coll_gpu_view_close_retired(&peer->views[pool]);
-    }
-}
-
 int mca_coll_gpu_peers_on(const mca_coll_gpu_gpu_id_t *gpu)
 {
     int count = 0;

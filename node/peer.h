@@ -4,6 +4,7 @@
 #ifndef MCA_COLL_GPU_PEER_H
 #define MCA_COLL_GPU_PEER_H
 
+#include "base/numbers.h"
 #include "node/postbox.h"
 #include "node/view.h"
 
@@ -40,7 +41,14 @@ void mca_coll_gpu_peer_free(mca_coll_gpu_peer_t *peer, uint64_t alive);
 void mca_coll_gpu_peers_disconnect(uint64_t alive);
 
 /* Closes the mappings that the peer has retired, each in its own context. */
-void mca_coll_gpu_peer_close_retired(mca_coll_gpu_peer_t *peer);
+static inline void mca_coll_gpu_peer_close_retired(mca_coll_gpu_peer_t *peer)
+{
+    for (uint64_t views = peer->used_views; 0 != views; views &= views - 1) {
+        if (peer->views[lowest(views)].retirements != peer->process->retirements) {
+            mca_coll_gpu_view_close_retired(&peer->views[lowest(views)]);
+        }
+    }
+}
 
 /* The processes that we know to have a pool on that GPU, ourselves included. */
 int mca_coll_gpu_peers_on(const mca_coll_gpu_gpu_id_t *gpu);

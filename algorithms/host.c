@@ -44,11 +44,17 @@ static void copy_window(mca_coll_gpu_host_t *host, int side, size_t index)
                                             : mca_coll_gpu_output_range)(host->task, rank));
 
     if (0 != part.bytes && OMPI_SUCCESS == host->rc) {
-        host->rc = mca_coll_gpu_pack_on_host(
-            host->streams[side], &host->cursors[side],
-            window_of(host, rank, side, index) + (part.at - window.at), part.bytes,
-            MCA_COLL_GPU_INPUT == side ? MCA_COLL_GPU_PACK_FROM_BUFFER
-                                       : MCA_COLL_GPU_UNPACK_TO_BUFFER);
+        mca_coll_gpu_packer_t packer = {.stream = host->streams[side],
+                                        .direction = MCA_COLL_GPU_INPUT == side
+                                                         ? MCA_COLL_GPU_PACK_FROM_BUFFER
+                                                         : MCA_COLL_GPU_UNPACK_TO_BUFFER,
+                                        .single = true,
+                                        .in_turns = host->in_turns};
+
+        mca_coll_gpu_packer_add(&packer, &host->cursors[side],
+                                window_of(host, rank, side, index) + (part.at - window.at),
+                                part.bytes);
+        host->rc = mca_coll_gpu_packer_end(&packer);
     }
 }
 

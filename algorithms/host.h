@@ -17,6 +17,7 @@ typedef struct {
     const mca_coll_gpu_task_t *task;                   /* its addresses are not used */
     const mca_coll_gpu_buffer_t *buffers;              /* the input and the output */
     mca_coll_gpu_stream_t streams[MCA_COLL_GPU_SIDES]; /* for their copies */
+    bool in_turns;                                     /* the ranks take turns on a GPU */
     ompi_op_t *op;
     ompi_datatype_t *type; /* of a reduction; it has no gaps */
     int rc; /* of the wait for the program's work on them, which the caller has done */

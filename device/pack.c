@@ -152,7 +152,9 @@ void mca_coll_gpu_packer_add(mca_coll_gpu_packer_t *packer, mca_coll_gpu_cursor_
         } else if (by_cpu) {
             mca_coll_gpu_stream_from(to, from, run);
         } else if (run >= LONG_RUN || buffer->memory.unknown || (packer->single && run == bytes)) {
-            packer->rc = mca_coll_gpu_copy(packer->stream, to, from, run);
+            packer->rc = packer->in_turns && unpack && run < LONG_RUN
+                             ? mca_coll_gpu_copy_out_of_turn(packer->stream, to, from, run)
+                             : mca_coll_gpu_copy(packer->stream, to, from, run);
         } else {
             batch(packer, at, packed + done, run);
         }

@@ -16,14 +16,15 @@ typedef enum {
     MCA_COLL_GPU_UNPACK_TO_BUFFER,
 } mca_coll_gpu_direction_t;
 
-/* A series of copies, all with buffers in the same memory. Set the first three and zero the rest.
+/* A series of copies, all with buffers in the same memory. Set the first five and zero the rest.
  */
 typedef struct {
     mca_coll_gpu_stream_t stream;
     mca_coll_gpu_direction_t direction;
     const mca_coll_gpu_memory_t *packed_memory; /* holds the packed bytes; NULL if the host does */
+    bool single;   /* there is only one copy, so a batch would not pay */
+    bool in_turns; /* processes take turns on the GPU */
 
-    bool single;
     int rc;
     char *packed; /* of the batch */
     uint32_t runs, bytes;

@@ -1,5 +1,6 @@
 #include "device/streams.h"
 
+#include "base/numbers.h"
 #include "device/context_state.h"
 #include "device/runtime.h"
 
@@ -28,6 +29,26 @@ int mca_coll_gpu_copy(mca_coll_gpu_stream_t stream, void *to, const void *from, 
 {
     return mca_coll_gpu_checked(hipMemcpyAsync(to, from, bytes, hipMemcpyDefault, stream.handle),
                                 "copying to or from the GPU");
+}
+
+/* CUDA gives a short copy from the host to the engine that runs kernels, but a copy of rows with
+ * gaps to a copy engine. So this copies the first and third quarter, and then the second and
+ * fourth. */
+int mca_coll_gpu_copy_out_of_turn(mca_coll_gpu_stream_t stream, char *to, const char *from,
+                                  size_t bytes)
+{
+    const size_t pitch = bytes / 2, width = divide_up(bytes, 4);
+    const size_t starts[] = {0, bytes - pitch - width};
+
+    if (pitch <= width) {
+        return mca_coll_gpu_copy(stream, to, from, bytes);
+    }
+    for (int i = 0; i < MCA_COLL_GPU_COUNT(starts); ++i) {
+        MCA_COLL_GPU_TRY(hipMemcpy2DAsync(to + starts[i], pitch, from + starts[i], pitch, width, 2,
+                                          hipMemcpyDefault, stream.handle),
+                         "copying to the GPU");
+    }
+    return OMPI_SUCCESS;
 }
 
 int mca_coll_gpu_zero(mca_coll_gpu_stream_t stream, void *at, size_t bytes)

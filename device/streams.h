@@ -22,6 +22,11 @@ mca_coll_gpu_stream_t mca_coll_gpu_stream_behind_program(mca_coll_gpu_context_t 
 mca_coll_gpu_stream_t mca_coll_gpu_side_stream(mca_coll_gpu_context_t context);
 
 int mca_coll_gpu_copy(mca_coll_gpu_stream_t stream, void *to, const void *from, size_t bytes);
+
+/* A short copy to the GPU, made so that it need not wait for this process's turn on that GPU. */
+int mca_coll_gpu_copy_out_of_turn(mca_coll_gpu_stream_t stream, char *to, const char *from,
+                                  size_t bytes);
+
 int mca_coll_gpu_zero(mca_coll_gpu_stream_t stream, void *at, size_t bytes);
 int mca_coll_gpu_queue_kernel(mca_coll_gpu_stream_t stream, const void *kernel, const void *args,
                               size_t blocks, int threads);

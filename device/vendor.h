@@ -71,6 +71,7 @@
 #    define hipMemAttachGlobal cudaMemAttachGlobal
 #    define hipMemGetInfo cudaMemGetInfo
 #    define hipMemcpy cudaMemcpy
+#    define hipMemcpy2DAsync cudaMemcpy2DAsync
 #    define hipMemcpyAsync cudaMemcpyAsync
 #    define hipMemcpyDefault cudaMemcpyDefault
 #    define hipMemcpyDeviceToDevice cudaMemcpyDeviceToDevice

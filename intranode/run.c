@@ -83,10 +83,11 @@ static mca_coll_gpu_stream_t stream_for_kernel(const mca_coll_gpu_agreement_t *a
                                         : mca_coll_gpu_stream_behind_program(pool->context);
 }
 
-static void prepare_host_algorithm(mca_coll_gpu_host_t *host, mca_coll_gpu_node_t *node,
+static void prepare_host_algorithm(mca_coll_gpu_host_t *host, mca_coll_gpu_setup_t *setup,
                                    const mca_coll_gpu_stage_t *stage)
 {
-    host->node = node;
+    host->node = &setup->node;
+    host->in_turns = setup->by_rank.time_sliced;
     host->task = &stage->task;
     host->buffers = stage->buffers;
     host->type = stage->call->args.receive.type;
@@ -142,7 +143,7 @@ static bool run_claimed(mca_coll_gpu_intranode_t *run)
         AWAIT(!mca_coll_gpu_wants_kernels(&run->stage, agreement->reason) || run_kernels(run));
         if (MCA_COLL_GPU_BELOW == outcome->algorithm && agreement->suits_host) {
             outcome->algorithm = MCA_COLL_GPU_HOST;
-            prepare_host_algorithm(&run->host, node, &run->stage);
+            prepare_host_algorithm(&run->host, &run->setup, &run->stage);
             AWAIT(mca_coll_gpu_await_earlier_work(run->stage.call, &run->host.rc));
             AWAIT(mca_coll_gpu_host_run(&run->host));
             outcome->rc = mca_coll_gpu_report_failure(node, run->host.failed, call);

@@ -185,10 +185,18 @@ CASE(taking_turns, short_messages_that_are_not_mapped_go_through_the_host)
 
     check_allreduce((allreduce_t){.count = 25}, 1);
     const uint64_t before = counter("calls_host");
-    check_allreduce(call, 3);
+    check_allreduce(call, 1);
+    for (int bytes = 1; bytes <= 10; bytes++) {
+        check_allreduce((allreduce_t){.element = element_of(MPI_UINT8_T),
+                                      .count = bytes,
+                                      .any_route = true,
+                                      .from = call.from,
+                                      .to = call.to},
+                        1);
+    }
     call.count = 20000;
     check_allreduce(call, 2);
-    check(3 == counter("calls_host") - before, "%" PRIu64 " calls went through the host",
+    check(11 == counter("calls_host") - before, "%" PRIu64 " calls went through the host",
           counter("calls_host") - before);
 }
 

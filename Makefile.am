@@ -2,6 +2,7 @@ ACLOCAL_AMFLAGS = -I build-aux/m4
 
 sources = \
 	algorithms/algorithms.h \
+	algorithms/alltoall.c \
 	algorithms/bcast.c \
 	algorithms/direct.c \
 	algorithms/float16.c \
@@ -10,16 +11,20 @@ sources = \
 	algorithms/host.h \
 	algorithms/lanes.c \
 	algorithms/lanes.h \
+	algorithms/launch.c \
 	algorithms/oneshot.c \
 	algorithms/parts.c \
 	algorithms/program.c \
 	algorithms/program.h \
 	algorithms/ring.c \
 	algorithms/staged_reduce.h \
+	algorithms/strided.c \
+	algorithms/strided.h \
 	algorithms/table.c \
 	algorithms/task.h \
 	algorithms/tree.c \
 	algorithms/tree.h \
+	algorithms/words.h \
 	base/algorithm_names.c \
 	base/algorithm_names.h \
 	base/array.h \
@@ -48,6 +53,8 @@ sources = \
 	base/wait_notice.h \
 	call/args.c \
 	call/args.h \
+	call/block_table.c \
+	call/block_table.h \
 	call/call.c \
 	call/call.h \
 	call/collective.c \
@@ -66,13 +73,27 @@ sources = \
 	collectives/allgather.c \
 	collectives/allgatherv.c \
 	collectives/allreduce.c \
+	collectives/alltoall.c \
+	collectives/alltoallv.c \
+	collectives/alltoallw.c \
 	collectives/bcast.c \
 	collectives/buffers.c \
 	collectives/collectives.h \
+	collectives/exscan.c \
+	collectives/gather.c \
+	collectives/gatherv.c \
+	collectives/neighbor_allgather.c \
+	collectives/neighbor_allgatherv.c \
+	collectives/neighbor_alltoall.c \
+	collectives/neighbor_alltoallv.c \
+	collectives/neighbor_alltoallw.c \
 	collectives/reduce.c \
 	collectives/reduce_local.c \
 	collectives/reduce_scatter.c \
 	collectives/reduce_scatter_block.c \
+	collectives/scan.c \
+	collectives/scatter.c \
+	collectives/scatterv.c \
 	collectives/table.c \
 	device/aside.c \
 	device/aside.h \
@@ -113,6 +134,8 @@ sources = \
 	device/streaming.h \
 	device/streams.c \
 	device/streams.h \
+	device/strides.c \
+	device/strides.h \
 	device/vendor.h \
 	device/virtual.c \
 	device/virtual.h \
@@ -122,6 +145,10 @@ sources = \
 	dispatch/channel.h \
 	dispatch/communicator.c \
 	dispatch/communicator.h \
+	dispatch/halo.c \
+	dispatch/halo.h \
+	dispatch/neighbours.c \
+	dispatch/neighbours.h \
 	dispatch/nonblocking.c \
 	dispatch/nonblocking.h \
 	dispatch/progress.c \
@@ -220,17 +247,22 @@ kernels = \
 	kernels/direct.cu \
 	kernels/inword.cu \
 	kernels/pipeline.cu \
-	kernels/scatter.cu
+	kernels/scatter.cu \
+	kernels/strided_direct.cu \
+	kernels/strided_pipeline.cu
 
 kernel_headers = \
 	kernels/access.h \
+	kernels/entry_barrier.h \
 	kernels/halves.h \
 	kernels/kernels.h \
 	kernels/link.h \
 	kernels/move.h \
 	kernels/operations.h \
+	kernels/pipeline.h \
 	kernels/platform.h \
 	kernels/signals.h \
+	kernels/strided.h \
 	kernels/tiles.h
 
 $(mca_coll_gpu_la_OBJECTS) $(libmca_coll_gpu_la_OBJECTS): base/help.inc

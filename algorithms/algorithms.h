@@ -17,7 +17,9 @@ typedef struct {
     mca_coll_gpu_pattern_t pattern;
     int ranks;
     size_t bytes;
-    size_t longest;      /* of the ranks' inputs */
+    size_t longest;  /* of the ranks' inputs; in an all-to-all, or of their outputs */
+    int most_blocks; /* of an all-to-all, that one member sends and receives */
+    bool strided;
     bool half_precision; /* partial sums would lose precision in the element's type */
     bool waits;          /* kernels may wait for each other */
     bool mapped;         /* every member has mapped every buffer */
@@ -30,8 +32,9 @@ static inline bool mca_coll_gpu_same_facts(const mca_coll_gpu_facts_t *a,
 {
     return a->bytes == b->bytes && a->topology == b->topology && a->by_gpu == b->by_gpu
            && a->pattern == b->pattern && a->ranks == b->ranks && a->longest == b->longest
-           && a->half_precision == b->half_precision && a->waits == b->waits
-           && a->mapped == b->mapped && a->forced == b->forced && a->tuned == b->tuned;
+           && a->half_precision == b->half_precision && a->most_blocks == b->most_blocks
+           && a->strided == b->strided && a->waits == b->waits && a->mapped == b->mapped
+           && a->forced == b->forced && a->tuned == b->tuned;
 }
 
 /* What a variant costs its busiest member. */
@@ -54,7 +57,7 @@ typedef struct {
 } mca_coll_gpu_variant_t;
 
 enum {
-    MCA_COLL_GPU_VARIANTS = 17
+    MCA_COLL_GPU_VARIANTS = 23
 };
 
 _Static_assert(MCA_COLL_GPU_VARIANTS <= 64, "a team keeps its tested variants in a set");
@@ -74,6 +77,11 @@ extern const mca_coll_gpu_variant_t mca_coll_gpu_staged_reduce_scatter,
     mca_coll_gpu_staged_redistribute;
 extern const mca_coll_gpu_variant_t mca_coll_gpu_inword_reduce_scatter,
     mca_coll_gpu_oneshot_reduce_scatter;
+
+extern const mca_coll_gpu_variant_t mca_coll_gpu_direct_scan, mca_coll_gpu_staged_scan,
+    mca_coll_gpu_oneshot_scan;
+extern const mca_coll_gpu_variant_t mca_coll_gpu_direct_alltoall, mca_coll_gpu_staged_alltoall,
+    mca_coll_gpu_oneshot_alltoall;
 
 static inline double mca_coll_gpu_ranks_each(const mca_coll_gpu_facts_t *facts)
 {

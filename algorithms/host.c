@@ -4,11 +4,13 @@
  *   1. each rank copies its input into its incoming window,
  *   2. the CPUs fill every rank's outgoing window from all the incoming ones,
  *   3. each rank copies its outgoing window to its output.
+ * In an all-to-all, a window has a part for each rank, through which the blocks of that rank pass.
  * A vote ends each step, so a stage reads only what the step before has finished.
  */
 #include "algorithms/host.h"
 
 #include "algorithms/float16.h"
+#include "base/array.h"
 #include "base/resume.h"
 #include "device/pack.h"
 #include "node/exports.h"
@@ -35,26 +37,67 @@ static mca_coll_gpu_range_t range_of(const mca_coll_gpu_host_t *host, size_t ind
     return (mca_coll_gpu_range_t){at, MIN(host->window, host->task->bytes - at)};
 }
 
+static bool is_alltoall(const mca_coll_gpu_host_t *host)
+{
+    return MCA_COLL_GPU_PATTERN_ALLTOALL == host->task->pattern;
+}
+
+static void copy_part(mca_coll_gpu_host_t *host, int side, int peer, char *packed, size_t bytes)
+{
+    mca_coll_gpu_packer_t packer = {.stream = host->streams[side],
+                                    .direction = MCA_COLL_GPU_INPUT == side
+                                                     ? MCA_COLL_GPU_PACK_FROM_BUFFER
+                                                     : MCA_COLL_GPU_UNPACK_TO_BUFFER,
+                                    .single = true,
+                                    .in_turns = host->in_turns};
+
+    if (0 != bytes && OMPI_SUCCESS == host->rc) {
+        mca_coll_gpu_packer_add(&packer, &host->cursors[peer * MCA_COLL_GPU_SIDES + side], packed,
+                                bytes);
+        host->rc = mca_coll_gpu_packer_end(&packer);
+    }
+}
+
+/* In an all-to-all: the bytes of the part of our window that belongs to a rank. */
+static size_t bytes_for_rank(const mca_coll_gpu_host_t *host, int side, int peer, size_t index)
+{
+    const size_t all = host->task->tables[host->node->board.rank]->pair_bytes[side][peer];
+
+    return index < host->windows
+               ? overlap_of((mca_coll_gpu_range_t){index * host->window, host->window},
+                            (mca_coll_gpu_range_t){0, all})
+                     .bytes
+               : 0;
+}
+
 static void copy_window(mca_coll_gpu_host_t *host, int side, size_t index)
 {
     const int rank = host->node->board.rank;
+    char *ours = window_of(host, rank, side, index);
+
+    if (is_alltoall(host)) {
+        for (int peer = 0; peer < host->parts; ++peer) {
+            copy_part(host, side, peer, ours + peer * host->window,
+                      bytes_for_rank(host, side, peer, index));
+        }
+        return;
+    }
     const mca_coll_gpu_range_t window = range_of(host, index);
     const mca_coll_gpu_range_t part = overlap_of(
         window, (MCA_COLL_GPU_INPUT == side ? mca_coll_gpu_input_range
                                             : mca_coll_gpu_output_range)(host->task, rank));
 
-    if (0 != part.bytes && OMPI_SUCCESS == host->rc) {
-        mca_coll_gpu_packer_t packer = {.stream = host->streams[side],
-                                        .direction = MCA_COLL_GPU_INPUT == side
-                                                         ? MCA_COLL_GPU_PACK_FROM_BUFFER
-                                                         : MCA_COLL_GPU_UNPACK_TO_BUFFER,
-                                        .single = true,
-                                        .in_turns = host->in_turns};
+    copy_part(host, side, 0, 0 != part.bytes ? ours + (part.at - window.at) : NULL, part.bytes);
+}
 
-        mca_coll_gpu_packer_add(&packer, &host->cursors[side],
-                                window_of(host, rank, side, index) + (part.at - window.at),
-                                part.bytes);
-        host->rc = mca_coll_gpu_packer_end(&packer);
+static void transpose(const mca_coll_gpu_host_t *host, size_t index)
+{
+    const int rank = host->node->board.rank;
+
+    for (int sender = 0; sender < host->parts; ++sender) {
+        memcpy(window_of(host, rank, MCA_COLL_GPU_OUTPUT, index) + sender * host->window,
+               window_of(host, sender, MCA_COLL_GPU_INPUT, index) + rank * host->window,
+               bytes_for_rank(host, MCA_COLL_GPU_OUTPUT, sender, index));
     }
 }
 
@@ -73,70 +116,138 @@ static void gather(const mca_coll_gpu_host_t *host, size_t index)
     }
 }
 
-/* Open MPI puts the new operand on the left, so an operation that does not commute starts from the
- * last rank. The others add up from the first, as the kernels do. */
-static void reduce_slice(const mca_coll_gpu_host_t *host, size_t index, mca_coll_gpu_range_t slice,
-                         char *sum)
+/* right = left op right */
+static void combine(const mca_coll_gpu_host_t *host, const char *left, char *right, size_t bytes)
 {
-    const int size = host->node->board.size;
-    const bool rising = ompi_op_is_commute(host->op);
-    ompi_datatype_t *type = host->type;
+    ompi_datatype_t *type = host->args->receive.type;
 
-    for (int i = 0; i < size && 0 != slice.bytes; ++i) {
-        char *next =
-            window_of(host, rising ? i : size - 1 - i, MCA_COLL_GPU_INPUT, index) + slice.at;
+    ompi_op_reduce(host->args->op, mca_coll_gpu_address(left, -type->super.true_lb),
+                   mca_coll_gpu_address(right, -type->super.true_lb), bytes / type->super.size,
+                   type);
+}
+
+/* Reduces a slice of the inputs of the first ranks. An operation that does not commute starts from
+ * the last of them. The others add up from the first, as the kernels do. */
+static void reduce_slice(const mca_coll_gpu_host_t *host, size_t index, mca_coll_gpu_range_t slice,
+                         int ranks, char *sum)
+{
+    const bool rising = ompi_op_is_commute(host->args->op);
+    const uint16_t *inputs[MCA_COLL_GPU_MAX_RANKS];
+
+    for (int rank = 0; rank < ranks; ++rank) {
+        inputs[rank] = (void *) (window_of(host, rank, MCA_COLL_GPU_INPUT, index) + slice.at);
+    }
+    if (mca_coll_gpu_is_16_bit_float(host->task->reduction)) {
+        mca_coll_gpu_reduce_16_bit_floats(host->task->reduction, (void *) sum, inputs, ranks,
+                                          slice.bytes / sizeof(uint16_t));
+        return;
+    }
+    for (int i = 0; i < ranks && 0 != slice.bytes; ++i) {
+        const void *next = inputs[rising ? i : ranks - 1 - i];
 
         if (0 == i) {
             memcpy(sum, next, slice.bytes);
         } else {
-            ompi_op_reduce(host->op, mca_coll_gpu_address(next, -type->super.true_lb),
-                           mca_coll_gpu_address(sum, -type->super.true_lb),
-                           slice.bytes / type->super.size, type);
+            combine(host, next, sum, slice.bytes);
         }
     }
 }
 
-static void reduce_slice_of_16_bit_floats(const mca_coll_gpu_host_t *host, size_t index,
-                                          mca_coll_gpu_range_t slice, void *sum)
+/* The part of a window that this rank reduces. */
+static mca_coll_gpu_range_t slice_of(const mca_coll_gpu_host_t *host, size_t index)
 {
-    const uint16_t *inputs[MCA_COLL_GPU_MAX_RANKS];
-
-    for (int rank = 0; rank < host->node->board.size; ++rank) {
-        inputs[rank] = (void *) (window_of(host, rank, MCA_COLL_GPU_INPUT, index) + slice.at);
-    }
-    mca_coll_gpu_reduce_16_bit_floats(host->task->reduction, sum, inputs, host->node->board.size,
-                                      slice.bytes / sizeof(uint16_t));
+    return part_of((mca_coll_gpu_range_t){0, range_of(host, index).bytes}, host->node->board.rank,
+                   host->node->board.size, host->args->receive.type->super.size);
 }
 
-/* Each rank reduces a slice. */
 static void reduce(const mca_coll_gpu_host_t *host, size_t index)
 {
     const int size = host->node->board.size, rank = host->node->board.rank;
-    const mca_coll_gpu_range_t slice = part_of(
-        (mca_coll_gpu_range_t){0, range_of(host, index).bytes}, rank, size, host->type->super.size);
+    const mca_coll_gpu_range_t slice = slice_of(host, index);
     char *sum = window_of(host, rank, MCA_COLL_GPU_OUTPUT, index) + slice.at;
 
-    if (mca_coll_gpu_is_16_bit_float(host->task->reduction)) {
-        reduce_slice_of_16_bit_floats(host, index, slice, sum);
-    } else {
-        reduce_slice(host, index, slice, sum);
-    }
+    reduce_slice(host, index, slice, size, sum);
     MCA_COLL_GPU_FOREACH_BIT (peer, first_bits(size) & ~bit(rank)) {
         memcpy(window_of(host, peer, MCA_COLL_GPU_OUTPUT, index) + slice.at, sum, slice.bytes);
     }
 }
 
+/* Each prefix follows from the one before, unless that has been rounded to 16 bits. */
+static void scan(const mca_coll_gpu_host_t *host, size_t index)
+{
+    const mca_coll_gpu_range_t slice = slice_of(host, index);
+
+    for (int rank = !host->task->is_inclusive; rank < host->node->board.size && 0 != slice.bytes;
+         ++rank) {
+        const int ranks = rank + host->task->is_inclusive;
+        char *sum = window_of(host, rank, MCA_COLL_GPU_OUTPUT, index) + slice.at;
+
+        if (1 == ranks || mca_coll_gpu_is_16_bit_float(host->task->reduction)) {
+            reduce_slice(host, index, slice, ranks, sum);
+        } else {
+            memcpy(sum, window_of(host, ranks - 1, MCA_COLL_GPU_INPUT, index) + slice.at,
+                   slice.bytes);
+            combine(host, window_of(host, rank - 1, MCA_COLL_GPU_OUTPUT, index) + slice.at, sum,
+                    slice.bytes);
+        }
+    }
+}
+
+static void fill_outgoing_windows(const mca_coll_gpu_host_t *host, size_t index)
+{
+    switch (host->task->pattern) {
+    case MCA_COLL_GPU_PATTERN_ALLREDUCE:
+    case MCA_COLL_GPU_PATTERN_REDUCE_SCATTER:
+        reduce(host, index);
+        break;
+    case MCA_COLL_GPU_PATTERN_ALLGATHER:
+    case MCA_COLL_GPU_PATTERN_REDISTRIBUTE:
+        gather(host, index);
+        break;
+    case MCA_COLL_GPU_PATTERN_SCAN:
+        scan(host, index);
+        break;
+    case MCA_COLL_GPU_PATTERN_ALLTOALL:
+        transpose(host, index);
+        break;
+    }
+}
+
+static void open_cursors(mca_coll_gpu_host_t *host)
+{
+    if (!mca_coll_gpu_array_reach(&host->cursors, &host->cursor_count, sizeof(*host->cursors),
+                                  host->parts * MCA_COLL_GPU_SIDES - 1)) {
+        host->rc = mca_coll_gpu_fail("out of host memory");
+        host->parts = 0;
+    }
+    for (int i = 0, count; i < host->parts * MCA_COLL_GPU_SIDES; ++i) {
+        const int side = i % MCA_COLL_GPU_SIDES;
+
+        if (is_alltoall(host)) {
+            const int *blocks =
+                mca_coll_gpu_blocks_of_rank(host->args, side, i / MCA_COLL_GPU_SIDES, &count);
+
+            mca_coll_gpu_cursor_open_blocks(&host->cursors[i], &host->buffers[side], blocks, count);
+        } else {
+            mca_coll_gpu_cursor_open(&host->cursors[i], &host->buffers[side]);
+        }
+    }
+}
+
 static void begin(mca_coll_gpu_host_t *host)
 {
-    const size_t element = mca_coll_gpu_reduces(host->task->pattern) ? host->type->super.size : 1;
-    const size_t preferred = MAX(host->task->bytes / WINDOWS_TO_OVERLAP, LEAST_WINDOW);
+    const mca_coll_gpu_task_t *task = host->task;
+    const size_t element =
+        mca_coll_gpu_reduces(task->pattern) ? host->args->receive.type->super.size : 1;
+    const size_t longest = is_alltoall(host) ? task->totals.longest_pair : task->bytes;
+    const size_t preferred = MAX(longest / WINDOWS_TO_OVERLAP, LEAST_WINDOW);
 
-    host->window = MAX(MIN(preferred, MCA_COLL_GPU_WINDOW) / element, 1) * element;
-    host->windows = divide_up(host->task->bytes, host->window);
+    host->parts = is_alltoall(host) ? host->node->board.size : 1;
+    host->window =
+        MAX(MIN(preferred, (size_t) MCA_COLL_GPU_WINDOW / host->parts) / element, 1) * element;
+    host->windows = divide_up(longest, host->window);
     host->failed = 0;
-    for (int side = 0; side < MCA_COLL_GPU_SIDES; ++side) {
-        mca_coll_gpu_cursor_open(&host->cursors[side], &host->buffers[side]);
-    }
+    open_cursors(host);
     mca_coll_gpu_exports_retire_freed();
 }
 
@@ -149,14 +260,14 @@ bool mca_coll_gpu_host_run(mca_coll_gpu_host_t *host)
         for (host->step = 0; host->step < host->windows + 2 && 0 == host->failed; ++host->step) {
             copy_window(host, MCA_COLL_GPU_INPUT, host->step);
             copy_window(host, MCA_COLL_GPU_OUTPUT, host->step - 2);
-            (mca_coll_gpu_reduces(host->task->pattern) ? reduce : gather)(host, host->step - 1);
+            fill_outgoing_windows(host, host->step - 1);
             AWAIT(mca_coll_gpu_both_idle(host->streams, &host->rc));
             mca_coll_gpu_node_save_cause(host->node, host->rc);
             AWAIT(mca_coll_gpu_vote_on(board, host->rc));
             host->failed = board->tally;
         }
-        for (int side = 0; side < MCA_COLL_GPU_SIDES; ++side) {
-            mca_coll_gpu_cursor_close(&host->cursors[side]);
+        for (int i = 0; i < host->parts * MCA_COLL_GPU_SIDES; ++i) {
+            mca_coll_gpu_cursor_close(&host->cursors[i]);
         }
     }
     return DONE;

@@ -12,21 +12,24 @@ enum {
     MCA_COLL_GPU_WINDOW = MCA_COLL_GPU_HOST_SLOT_BYTES / 4
 };
 
+/* It starts as zero. */
 typedef struct {
     mca_coll_gpu_node_t *node;
     const mca_coll_gpu_task_t *task;                   /* its addresses are not used */
     const mca_coll_gpu_buffer_t *buffers;              /* the input and the output */
     mca_coll_gpu_stream_t streams[MCA_COLL_GPU_SIDES]; /* for their copies */
-    bool in_turns;                                     /* the ranks take turns on a GPU */
-    ompi_op_t *op;
-    ompi_datatype_t *type; /* of a reduction; it has no gaps */
-    int rc; /* of the wait for the program's work on them, which the caller has done */
+    const mca_coll_gpu_args_t
+        *args;     /* for a reduction's type, which has no gaps, and an all-to-all's blocks */
+    bool in_turns; /* the ranks take turns on a GPU */
+    int rc;        /* of the wait for the program's work on them, which the caller has done */
 
     uint64_t failed; /* ranks, or none if all ended well; each has its cause in the node */
 
     int at;
     size_t window, windows, step;
-    mca_coll_gpu_cursor_t cursors[MCA_COLL_GPU_SIDES];
+    int parts; /* of a window: one, or in an all-to-all one for each rank */
+    int cursor_count;
+    mca_coll_gpu_cursor_t *cursors; /* by part and side. The owner frees them. */
 } mca_coll_gpu_host_t;
 
 /* Resumable, under a claim of the pool. It ends with a vote. */

@@ -10,8 +10,8 @@
 
 static bool serves_inword(const mca_coll_gpu_facts_t *facts)
 {
-    return facts->waits && facts->topology->all_linked && facts->topology->members == facts->ranks
-           && facts->ranks <= MCA_COLL_GPU_INWORD_RANKS
+    return facts->waits && !facts->strided && facts->topology->all_linked
+           && facts->topology->members == facts->ranks && facts->ranks <= MCA_COLL_GPU_INWORD_RANKS
            && facts->longest <= MCA_COLL_GPU_INWORD_BYTES;
 }
 

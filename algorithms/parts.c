@@ -1,7 +1,7 @@
 /*
- * direct, where each rank gets only its own part of the result. Whoever has inputs for a part
- * delivers them to the rank that gets it, and they are reduced there in rank order. In mapped
- * buffers the members divide that work evenly, whatever the parts are.
+ * direct, where each rank gets its own part of the result, or in a scan its own prefix. Whoever has
+ * inputs for a part delivers them to the rank that gets it, and they are reduced there in rank
+ * order. In mapped buffers the members divide that work evenly, whatever the parts are.
  */
 #include "algorithms/algorithms.h"
 #include "algorithms/staged_reduce.h"
@@ -13,15 +13,17 @@ typedef struct {
     size_t input_at;           /* where in the result the sources' inputs begin */
 } delivery_t;
 
-static void for_each_delivery(mca_coll_gpu_program_t *program,
+/* Rank by rank, from `first` on and round. */
+static void for_each_delivery(mca_coll_gpu_program_t *program, int first,
                               void (*write)(mca_coll_gpu_program_t *, delivery_t))
 {
     const mca_coll_gpu_task_t *task = program->task;
     const int ranks = program->team->ranks;
 
-    for (int rank = 0; rank < ranks; ++rank) {
+    MCA_COLL_GPU_FOREACH_BIT_FROM (rank, first_bits(ranks), first) {
         if (0 != task->output_ranges[rank].bytes && mca_coll_gpu_reduces(task->pattern)) {
-            write(program, (delivery_t){first_bits(ranks), rank, task->output_ranges[rank], 0});
+            write(program, (delivery_t){mca_coll_gpu_sources_of(task, ranks, rank), rank,
+                                        task->output_ranges[rank], 0});
             continue;
         }
         for (int owner = 0; 0 != task->output_ranges[rank].bytes && owner < ranks; ++owner) {
@@ -42,9 +44,12 @@ static void to_output(mca_coll_gpu_program_t *program, int rank, mca_coll_gpu_ra
 
 static void deliver_mapped(mca_coll_gpu_program_t *program, delivery_t delivery)
 {
+    /* All parts of a scan are the same range, which need not be the whole vector. */
+    const mca_coll_gpu_range_t whole = MCA_COLL_GPU_PATTERN_SCAN == program->task->pattern
+                                           ? delivery.part
+                                           : (mca_coll_gpu_range_t){0, program->task->bytes};
     const mca_coll_gpu_range_t part = overlap_of(
-        delivery.part, mca_coll_gpu_slice((mca_coll_gpu_range_t){0, program->task->bytes},
-                                          program->team->member, program->team->members));
+        delivery.part, mca_coll_gpu_slice(whole, program->team->member, program->team->members));
 
     mca_coll_gpu_move(program, part.bytes, 0);
     mca_coll_gpu_from_inputs(program, delivery.sources, part.at - delivery.input_at);
@@ -69,17 +74,20 @@ static void deliver_staged(mca_coll_gpu_program_t *program, delivery_t delivery)
 
 static void write_mapped(mca_coll_gpu_program_t *program)
 {
-    for_each_delivery(program, deliver_mapped);
+    for_each_delivery(program, mca_coll_gpu_leader(program->team, program->team->member),
+                      deliver_mapped);
 }
 
 static void write_staged(mca_coll_gpu_program_t *program)
 {
-    for_each_delivery(program, deliver_staged);
+    for_each_delivery(program, 0, deliver_staged);
 }
 
 static mca_coll_gpu_traffic_t mapped_traffic(const mca_coll_gpu_facts_t *facts)
 {
-    const double inputs = (double) facts->longest * mca_coll_gpu_ranks_each(facts);
+    /* In a scan, an input goes into half of the outputs on average. */
+    const double uses = MCA_COLL_GPU_PATTERN_SCAN == facts->pattern ? (facts->ranks + 1) / 2.0 : 1;
+    const double inputs = (double) facts->longest * mca_coll_gpu_ranks_each(facts) * uses;
 
     return (mca_coll_gpu_traffic_t){.each_peer = inputs / facts->topology->members,
                                     .in_memory = inputs};
@@ -113,3 +121,15 @@ const mca_coll_gpu_variant_t mca_coll_gpu_oneshot_reduce_scatter = {
 const mca_coll_gpu_variant_t mca_coll_gpu_staged_redistribute = {
     MCA_COLL_GPU_DIRECT, MCA_COLL_GPU_PATTERN_REDISTRIBUTE, "staging slots",
     .traffic = staged_traffic, .write = write_staged};
+
+const mca_coll_gpu_variant_t mca_coll_gpu_direct_scan = {
+    MCA_COLL_GPU_DIRECT, MCA_COLL_GPU_PATTERN_SCAN, "mapped buffers",
+    .zero_copy = true,   .traffic = mapped_traffic, .write = write_mapped};
+
+const mca_coll_gpu_variant_t mca_coll_gpu_staged_scan = {
+    MCA_COLL_GPU_DIRECT, MCA_COLL_GPU_PATTERN_SCAN, "staging slots", .traffic = staged_traffic,
+    .write = write_staged};
+
+const mca_coll_gpu_variant_t mca_coll_gpu_oneshot_scan = {
+    MCA_COLL_GPU_ONESHOT, MCA_COLL_GPU_PATTERN_SCAN, "a flag a block", .traffic = staged_traffic,
+    .write = write_staged};

@@ -30,8 +30,20 @@ typedef struct {
     mca_coll_gpu_launch_t launch;
 } mca_coll_gpu_executable_t;
 
-/* A program while it is being written. */
+/* Some packed bytes of data that may have gaps. */
+typedef struct {
+    const char *base;                      /* of its first byte */
+    const mca_coll_gpu_strides_t *strides; /* NULL if it has no gaps */
+    size_t at;                             /* the packed bytes before these */
+} mca_coll_gpu_place_t;
 
+enum {
+    MCA_COLL_GPU_MOST_OPERANDS =
+        1 + 2 * MCA_COLL_GPU_MAX_RANKS, /* of a copy: to all ranks and members */
+    MCA_COLL_GPU_KNOWN_STRIDES = 2 * MCA_COLL_GPU_MAX_RANKS,
+};
+
+/* A program while it is being written. */
 typedef struct {
     const mca_coll_gpu_task_t *task;
     const mca_coll_gpu_team_t *team;
@@ -48,6 +60,15 @@ typedef struct {
     int most_inputs;
     int track_count;
     mca_coll_gpu_track_t tracks[MCA_COLL_GPU_MAX_LANES];
+
+    /* For the strided kernels. */
+    bool swaps;                                                        /* the open move does */
+    const mca_coll_gpu_strides_t *strides[MCA_COLL_GPU_MOST_OPERANDS]; /* of its operands */
+    int known_count;
+    struct {
+        const mca_coll_gpu_strides_t *strides;
+        uint32_t at;
+    } known[MCA_COLL_GPU_KNOWN_STRIDES]; /* strides that the program has already */
 } mca_coll_gpu_program_t;
 
 void mca_coll_gpu_program_begin(mca_coll_gpu_program_t *program,
@@ -70,10 +91,18 @@ int mca_coll_gpu_program_end(mca_coll_gpu_program_t *program, mca_coll_gpu_launc
 void mca_coll_gpu_track(mca_coll_gpu_program_t *program, size_t longest, int hops, int slots);
 void mca_coll_gpu_phase(mca_coll_gpu_program_t *program);
 
+/* Ends the last move and the last phase. Whatever begins another does that itself. */
+void mca_coll_gpu_end_phase(mca_coll_gpu_program_t *program);
+
 /* In a slot the data lies as if it were `packed_at` bytes into an aligned buffer. */
 void mca_coll_gpu_move(mca_coll_gpu_program_t *program, size_t bytes, size_t packed_at);
 
-void mca_coll_gpu_from(mca_coll_gpu_program_t *program, const char *address);
+/* A move of its own in a strided task: two places trade their contents. */
+void mca_coll_gpu_swap(mca_coll_gpu_program_t *program, size_t bytes, mca_coll_gpu_place_t one,
+                       mca_coll_gpu_place_t other);
+
+void mca_coll_gpu_from_place(mca_coll_gpu_program_t *program, mca_coll_gpu_place_t place);
+void mca_coll_gpu_to_place(mca_coll_gpu_program_t *program, mca_coll_gpu_place_t place);
 void mca_coll_gpu_from_member(mca_coll_gpu_program_t *program, int member, int slot);
 void mca_coll_gpu_to_members(mca_coll_gpu_program_t *program, uint64_t members, int slot);
 

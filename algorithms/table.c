@@ -23,4 +23,14 @@ const mca_coll_gpu_variant_t *const mca_coll_gpu_variants[] = {
     &mca_coll_gpu_oneshot_reduce_scatter,
     &mca_coll_gpu_direct_redistribute,
     &mca_coll_gpu_staged_redistribute,
+
+    /* SCAN */
+    &mca_coll_gpu_direct_scan,
+    &mca_coll_gpu_oneshot_scan,
+    &mca_coll_gpu_staged_scan,
+
+    /* ALLTOALL */
+    &mca_coll_gpu_direct_alltoall,
+    &mca_coll_gpu_oneshot_alltoall,
+    &mca_coll_gpu_staged_alltoall,
 };

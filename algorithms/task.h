@@ -3,14 +3,23 @@
 #define MCA_COLL_GPU_TASK_H
 
 #include "base/numbers.h"
+#include "call/block_table.h"
 #include "call/pattern.h"
 #include "kernels/kernels.h"
+
+/* What the block tables of an all-to-all add up to. The arrays have an element for each side. */
+typedef struct {
+    size_t most_bytes[MCA_COLL_GPU_SIDES]; /* of one rank */
+    int most_blocks[MCA_COLL_GPU_SIDES];
+    size_t longest_block, longest_pair;
+    bool balanced; /* the ranks' counts match */
+} mca_coll_gpu_totals_t;
 
 /* Addresses are this process's, and known only for the ranks that its kernel touches. */
 typedef struct {
     mca_coll_gpu_pattern_t pattern;
     mca_coll_gpu_reduction_t reduction;
-    size_t bytes; /* of the vector, or of all shares */
+    size_t bytes; /* of the vector, or of all shares or blocks */
     char *input[MCA_COLL_GPU_MAX_RANKS];
     char *output[MCA_COLL_GPU_MAX_RANKS];
 
@@ -18,8 +27,18 @@ typedef struct {
     mca_coll_gpu_range_t shares[MCA_COLL_GPU_MAX_RANKS];    /* within all of them, packed */
     const ptrdiff_t *share_offsets[MCA_COLL_GPU_MAX_RANKS]; /* of each share, within an output */
 
-    mca_coll_gpu_range_t output_ranges[MCA_COLL_GPU_MAX_RANKS]; /* for parts; no two overlap */
+    mca_coll_gpu_range_t output_ranges[MCA_COLL_GPU_MAX_RANKS]; /* for parts */
     bool uses_scratch; /* some outputs lie in the staging memory, which leaves less for slots */
+    bool is_inclusive; /* of a scan */
+
+    /* The strided kernels must serve it, because some data has gaps or blocks swap places. */
+    bool strided;
+    const mca_coll_gpu_block_table_t
+        *tables[MCA_COLL_GPU_MAX_RANKS]; /* then, and in an all-to-all; some may be NULL */
+
+    /* For an all-to-all. */
+    mca_coll_gpu_totals_t totals;
+    bool swaps; /* it is in place */
 } mca_coll_gpu_task_t;
 
 /* The part of the result that a rank's input contributes to. */
@@ -28,6 +47,13 @@ static inline mca_coll_gpu_range_t mca_coll_gpu_input_range(const mca_coll_gpu_t
 {
     return mca_coll_gpu_reduces(task->pattern) ? (mca_coll_gpu_range_t){0, task->bytes}
                                                : task->shares[rank];
+}
+
+/* The ranks whose inputs a rank's part of a reduction is made from. */
+static inline uint64_t mca_coll_gpu_sources_of(const mca_coll_gpu_task_t *task, int ranks, int rank)
+{
+    return first_bits(MCA_COLL_GPU_PATTERN_SCAN == task->pattern ? rank + task->is_inclusive
+                                                                 : ranks);
 }
 
 /* The part of the result that a rank gets. */
@@ -41,6 +67,29 @@ static inline mca_coll_gpu_range_t mca_coll_gpu_output_range(const mca_coll_gpu_
 static inline char *mca_coll_gpu_share_address(const mca_coll_gpu_task_t *task, int rank, int owner)
 {
     return task->output[rank] + task->share_offsets[rank][owner];
+}
+
+/* Sets the bytes and the totals of an all-to-all from its tables. */
+static inline void mca_coll_gpu_add_up_tables(mca_coll_gpu_task_t *task, int ranks)
+{
+    mca_coll_gpu_totals_t totals = {0};
+    uint64_t balance = 0;
+
+    task->bytes = 0;
+    for (int rank = 0; rank < ranks; ++rank) {
+        const mca_coll_gpu_block_table_t *table = task->tables[rank];
+
+        for (int side = 0; side < MCA_COLL_GPU_SIDES; ++side) {
+            totals.most_bytes[side] = MAX(totals.most_bytes[side], table->bytes[side]);
+            totals.most_blocks[side] = MAX(totals.most_blocks[side], table->block_count[side]);
+        }
+        totals.longest_block = MAX(totals.longest_block, table->longest_block);
+        totals.longest_pair = MAX(totals.longest_pair, table->longest_pair);
+        task->bytes += table->bytes[MCA_COLL_GPU_INPUT];
+        balance += table->balance;
+    }
+    totals.balanced = 0 == balance;
+    task->totals = totals;
 }
 
 #endif

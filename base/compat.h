@@ -15,6 +15,8 @@
 #include "ompi/mca/coll/coll.h"
 #include "ompi/op/op.h"
 
+#include <stdio.h>
+
 /*
  * The runtime. Data that some release lacks is weak, so that the component loads there too, and can
  * say why it declines.
@@ -92,6 +94,7 @@ static inline const ompi_datatype_t *mca_coll_gpu_short_float(void)
 
 typedef int mca_coll_gpu_count_t, mca_coll_gpu_displacement_t;
 typedef const int *mca_coll_gpu_counts_t, *mca_coll_gpu_displacements_t;
+typedef const MPI_Aint *mca_coll_gpu_wide_displacements_t; /* of MPI_Neighbor_alltoallw */
 
 #    define MCA_COLL_GPU_COUNT_IN(counts, index) ((size_t) (counts)[index])
 #    define MCA_COLL_GPU_DISPLACEMENT_IN(displacements, index) ((displacements)[index])
@@ -104,7 +107,7 @@ typedef const int *mca_coll_gpu_counts_t, *mca_coll_gpu_displacements_t;
 typedef size_t mca_coll_gpu_count_t;
 typedef ptrdiff_t mca_coll_gpu_displacement_t;
 typedef ompi_count_array_t mca_coll_gpu_counts_t;
-typedef ompi_disp_array_t mca_coll_gpu_displacements_t;
+typedef ompi_disp_array_t mca_coll_gpu_displacements_t, mca_coll_gpu_wide_displacements_t;
 
 #    define MCA_COLL_GPU_COUNT_IN ompi_count_array_get
 #    define MCA_COLL_GPU_DISPLACEMENT_IN ompi_disp_array_get
@@ -113,6 +116,25 @@ typedef ompi_disp_array_t mca_coll_gpu_displacements_t;
 #    define MCA_COLL_GPU_MODULES_FILL_TABLE true
 
 #endif
+
+/* With `wide`, the array is really one of wide displacements. */
+static inline ptrdiff_t mca_coll_gpu_displacement(mca_coll_gpu_displacements_t displacements,
+                                                  bool wide, int index)
+{
+    return wide ? MCA_COLL_GPU_DISPLACEMENT_IN((mca_coll_gpu_wide_displacements_t) displacements,
+                                               index)
+                : MCA_COLL_GPU_DISPLACEMENT_IN(displacements, index);
+}
+
+/* Writes a name for a communicator, which its ranks share and none of their other ones has. */
+static inline void mca_coll_gpu_context_name(ompi_communicator_t *comm, char *name, size_t size)
+{
+#if OMPI_MAJOR_VERSION < 5
+    snprintf(name, size, "%u", ompi_comm_get_cid(comm));
+#else
+    snprintf(name, size, "%s", ompi_comm_print_cid(comm));
+#endif
+}
 
 #ifndef MCA_BASE_COMPONENT_INIT
 #    define MCA_BASE_COMPONENT_INIT(project, framework, name)

@@ -15,7 +15,7 @@ static bool reserve(mca_coll_gpu_arrays_t *copies, int entries)
     if (entries > copies->capacity) {
         mca_coll_gpu_free_arrays(copies);
         copies->counts = calloc(entries, sizeof(*copies->counts));
-        copies->displacements = calloc(entries, sizeof(*copies->displacements));
+        copies->displacements = calloc(entries, sizeof(MPI_Aint));
         copies->types = calloc(entries, sizeof(*copies->types));
         if (NULL != copies->counts && NULL != copies->displacements && NULL != copies->types) {
             copies->capacity = entries;
@@ -34,8 +34,13 @@ bool mca_coll_gpu_copy_arrays(mca_coll_gpu_side_t *side, mca_coll_gpu_arrays_t *
     }
     for (int i = 0; i < side->entries; ++i) {
         copies->counts[i] = MCA_COLL_GPU_COUNT_IN(side->counts, i);
-        copies->displacements[i] =
-            0 != side->displacements ? MCA_COLL_GPU_DISPLACEMENT_IN(side->displacements, i) : 0;
+        if (0 != side->displacements && side->wide) {
+            ((MPI_Aint *) copies->displacements)[i] =
+                mca_coll_gpu_displacement(side->displacements, true, i);
+        } else if (0 != side->displacements) {
+            ((mca_coll_gpu_displacement_t *) copies->displacements)[i] =
+                MCA_COLL_GPU_DISPLACEMENT_IN(side->displacements, i);
+        }
         copies->types[i] = NULL != side->types ? side->types[i] : NULL;
     }
     side->counts = MCA_COLL_GPU_COUNTS_OF(copies->counts);
@@ -50,7 +55,7 @@ static void for_each_type(const mca_coll_gpu_side_t *side, void (*act)(opal_obje
     ompi_datatype_t *const *types = NULL != side->types ? side->types : &side->type;
 
     for (int i = 0; side->significant && i < (NULL != side->types ? side->entries : 1); ++i) {
-        if (!ompi_datatype_is_predefined(types[i])) {
+        if (NULL != types[i] && !ompi_datatype_is_predefined(types[i])) {
             act(&types[i]->super.super);
         }
     }

@@ -29,6 +29,7 @@ void mca_coll_gpu_describe(mca_coll_gpu_call_t *call, const mca_coll_gpu_args_t 
 {
     call->args = *args;
     call->exclusive = call->gpu_failed = call->marked = false;
+    call->idle_context = 0;
     call->outcome = (mca_coll_gpu_outcome_t){.algorithm = MCA_COLL_GPU_BELOW};
     args->collective->describe(args, &call->buffers[MCA_COLL_GPU_INPUT],
                                &call->buffers[MCA_COLL_GPU_OUTPUT]);
@@ -66,10 +67,12 @@ static const char *first_byte_of(const mca_coll_gpu_side_t *side)
 }
 
 /* An element with gaps may begin on the host and go on in device memory. */
-static bool is_compact(const ompi_datatype_t *type)
+static bool is_compact(const mca_coll_gpu_side_t *side)
 {
-    return 0
-           != (type->super.flags & (OPAL_DATATYPE_FLAG_CONTIGUOUS | OMPI_DATATYPE_FLAG_PREDEFINED));
+    return NULL == side->types
+           && 0
+                  != (side->type->super.flags
+                      & (OPAL_DATATYPE_FLAG_CONTIGUOUS | OMPI_DATATYPE_FLAG_PREDEFINED));
 }
 
 bool mca_coll_gpu_surely_on_host(const mca_coll_gpu_args_t *args)
@@ -78,7 +81,7 @@ bool mca_coll_gpu_surely_on_host(const mca_coll_gpu_args_t *args)
     const mca_coll_gpu_side_t *other = args->receive.significant ? &args->receive : one;
 
     return !one->significant
-           || (is_compact(one->type) && is_compact(other->type)
+           || (is_compact(one) && is_compact(other)
                && mca_coll_gpu_are_plain_host(first_byte_of(one), first_byte_of(other)))
            || !mca_coll_gpu_runtime_started();
 }

@@ -15,6 +15,10 @@ typedef struct {
     bool gpu_failed; /* the runtime cannot say where a buffer lies, or earlier GPU work failed */
     bool exclusive;  /* no other thread or request of this process can run during the call */
     bool marked;
+
+    /* A rank that has no data in the call still takes part on this GPU, if it is not 0. */
+    mca_coll_gpu_context_t idle_context;
+
     mca_coll_gpu_mark_t marks[MCA_COLL_GPU_SIDES]; /* see call/ordering.h */
     mca_coll_gpu_outcome_t outcome;
 } mca_coll_gpu_call_t;
@@ -54,6 +58,12 @@ static inline mca_coll_gpu_context_t mca_coll_gpu_call_context(const mca_coll_gp
     const mca_coll_gpu_context_t output = call->buffers[MCA_COLL_GPU_OUTPUT].memory.context;
 
     return 0 != output ? output : call->buffers[MCA_COLL_GPU_INPUT].memory.context;
+}
+
+/* The GPU on which this rank takes part, or 0. */
+static inline mca_coll_gpu_context_t mca_coll_gpu_work_context(const mca_coll_gpu_call_t *call)
+{
+    return 0 != call->idle_context ? call->idle_context : mca_coll_gpu_call_context(call);
 }
 
 static inline bool mca_coll_gpu_has_bad_buffer(const mca_coll_gpu_call_t *call)

@@ -20,8 +20,13 @@ typedef struct mca_coll_gpu_collective_t {
     /* What the ranks must agree on, beside the size and a reduction's type and operation. */
     bool has_root, has_counts;
 
-    bool is_local;     /* no other rank takes part, so any thread may call it at any time */
-    bool reads_output; /* the output's old contents are an operand */
+    bool is_local;         /* no other rank takes part, so any thread may call it at any time */
+    bool is_neighbourhood; /* a rank need not wait for any but its neighbours */
+    bool size_unknown;     /* no rank knows the size of the whole call */
+    bool is_inclusive;     /* of a scan: a rank's own input counts */
+
+    /* The output's old contents are an operand, or the component below may leave some of them. */
+    bool reads_output;
 
     /* Fills in what this rank reads and writes. Where that lies is found out later. */
     void (*describe)(const mca_coll_gpu_args_t *args, mca_coll_gpu_buffer_t *input,

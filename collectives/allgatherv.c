@@ -18,7 +18,8 @@ arguments(mca_coll_gpu_form_t form, const void *send, mca_coll_gpu_count_t send_
         .op = NULL,
         .bytes = mca_coll_gpu_sum_counts(counts, senders) * type->super.size,
         .send = mca_coll_gpu_side(send, send_count, send_type, MPI_IN_PLACE != send),
-        .receive = mca_coll_gpu_side_with_counts(receive, senders, counts, displacements, type),
+        .receive =
+            mca_coll_gpu_side_with_counts(receive, senders, counts, displacements, type, true),
     };
 }
 

@@ -17,7 +17,8 @@ static inline mca_coll_gpu_args_t arguments(mca_coll_gpu_form_t form, const void
         .op = mca_coll_gpu_op_for(op, type),
         .bytes = total * type->super.size,
         .send = mca_coll_gpu_side(send, total, type, MPI_IN_PLACE != send),
-        .receive = mca_coll_gpu_side_with_counts(receive, ompi_comm_size(comm), counts, 0, type),
+        .receive =
+            mca_coll_gpu_side_with_counts(receive, ompi_comm_size(comm), counts, 0, type, true),
     };
 }
 

@@ -3,27 +3,33 @@
 #include "base/numbers.h"
 #include "device/host_memory.h"
 
-static void measure(mca_coll_gpu_buffer_t *buffer)
+void mca_coll_gpu_buffer_measure(mca_coll_gpu_buffer_t *buffer)
 {
-    const opal_datatype_t *type = &buffer->type->super;
     ptrdiff_t first = PTRDIFF_MAX, end = PTRDIFF_MIN;
+    size_t bytes = 0;
+    bool dense = true;
 
-    buffer->bytes = 0;
-    buffer->dense = true;
-    for (int i = 0; i < buffer->blocks; ++i) {
+    /* With only one block that is not empty, the others need no look. */
+    const bool one = 0 == buffer->counts && buffer->only >= 0;
+
+    for (int i = one ? buffer->only : 0; i < (one ? buffer->only + 1 : buffer->blocks); ++i) {
         const size_t count = mca_coll_gpu_block_count(buffer, i);
+        const opal_datatype_t *type =
+            0 == count ? NULL : &mca_coll_gpu_block_type(buffer, i)->super;
 
         if (0 == count || 0 == type->size) {
             continue;
         }
         const ptrdiff_t head = mca_coll_gpu_block_offset(buffer, i);
-        const ptrdiff_t tail = head + (ptrdiff_t) (count - 1) * mca_coll_gpu_extent(buffer->type);
+        const ptrdiff_t tail = head + (ptrdiff_t) (count - 1) * (type->ub - type->lb);
 
         first = MIN(first, MIN(head, tail) + type->true_lb);
         end = MAX(end, MAX(head, tail) + type->true_ub);
-        buffer->bytes += count * type->size;
-        buffer->dense &= 0 != opal_datatype_is_contiguous_memory_layout(type, MIN(count, 2));
+        bytes += count * type->size;
+        dense &= 0 != opal_datatype_is_contiguous_memory_layout(type, MIN(count, 2));
     }
+    buffer->bytes = bytes;
+    buffer->dense = dense;
     buffer->first = 0 == buffer->bytes ? NULL : mca_coll_gpu_address(buffer->base, first);
     buffer->end = 0 == buffer->bytes ? NULL : mca_coll_gpu_address(buffer->base, end);
 }
@@ -33,22 +39,7 @@ void mca_coll_gpu_buffer_of(mca_coll_gpu_buffer_t *buffer, const void *base, siz
 {
     *buffer =
         (mca_coll_gpu_buffer_t){.base = (char *) base, .type = type, .blocks = 1, .count = count};
-    measure(buffer);
-}
-
-void mca_coll_gpu_buffer_of_blocks(mca_coll_gpu_buffer_t *buffer, void *base, int blocks,
-                                   size_t count, mca_coll_gpu_counts_t counts,
-                                   mca_coll_gpu_displacements_t displacements,
-                                   ompi_datatype_t *type)
-{
-    *buffer = (mca_coll_gpu_buffer_t){.base = base,
-                                      .type = type,
-                                      .blocks = blocks,
-                                      .count = count,
-                                      .only = -1,
-                                      .counts = counts,
-                                      .displacements = displacements};
-    measure(buffer);
+    mca_coll_gpu_buffer_measure(buffer);
 }
 
 void mca_coll_gpu_buffer_block(mca_coll_gpu_buffer_t *block, const mca_coll_gpu_buffer_t *buffer,
@@ -96,12 +87,16 @@ void mca_coll_gpu_cursor_close(mca_coll_gpu_cursor_t *cursor)
 static void open_block(mca_coll_gpu_cursor_t *cursor)
 {
     const mca_coll_gpu_buffer_t *buffer = cursor->buffer;
-    const opal_datatype_t *type = &buffer->type->super;
     const int index = cursor->next++, block = NULL != cursor->order ? cursor->order[index] : index;
     const size_t count = mca_coll_gpu_block_count(buffer, block);
 
+    if (0 == count) {
+        return;
+    }
+    const opal_datatype_t *type = &mca_coll_gpu_block_type(buffer, block)->super;
+
     cursor->start = mca_coll_gpu_address(buffer->base, mca_coll_gpu_block_offset(buffer, block));
-    if (buffer->dense || 0 == count) {
+    if (buffer->dense || 0 == type->size) {
         cursor->runs[0] = (struct iovec){(void *) type->true_lb, count * type->size};
         cursor->run_count = 1;
         return;

@@ -14,9 +14,12 @@ typedef struct {
     ompi_datatype_t *type;
     int blocks;
     mca_coll_gpu_displacements_t displacements;
-    mca_coll_gpu_counts_t counts; /* 0 if blocks of `count` lie end to end */
+    mca_coll_gpu_counts_t counts;  /* 0 if blocks of `count` lie end to end */
+    ompi_datatype_t *const *types; /* NULL, or one for each block; `type` is then MPI_BYTE */
+    const int *peers; /* NULL, or a rank for each block; one for MPI_PROC_NULL is empty */
     size_t count;
     int only;       /* the one block that is not empty, at `base`; or -1 */
+    bool wide;      /* its displacements are */
     bool read_only; /* it holds the result already, and is not to be written */
 
     size_t bytes;      /* packed */
@@ -29,10 +32,9 @@ typedef struct {
 /* These describe host memory. */
 void mca_coll_gpu_buffer_of(mca_coll_gpu_buffer_t *buffer, const void *base, size_t count,
                             ompi_datatype_t *type);
-void mca_coll_gpu_buffer_of_blocks(mca_coll_gpu_buffer_t *buffer, void *base, int blocks,
-                                   size_t count, mca_coll_gpu_counts_t counts,
-                                   mca_coll_gpu_displacements_t displacements,
-                                   ompi_datatype_t *type);
+
+/* Fills in what follows from the fields down to `read_only`. */
+void mca_coll_gpu_buffer_measure(mca_coll_gpu_buffer_t *buffer);
 
 /* One block of a buffer. */
 void mca_coll_gpu_buffer_block(mca_coll_gpu_buffer_t *block, const mca_coll_gpu_buffer_t *buffer,
@@ -59,6 +61,9 @@ static inline ptrdiff_t mca_coll_gpu_extent(const ompi_datatype_t *type)
 
 static inline size_t mca_coll_gpu_block_count(const mca_coll_gpu_buffer_t *buffer, int index)
 {
+    if (NULL != buffer->peers && MPI_PROC_NULL == buffer->peers[index]) {
+        return 0;
+    }
     if (0 != buffer->counts) {
         return MCA_COLL_GPU_COUNT_IN(buffer->counts, index);
     }
@@ -70,8 +75,9 @@ static inline ptrdiff_t mca_coll_gpu_block_offset(const mca_coll_gpu_buffer_t *b
 {
     const ptrdiff_t end_to_end = buffer->only < 0 ? index * (ptrdiff_t) buffer->count : 0;
 
-    return (0 != buffer->counts ? MCA_COLL_GPU_DISPLACEMENT_IN(buffer->displacements, index)
-                                : end_to_end)
+    return (0 != buffer->counts
+                ? mca_coll_gpu_displacement(buffer->displacements, buffer->wide, index)
+                : end_to_end)
            * mca_coll_gpu_extent(buffer->type);
 }
 
@@ -81,16 +87,26 @@ static inline char *mca_coll_gpu_address(const void *base, ptrdiff_t offset)
     return (char *) ((uintptr_t) base + offset);
 }
 
-static inline size_t mca_coll_gpu_block_bytes(const mca_coll_gpu_buffer_t *buffer, int index)
+/* That of an empty block may be invalid. */
+static inline ompi_datatype_t *mca_coll_gpu_block_type(const mca_coll_gpu_buffer_t *buffer,
+                                                       int index)
 {
-    return mca_coll_gpu_block_count(buffer, index) * buffer->type->super.size;
+    return NULL != buffer->types ? buffer->types[index] : buffer->type;
 }
 
-/* Where the data of a dense block begins. */
+static inline size_t mca_coll_gpu_block_bytes(const mca_coll_gpu_buffer_t *buffer, int index)
+{
+    const size_t count = mca_coll_gpu_block_count(buffer, index);
+
+    return 0 == count ? 0 : count * mca_coll_gpu_block_type(buffer, index)->super.size;
+}
+
+/* Where the data of a block's element 0 begins. */
 static inline char *mca_coll_gpu_block_first(const mca_coll_gpu_buffer_t *buffer, int index)
 {
-    return mca_coll_gpu_address(buffer->base, mca_coll_gpu_block_offset(buffer, index)
-                                                  + buffer->type->super.true_lb);
+    return mca_coll_gpu_address(buffer->base,
+                                mca_coll_gpu_block_offset(buffer, index)
+                                    + mca_coll_gpu_block_type(buffer, index)->super.true_lb);
 }
 
 /* Goes once through a buffer's runs of adjacent bytes. */

@@ -113,8 +113,10 @@ bool mca_coll_gpu_falls_idle(void)
 /* CUDA loads each kernel when it is first used. A failure here is left for the launch to find. */
 bool mca_coll_gpu_kernels_ready(void)
 {
-    const void *const kernels[] = {mca_coll_gpu_direct_kernel(), mca_coll_gpu_pipeline_kernel(),
-                                   mca_coll_gpu_inword_kernel(), mca_coll_gpu_scatter_kernel()};
+    const void *const kernels[] = {
+        mca_coll_gpu_direct_kernel(),         mca_coll_gpu_pipeline_kernel(),
+        mca_coll_gpu_inword_kernel(),         mca_coll_gpu_scatter_kernel(),
+        mca_coll_gpu_strided_direct_kernel(), mca_coll_gpu_strided_pipeline_kernel()};
     mca_coll_gpu_context_state_t *state = lock_state();
 
     if (NULL != state && !state->kernels_loaded && falls_idle(state)) {

@@ -43,11 +43,15 @@ static void try_channel(mca_coll_gpu_communicator_t *state, mca_coll_gpu_call_t 
 {
     mca_coll_gpu_channel_t *channel = &state->channel;
 
+    if (mca_coll_gpu_skips_channel(state, call)) {
+        call->outcome.reason = MCA_COLL_GPU_COLD;
+        return;
+    }
     MCA_COLL_GPU_WAIT_UNTIL(mca_coll_gpu_channel_is_idle(channel));
     if (!channel->hot) {
         call->outcome.rc = warm_up(state, call);
     }
-    call->outcome.reason = mca_coll_gpu_channel_unusable(channel);
+    call->outcome.reason = mca_coll_gpu_channel_unusable(channel, &call->args);
     if (MCA_COLL_GPU_NO_REASON == call->outcome.reason) {
         mca_coll_gpu_channel_run(channel, call, BLOCKING_TAG);
     }

@@ -30,11 +30,13 @@ bool mca_coll_gpu_channel_open(mca_coll_gpu_channel_t *channel, ompi_communicato
 
 void mca_coll_gpu_channel_close(mca_coll_gpu_channel_t *channel)
 {
+    mca_coll_gpu_halo_close(&channel->halo);
     mca_coll_gpu_internode_free(channel->internode);
     mca_coll_gpu_intranode_free(channel->intranode);
 }
 
-mca_coll_gpu_reason_t mca_coll_gpu_channel_unusable(const mca_coll_gpu_channel_t *channel)
+mca_coll_gpu_reason_t mca_coll_gpu_channel_unusable(const mca_coll_gpu_channel_t *channel,
+                                                    const mca_coll_gpu_args_t *args)
 {
     static const mca_coll_gpu_reason_t reasons[] = {
         [MCA_COLL_GPU_NODE_TOO_FULL] = MCA_COLL_GPU_FULL_NODE,
@@ -44,6 +46,9 @@ mca_coll_gpu_reason_t mca_coll_gpu_channel_unusable(const mca_coll_gpu_channel_t
 
     if (!channel->hot) {
         return MCA_COLL_GPU_COLD;
+    }
+    if (NULL != channel->internode && !mca_coll_gpu_spans_nodes(args->collective->pattern)) {
+        return MCA_COLL_GPU_ACROSS_NODES;
     }
     return OMPI_SUCCESS == channel->rc ? reasons[channel->intranode->setup.node.state]
                                        : MCA_COLL_GPU_NO_REASON;
@@ -81,8 +86,14 @@ bool mca_coll_gpu_channel_run(mca_coll_gpu_channel_t *channel, mca_coll_gpu_call
         call->outcome.rc = channel->rc;
         return true;
     }
+    if (!channel->running
+        && 0
+               == call->buffers[MCA_COLL_GPU_INPUT].bytes
+                      + call->buffers[MCA_COLL_GPU_OUTPUT].bytes) {
+        call->idle_context = mca_coll_gpu_pool_context(channel->intranode->setup.node.pool);
+    }
     const mca_coll_gpu_context_guard_t guard =
-        mca_coll_gpu_push_context(mca_coll_gpu_call_context(call));
+        mca_coll_gpu_push_context(mca_coll_gpu_work_context(call));
 
     if (!channel->running) {
         begin(channel, call, !guard.failed);

@@ -7,6 +7,7 @@
 #ifndef MCA_COLL_GPU_DISPATCH_CHANNEL_H
 #define MCA_COLL_GPU_DISPATCH_CHANNEL_H
 
+#include "dispatch/halo.h"
 #include "internode/run.h"
 
 #include <stdatomic.h>
@@ -24,6 +25,7 @@ typedef struct {
     atomic_uint issued, served;          /* a request takes a number, and runs when it is served */
     bool running;
     int context_failures; /* in a row, of the call under way */
+    mca_coll_gpu_halo_t halo;
 } mca_coll_gpu_channel_t;
 
 /* Resumable, on a channel that was zeroed. */
@@ -37,8 +39,9 @@ static inline bool mca_coll_gpu_channel_is_idle(const mca_coll_gpu_channel_t *ch
     return channel->issued == channel->served;
 }
 
-/* Why the channel leaves all calls to the component below, or NO_REASON. */
-mca_coll_gpu_reason_t mca_coll_gpu_channel_unusable(const mca_coll_gpu_channel_t *channel);
+/* Why the channel leaves all such calls to the component below, or NO_REASON. */
+mca_coll_gpu_reason_t mca_coll_gpu_channel_unusable(const mca_coll_gpu_channel_t *channel,
+                                                    const mca_coll_gpu_args_t *args);
 
 /* Resumable, on a usable channel. If a blocking call ends without an error and its outcome's
  * algorithm is BELOW, the caller must still pass it to the component below. */

@@ -1,5 +1,6 @@
 #include "dispatch/communicator.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -22,6 +23,7 @@ static void destruct(mca_coll_gpu_communicator_t *state)
 {
     mca_coll_gpu_channel_close(&state->channel);
     mca_coll_gpu_below_close(&state->below);
+    free(state->neighbourhood);
 }
 
 OBJ_CLASS_INSTANCE(mca_coll_gpu_communicator_t, mca_coll_base_module_t, construct, destruct);
@@ -45,8 +47,8 @@ static bool asks(const mca_coll_gpu_communicator_t *state, const mca_coll_gpu_ar
 {
     const unsigned number = state->cold_calls + 1, rooted = state->rooted_calls + 1;
 
-    if (0 == args->bytes) {
-        return false;
+    if (0 == args->bytes || args->collective->is_neighbourhood) {
+        return 0 != args->bytes;
     }
     if (is_short_and_rooted(args)) {
         return mca_coll_gpu_params.eager || (rooted >= 8 && 0 == (rooted & (rooted - 1)))
@@ -59,16 +61,36 @@ static bool asks(const mca_coll_gpu_communicator_t *state, const mca_coll_gpu_ar
 static void count(mca_coll_gpu_communicator_t *state, const mca_coll_gpu_args_t *args)
 {
     if (!is_short_and_rooted(args)) {
-        state->cold_calls += 0 != args->bytes;
+        state->cold_calls += 0 != args->bytes && !args->collective->is_neighbourhood;
     } else if (0 != args->bytes) {
         ++state->rooted_calls;
         state->rooted_bytes += MAX(args->bytes, LEAST_ROOTED_BYTES);
     }
 }
 
+static bool counts_as_halo_call(mca_coll_gpu_communicator_t *state, ompi_communicator_t *comm,
+                                bool uses_device)
+{
+    if (mca_coll_gpu_halo_takes_channel(&state->channel.halo, comm, 0)) {
+        return false;
+    }
+    mca_coll_gpu_halo_count(&state->channel.halo, comm, uses_device);
+    state->seen_device |= uses_device;
+    return true;
+}
+
+bool mca_coll_gpu_skips_channel(mca_coll_gpu_communicator_t *state, const mca_coll_gpu_call_t *call)
+{
+    return call->args.collective->is_neighbourhood
+           && counts_as_halo_call(state, call->args.comm, mca_coll_gpu_uses_device(call));
+}
+
 bool mca_coll_gpu_takes_fast_path(mca_coll_gpu_communicator_t *state,
                                   const mca_coll_gpu_args_t *args)
 {
+    if (args->collective->is_neighbourhood) {
+        return mca_coll_gpu_surely_on_host(args) && counts_as_halo_call(state, args->comm, false);
+    }
     if (!mca_coll_gpu_channel_is_idle(&state->channel) || state->channel.hot || asks(state, args)
         || !mca_coll_gpu_surely_on_host(args)) {
         return false;

@@ -11,6 +11,7 @@
 #define MCA_COLL_GPU_DISPATCH_COMMUNICATOR_H
 
 #include "dispatch/channel.h"
+#include "dispatch/neighbours.h"
 #include "fallback/below.h"
 
 typedef struct {
@@ -20,6 +21,7 @@ typedef struct {
     unsigned rooted_bytes;             /* that those have moved since the ranks last asked */
     bool seen_device;
     int tag; /* of its nonblocking calls, which run one at a time */
+    mca_coll_gpu_neighbourhood_t *neighbourhood; /* NULL until a call needs it */
     mca_coll_gpu_below_t below;
 } mca_coll_gpu_communicator_t;
 
@@ -34,11 +36,27 @@ mca_coll_gpu_communicator_of(mca_coll_base_module_t *module)
 /* Saves the entry points of the components below, before ours are installed. */
 void mca_coll_gpu_communicator_open(mca_coll_gpu_communicator_t *state, ompi_communicator_t *comm);
 
+/* For a communicator with a topology. */
+static inline const mca_coll_gpu_neighbourhood_t *
+mca_coll_gpu_neighbourhood_of(mca_coll_base_module_t *module, ompi_communicator_t *comm)
+{
+    mca_coll_gpu_communicator_t *state = mca_coll_gpu_communicator_of(module);
+
+    return NULL != state->neighbourhood
+               ? state->neighbourhood
+               : (state->neighbourhood = mca_coll_gpu_neighbourhood_new(comm));
+}
+
 /* The host fast path. Returns whether a call can go below without being described, because the
  * communicator is cold, the ranks do not ask in this call, and its buffers are on the host. If so,
  * the call has been counted. */
 bool mca_coll_gpu_takes_fast_path(mca_coll_gpu_communicator_t *state,
                                   const mca_coll_gpu_args_t *args);
+
+/* Whether it is a neighbourhood call that must go below without waiting for the channel, however
+ * hot that is (dispatch/halo.h). If so, the call has been counted. */
+bool mca_coll_gpu_skips_channel(mca_coll_gpu_communicator_t *state,
+                                const mca_coll_gpu_call_t *call);
 
 /* Counts any other call of a cold communicator, and returns whether the ranks ask in it. */
 bool mca_coll_gpu_count_cold_call(mca_coll_gpu_communicator_t *state,

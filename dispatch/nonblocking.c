@@ -34,8 +34,12 @@ static mca_coll_gpu_route_t choose_route(mca_coll_gpu_communicator_t *state,
     mca_coll_gpu_channel_t *channel = &state->channel;
     const bool idle = mca_coll_gpu_channel_is_idle(channel);
 
+    if (mca_coll_gpu_skips_channel(state, call)) {
+        call->outcome.reason = MCA_COLL_GPU_COLD;
+        return (mca_coll_gpu_route_t){.way = MCA_COLL_GPU_ROUTE_BELOW};
+    }
     if (channel->hot) {
-        call->outcome.reason = mca_coll_gpu_channel_unusable(channel);
+        call->outcome.reason = mca_coll_gpu_channel_unusable(channel, &call->args);
         if (MCA_COLL_GPU_NO_REASON != call->outcome.reason) {
             return (mca_coll_gpu_route_t){.way = MCA_COLL_GPU_ROUTE_BELOW};
         }

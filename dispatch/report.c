@@ -27,6 +27,7 @@ static const char *const reasons[MCA_COLL_GPU_REASONS] = {
     [MCA_COLL_GPU_OTHER_GPU] = "a buffer is not on its rank's usual GPU",
     [MCA_COLL_GPU_NO_POOL] = "a rank could not set up its GPU",
     [MCA_COLL_GPU_MIXED_MEMORY] = "some buffers are in host memory",
+    [MCA_COLL_GPU_MANY_BLOCKS] = "more blocks than a kernel takes",
     [MCA_COLL_GPU_GAPS] = "derived datatype with gaps",
     [MCA_COLL_GPU_WIDE_TYPE] = "a type that a GPU cannot hold",
     [MCA_COLL_GPU_USER_OP] = "user-defined operation",
@@ -36,6 +37,7 @@ static const char *const reasons[MCA_COLL_GPU_REASONS] = {
     [MCA_COLL_GPU_ONE_WORD] = "nonblocking call of at most 4 bytes",
     [MCA_COLL_GPU_INTERCOMMUNICATOR] = "intercommunicator",
     [MCA_COLL_GPU_IN_RANK_ORDER] = "operation that does not commute, across nodes or in a request",
+    [MCA_COLL_GPU_ACROSS_NODES] = "this collective has no stages across nodes",
     [MCA_COLL_GPU_FULL_NODE] = "more than 64 ranks on a node",
     [MCA_COLL_GPU_MANY_NODES] = "more than 65536 nodes",
     [MCA_COLL_GPU_NO_SHARED_MEMORY] = "no shared memory",
@@ -48,6 +50,18 @@ static struct {
 
 static atomic_ullong calls_of[MCA_COLL_GPU_ALGORITHMS], calls_mapped;
 
+/* Where no rank knows the size of the call, it is the larger of this rank's buffers. */
+static size_t bytes_of(const mca_coll_gpu_args_t *args)
+{
+    mca_coll_gpu_buffer_t input, output;
+
+    if (!args->collective->size_unknown) {
+        return args->bytes;
+    }
+    args->collective->describe(args, &input, &output);
+    return MAX(input.bytes, output.bytes);
+}
+
 void mca_coll_gpu_report_add(const mca_coll_gpu_args_t *args, mca_coll_gpu_algorithm_t algorithm,
                              mca_coll_gpu_reason_t reason)
 {
@@ -59,7 +73,7 @@ void mca_coll_gpu_report_add(const mca_coll_gpu_args_t *args, mca_coll_gpu_algor
         atomic_fetch_add_explicit(&calls_mapped, 1, memory_order_relaxed);
     }
     atomic_fetch_add_explicit(&row->calls, 1, memory_order_relaxed);
-    atomic_fetch_add_explicit(&row->bytes, args->bytes, memory_order_relaxed);
+    atomic_fetch_add_explicit(&row->bytes, bytes_of(args), memory_order_relaxed);
 }
 
 void mca_coll_gpu_report_count(const mca_coll_gpu_call_t *call)

@@ -61,6 +61,18 @@ static void start(mca_coll_gpu_request_t *request)
     mca_coll_gpu_activate(&request->active);
 }
 
+/* Any other persistent request asks in its first start. */
+static void count_halo_start(mca_coll_gpu_request_t *request)
+{
+    mca_coll_gpu_halo_t *halo = &request->own_channel.halo;
+    ompi_communicator_t *comm = request->call.args.comm;
+
+    request->route.asks = mca_coll_gpu_halo_takes_channel(halo, comm, request->tag);
+    if (!request->route.asks) {
+        mca_coll_gpu_halo_count(halo, comm, request->route.seen_device);
+    }
+}
+
 static int start_all(size_t count, ompi_request_t **handles)
 {
     for (size_t i = 0; i < count; ++i) {
@@ -71,6 +83,9 @@ static int start_all(size_t count, ompi_request_t **handles)
         }
         request->call.gpu_failed = false;
         mca_coll_gpu_locate_again(&request->call);
+        if (request->call.args.collective->is_neighbourhood) {
+            count_halo_start(request);
+        }
         start(request);
     }
     return OMPI_SUCCESS;
@@ -153,14 +168,19 @@ static bool keep_arrays(mca_coll_gpu_request_t *request)
     mca_coll_gpu_side_t *sides[] = {&request->call.args.send, &request->call.args.receive};
 
     for (int side = 0; side < MCA_COLL_GPU_SIDES; ++side) {
-        mca_coll_gpu_buffer_t *buffer = &request->call.buffers[side];
-
         if (!mca_coll_gpu_copy_arrays(sides[side], &request->arrays[side])) {
             return false;
         }
+    }
+    for (int side = 0; side < MCA_COLL_GPU_SIDES; ++side) {
+        mca_coll_gpu_buffer_t *buffer = &request->call.buffers[side];
+        const mca_coll_gpu_side_t *from =
+            sides[mca_coll_gpu_in_place(&request->call.args) ? MCA_COLL_GPU_OUTPUT : side];
+
         if (0 != buffer->counts) {
-            buffer->counts = sides[side]->counts;
-            buffer->displacements = sides[side]->displacements;
+            buffer->counts = from->counts;
+            buffer->displacements = from->displacements;
+            buffer->types = from->types;
         }
     }
     return true;
@@ -266,7 +286,8 @@ static void choose(mca_coll_gpu_request_t *request)
     mca_coll_gpu_outcome_t *outcome = &request->call.outcome;
 
     if (MCA_COLL_GPU_ROUTE_BELOW != request->route.way && NULL != request->route.channel) {
-        outcome->reason = mca_coll_gpu_channel_unusable(request->route.channel);
+        outcome->reason =
+            mca_coll_gpu_channel_unusable(request->route.channel, &request->call.args);
     }
     request->by_channel = MCA_COLL_GPU_NO_REASON == outcome->reason;
 }

@@ -11,7 +11,7 @@
 #include <stdlib.h>
 
 #include "cg_kernels.h"
-#include "device/vendor.h"
+#include "support.h"
 
 enum {
     DEFAULT_ROWS = 2000,
@@ -24,47 +24,6 @@ typedef struct {
     int first, rows;      /* this rank's */
     int *counts, *displs; /* every rank's */
 } layout_t;
-
-static void require(int condition, const char *cause)
-{
-    if (!condition) {
-        fprintf(stderr, "cg: %s\n", cause);
-        exit(EXIT_FAILURE);
-    }
-}
-
-static void check(hipError_t status)
-{
-    require(hipSuccess == status, hipGetErrorString(status));
-}
-
-/* A rank may have no rows, so neither of these asks for zero bytes. */
-static void *host_array(int count, size_t size)
-{
-    void *array = calloc((size_t) count + 1, size);
-    require(NULL != array, "out of host memory");
-    return array;
-}
-
-static double *device_zeros(int count)
-{
-    size_t bytes = ((size_t) count + 1) * sizeof(double);
-    void *array = NULL;
-    check(hipMalloc(&array, bytes));
-    check(hipMemset(array, 0, bytes));
-    return array;
-}
-
-/* Before MPI_Init, as GPU-aware MPI libraries ask. */
-static void choose_gpu(void)
-{
-    const char *local_rank = getenv("OMPI_COMM_WORLD_LOCAL_RANK");
-    int count = 0;
-
-    require(hipSuccess == hipGetDeviceCount(&count) && count > 0, "no GPU found");
-    check(hipSetDevice(NULL != local_rank ? (int) strtol(local_rank, NULL, 10) % count : 0));
-    check(hipDeviceSynchronize());
-}
 
 /* Rank r's share grows as r + 1. */
 static layout_t divide_rows(int n, int rank, int ranks)

@@ -16,8 +16,11 @@ bool mca_coll_gpu_below_can_defer(const mca_coll_gpu_below_t *below)
             const mca_coll_gpu_entry_point_t *entry =
                 &mca_coll_gpu_collectives[i]->entry_points[form];
 
-            if (NULL != entry->name
-                && libnbc != mca_coll_gpu_handler(&below->table, entry).module) {
+            const mca_coll_base_module_t *module =
+                NULL != entry->name ? mca_coll_gpu_handler(&below->table, entry).module : NULL;
+
+            /* An intercommunicator lacks some collectives. */
+            if (NULL != module && libnbc != module) {
                 return false;
             }
         }

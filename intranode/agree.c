@@ -9,17 +9,28 @@
 #include <limits.h>
 #include <string.h>
 
+static bool is_alltoall(const mca_coll_gpu_stage_t *stage)
+{
+    return MCA_COLL_GPU_PATTERN_ALLTOALL == stage->task.pattern;
+}
+
+static bool has_table(const mca_coll_gpu_stage_t *stage, const mca_coll_gpu_post_t *post)
+{
+    return is_alltoall(stage) || mca_coll_gpu_has_flag(post, MCA_COLL_GPU_STRIDED);
+}
+
 /* A follower's buffers must be exported, since its leader works in them. Any other rank's are of
- * use only if a zero-copy variant might be chosen. */
+ * use only if a zero-copy variant might be chosen. The size of an all-to-all is not known yet. */
 static void export_buffers(const mca_coll_gpu_setup_t *setup, mca_coll_gpu_stage_t *stage)
 {
     const mca_coll_gpu_team_t *team = &setup->by_gpu;
     const mca_coll_gpu_algorithm_t forced = stage->post.forced;
     const bool follows = has(team->followers, setup->node.board.rank);
-    const bool of_use = team->members > 1
-                        && (stage->task.bytes >= mca_coll_gpu_params.ipc_min_zcopy
-                            || !mca_coll_gpu_blocks(stage->call))
-                        && (MCA_COLL_GPU_AUTO == forced || MCA_COLL_GPU_DIRECT == forced);
+    const bool of_use =
+        team->members > 1
+        && (is_alltoall(stage) || stage->task.bytes >= mca_coll_gpu_params.ipc_min_zcopy
+            || !mca_coll_gpu_blocks(stage->call))
+        && (MCA_COLL_GPU_AUTO == forced || MCA_COLL_GPU_DIRECT == forced);
     const mca_coll_gpu_export_policy_t policy = follows ? MCA_COLL_GPU_EXPORT_FOR_LEADER
                                                 : MCA_COLL_GPU_PERSISTENT == stage->call->args.form
                                                     ? MCA_COLL_GPU_EXPORT_AT_ONCE
@@ -50,6 +61,10 @@ static void post(mca_coll_gpu_board_t *board, const mca_coll_gpu_stage_t *stage)
 
     if (mca_coll_gpu_fits_inline(stage)) {
         mca_coll_gpu_post_inline(stage->call, board);
+    }
+    if (has_table(stage, &stage->post)) {
+        mca_coll_gpu_update_table(mca_coll_gpu_table_of(board, board->rank, board->meeting + 1),
+                                  &stage->table, board->size);
     }
     mca_coll_gpu_board_post(board, &stage->post, with_offsets ? stage->share_offsets : NULL);
 }
@@ -111,6 +126,7 @@ static void read_posts(const mca_coll_gpu_board_t *board, const mca_coll_gpu_sta
     agreement->suits_host = 0 != (all & MCA_COLL_GPU_SUITS_HOST);
     agreement->all_exclusive = 0 != (all & MCA_COLL_GPU_EXCLUSIVE);
     agreement->any_exclusive = 0 != (any & MCA_COLL_GPU_EXCLUSIVE);
+    agreement->any_strided = 0 != (any & MCA_COLL_GPU_STRIDED);
     agreement->any_evicted = 0 != (any & MCA_COLL_GPU_EVICTED);
     agreement->exported_ranks = ranks_with(board, MCA_COLL_GPU_EXPORTED, any, all);
     agreement->scratch_ranks = ranks_with(board, MCA_COLL_GPU_NEEDS_SCRATCH, any, all);
@@ -127,6 +143,27 @@ static void read_posts(const mca_coll_gpu_board_t *board, const mca_coll_gpu_sta
         agreement->reason = MCA_COLL_GPU_HOST_BUFFERS;
     } else if (0 != agreement->mismatched_rank) {
         agreement->reason = MCA_COLL_GPU_MISMATCH;
+    }
+}
+
+/* Completes the task from the ranks' block tables. */
+static void read_tables(const mca_coll_gpu_board_t *board, mca_coll_gpu_stage_t *stage,
+                        mca_coll_gpu_agreement_t *agreement)
+{
+    mca_coll_gpu_task_t *task = &stage->task;
+
+    task->strided = agreement->any_strided || task->swaps;
+    if (agreement->reason >= MCA_COLL_GPU_HOST_BUFFERS || !(task->strided || is_alltoall(stage))) {
+        return;
+    }
+    for (int rank = 0; rank < board->size; ++rank) {
+        task->tables[rank] = has_table(stage, mca_coll_gpu_post_of(board, rank))
+                                 ? mca_coll_gpu_table_of(board, rank, board->meeting)
+                                 : NULL;
+    }
+    if (is_alltoall(stage)) {
+        mca_coll_gpu_add_up_tables(task, board->size);
+        agreement->reason = task->totals.balanced ? agreement->reason : MCA_COLL_GPU_COUNTS_DIFFER;
     }
 }
 
@@ -213,6 +250,7 @@ bool mca_coll_gpu_agree(mca_coll_gpu_agree_state_t *state, mca_coll_gpu_setup_t 
                 break;
             }
             read_posts(&setup->node.board, stage, agreement);
+            read_tables(&setup->node.board, stage, agreement);
             if (!loses_exclusiveness(stage, agreement)
                 && !(mca_coll_gpu_wants_kernels(stage, agreement->reason) && update_teams(setup))) {
                 break;

@@ -10,8 +10,14 @@ static void describe_post(const mca_coll_gpu_post_t *post, description_t text)
 {
     const mca_coll_gpu_collective_t *collective = mca_coll_gpu_collectives[post->collective];
     const size_t size = sizeof(description_t);
-    size_t at = snprintf(text, size, "%s of %" PRIu64 " bytes",
-                         collective->entry_points[post->form].name, post->bytes);
+    size_t at = snprintf(text, size, "%s", collective->entry_points[post->form].name);
+
+    if (!collective->size_unknown) {
+        at += snprintf(text + at, size - at, " of %" PRIu64 " bytes", post->bytes);
+    }
+    if (MCA_COLL_GPU_PATTERN_ALLTOALL == collective->pattern && 0 != post->signature) {
+        at += snprintf(text + at, size - at, " in place");
+    }
 
     if (mca_coll_gpu_reduces(collective->pattern)) {
         const ompi_op_t *op = UINT8_MAX == post->op ? NULL : PMPI_Op_f2c(post->op);
@@ -42,6 +48,29 @@ static void report_mismatch(const mca_coll_gpu_node_t *node, int other,
                       node->ranks[other], second);
 }
 
+/* Names the first pair of ranks whose totals differ. If none do, repeated neighbours have divided
+ * theirs into different blocks. */
+static void report_counts(const mca_coll_gpu_node_t *node, const mca_coll_gpu_call_t *call)
+{
+    const mca_coll_gpu_board_t *board = &node->board;
+    char text[128] = "Repeated neighbours divide their data into blocks of different sizes.";
+
+    for (int pair = board->size * board->size - 1; pair >= 0; --pair) {
+        const int from = pair / board->size, to = pair % board->size;
+        const size_t sent =
+            mca_coll_gpu_table_of(board, from, board->meeting)->pair_bytes[MCA_COLL_GPU_INPUT][to];
+        const size_t expected =
+            mca_coll_gpu_table_of(board, to, board->meeting)->pair_bytes[MCA_COLL_GPU_OUTPUT][from];
+
+        if (sent != expected) {
+            snprintf(text, sizeof(text), "Rank %d sends %zu bytes to rank %d, which expects %zu.",
+                     node->ranks[from], sent, node->ranks[to], expected);
+        }
+    }
+    mca_coll_gpu_help("counts differ", mca_coll_gpu_name_of(&call->args), call->args.comm->c_name,
+                      text);
+}
+
 int mca_coll_gpu_report_disagreement(const mca_coll_gpu_agreement_t *agreement,
                                      const mca_coll_gpu_node_t *node,
                                      const mca_coll_gpu_call_t *call)
@@ -55,7 +84,11 @@ int mca_coll_gpu_report_disagreement(const mca_coll_gpu_agreement_t *agreement,
         return lowest(agreement->reason_ranks) == local_rank ? mca_coll_gpu_report_bad_buffer(call)
                                                              : MPI_ERR_BUFFER;
     }
-    if (0 != agreement->mismatched_rank && 0 == local_rank) {
+    if (MCA_COLL_GPU_COUNTS_DIFFER == agreement->reason) {
+        if (0 == local_rank) {
+            report_counts(node, call);
+        }
+    } else if (0 != agreement->mismatched_rank && 0 == local_rank) {
         report_mismatch(node, agreement->mismatched_rank, call);
     } else if (0 == agreement->mismatched_rank && lowest(agreement->reason_ranks) == local_rank) {
         mca_coll_gpu_help("share differs", mca_coll_gpu_name_of(&call->args),

@@ -1,7 +1,8 @@
 /*
- * A reduce-scatter in place. A rank's part belongs at the start of its buffer, where kernels are
- * still reading the input of other ranks' parts, and the rest of the buffer must stay as it is. So
- * the kernels write the part to scratch memory in the rank's pool, and the rank then copies it.
+ * A reduce-scatter or a scan in place. A rank's part belongs at the start of its buffer, where
+ * kernels are still reading the input of other ranks' results, and the rest of the buffer must stay
+ * as it is. So the kernels write the part to scratch memory in the rank's pool, and the rank then
+ * copies it.
  *
  * Long parts take several rounds, each with the next piece of every part. A round's copy overwrites
  * only input that this round or an earlier one has read, since no byte lies further into its part

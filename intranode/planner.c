@@ -40,6 +40,24 @@ static mca_coll_gpu_map_scope_t zero_copy_scope(const mca_coll_gpu_setup_t *setu
     return team == &setup->by_gpu ? MCA_COLL_GPU_MAP_ALL_BY_GPU : MCA_COLL_GPU_MAP_ALL_BY_RANK;
 }
 
+static void measure(mca_coll_gpu_facts_t *facts, const mca_coll_gpu_task_t *task,
+                    const mca_coll_gpu_team_t *team)
+{
+    const mca_coll_gpu_totals_t *totals = &task->totals;
+
+    if (MCA_COLL_GPU_PATTERN_ALLTOALL == task->pattern) {
+        facts->longest =
+            MAX(totals->most_bytes[MCA_COLL_GPU_INPUT], totals->most_bytes[MCA_COLL_GPU_OUTPUT]);
+        facts->most_blocks =
+            team->most_ranks
+            * (totals->most_blocks[MCA_COLL_GPU_INPUT] + totals->most_blocks[MCA_COLL_GPU_OUTPUT]);
+        return;
+    }
+    for (int rank = 0; rank < team->ranks; ++rank) {
+        facts->longest = MAX(facts->longest, mca_coll_gpu_input_range(task, rank).bytes);
+    }
+}
+
 static int select_variant(mca_coll_gpu_planner_t *planner)
 {
     if (!mca_coll_gpu_same_facts(&planner->facts, &planner->selected_for)) {
@@ -68,6 +86,7 @@ static void choose_variant(mca_coll_gpu_planner_t *planner, const mca_coll_gpu_s
         .ranks = team->ranks,
         .bytes = task->bytes,
         .half_precision = mca_coll_gpu_is_16_bit_float(task->reduction),
+        .strided = task->strided,
         .waits = planner->mode.waits,
         .mapped = 1 == team->members
                   || (first_bits(team->ranks) == agreement->exported_ranks
@@ -79,9 +98,7 @@ static void choose_variant(mca_coll_gpu_planner_t *planner, const mca_coll_gpu_s
         facts->tuned = mca_coll_gpu_rules_choose(&stage->call->args.collective->params.rules,
                                                  team->ranks, task->bytes);
     }
-    for (int rank = 0; rank < team->ranks; ++rank) {
-        facts->longest = MAX(facts->longest, mca_coll_gpu_input_range(task, rank).bytes);
-    }
+    measure(facts, task, team);
     planner->variant = team->usable && !setup->self_test_failed ? select_variant(planner) : -1;
     planner->scope = planner->variant >= 0 && mca_coll_gpu_variants[planner->variant]->zero_copy
                          ? zero_copy
@@ -121,9 +138,12 @@ static mca_coll_gpu_reason_t why_staged(const mca_coll_gpu_planner_t *planner,
 static bool host_is_faster(const mca_coll_gpu_planner_t *planner,
                            const mca_coll_gpu_agreement_t *agreement)
 {
-    return planner->team->time_sliced && agreement->suits_host
-           && MCA_COLL_GPU_AUTO == planner->facts.forced
-           && planner->facts.bytes <= mca_coll_gpu_params.host_max
+    const mca_coll_gpu_facts_t *facts = &planner->facts;
+    const size_t bytes =
+        MCA_COLL_GPU_PATTERN_ALLTOALL == facts->pattern ? facts->longest : facts->bytes;
+
+    return planner->team->time_sliced && agreement->suits_host && MCA_COLL_GPU_AUTO == facts->forced
+           && bytes <= mca_coll_gpu_params.host_max
            && !mca_coll_gpu_variants[planner->variant]->reorders;
 }
 
@@ -231,7 +251,7 @@ static void note_verdict(mca_coll_gpu_planner_t *planner, mca_coll_gpu_setup_t *
         return;
     }
     *backoff = (mca_coll_gpu_backoff_t){0};
-    planner->team->tested[planner->mode.waits] |= bit(planner->variant);
+    planner->team->tested[planner->mode.waits][planner->facts.strided] |= bit(planner->variant);
     setup->self_test_failed = MCA_COLL_GPU_TEST_FAILED == planner->self_test.verdict;
 }
 
@@ -262,8 +282,10 @@ bool mca_coll_gpu_plan(mca_coll_gpu_planner_t *planner, mca_coll_gpu_setup_t *se
             }
             choose_variant(planner, setup, stage, agreement);
             if (planner->variant < 0) {
-                planner->reason =
-                    setup->self_test_failed ? MCA_COLL_GPU_FAILED_TEST : MCA_COLL_GPU_NO_ROUTE;
+                planner->reason = setup->self_test_failed ? MCA_COLL_GPU_FAILED_TEST
+                                  : planner->team->usable && 0 != planner->facts.most_blocks
+                                      ? MCA_COLL_GPU_MANY_BLOCKS
+                                      : MCA_COLL_GPU_NO_ROUTE;
                 break;
             }
             if (host_is_faster(planner, agreement)) {
@@ -271,7 +293,8 @@ bool mca_coll_gpu_plan(mca_coll_gpu_planner_t *planner, mca_coll_gpu_setup_t *se
                 planner->variant = -1;
                 break;
             }
-            if (!has(planner->team->tested[planner->mode.waits], planner->variant)) {
+            if (!has(planner->team->tested[planner->mode.waits][stage->task.strided],
+                     planner->variant)) {
                 if (setup->after_late_test.calls > 0) {
                     --setup->after_late_test.calls;
                     planner->variant = -1;
@@ -279,7 +302,7 @@ bool mca_coll_gpu_plan(mca_coll_gpu_planner_t *planner, mca_coll_gpu_setup_t *se
                     break;
                 }
                 AWAIT(mca_coll_gpu_self_test(&planner->self_test, node, planner->team,
-                                             planner->variant, planner->mode));
+                                             planner->variant, planner->mode, stage->task.strided));
                 note_verdict(planner, setup);
                 continue;
             }

@@ -25,6 +25,7 @@ void mca_coll_gpu_intranode_free(mca_coll_gpu_intranode_t *run)
 {
     if (NULL != run) {
         mca_coll_gpu_plan_free(&run->plan);
+        free(run->host.cursors);
         mca_coll_gpu_mappings_reset(&run->setup.mappings);
         mca_coll_gpu_node_close(&run->setup.node);
         free(run);
@@ -48,7 +49,7 @@ static bool stays_on_other_gpu(mca_coll_gpu_setup_t *setup, mca_coll_gpu_context
  * there too, the post gets the reason. */
 static bool hold_pool(mca_coll_gpu_setup_t *setup, mca_coll_gpu_stage_t *stage)
 {
-    const mca_coll_gpu_context_t context = mca_coll_gpu_call_context(stage->call);
+    const mca_coll_gpu_context_t context = mca_coll_gpu_work_context(stage->call);
     const bool wants_pool =
         0 != context && !stage->call->gpu_failed && !stays_on_other_gpu(setup, context);
     const bool on_pool = mca_coll_gpu_pool_hold(wants_pool ? context : 0, &setup->node.pool);
@@ -90,8 +91,7 @@ static void prepare_host_algorithm(mca_coll_gpu_host_t *host, mca_coll_gpu_setup
     host->in_turns = setup->by_rank.time_sliced;
     host->task = &stage->task;
     host->buffers = stage->buffers;
-    host->type = stage->call->args.receive.type;
-    host->op = stage->call->args.op;
+    host->args = &stage->call->args;
     host->rc = OMPI_SUCCESS;
     mca_coll_gpu_streams_for(stage->buffers, host->streams);
 }

@@ -104,6 +104,9 @@ int mca_coll_gpu_select(const mca_coll_gpu_facts_t *facts)
     best_case.waits = true;
     best_case.topology = NULL != facts->by_gpu ? facts->by_gpu : facts->topology;
     const int ideal = cheapest(&best_case, true);
+    if (ideal < 0) {
+        return ideal;
+    }
     const bool holds = facts->waits && NULL == why_unfit(ideal, facts);
 
     return holds || mca_coll_gpu_variants[ideal]->reorders ? ideal : cheapest(facts, false);

@@ -11,6 +11,36 @@ static uint32_t input_of(int variant, int rank, size_t word)
     return (uint32_t) (hash_in(hash_in(hash_in(1, variant), rank), word) >> 16) | 1;
 }
 
+/* In an all-to-all, each pair of ranks has a block of this many words. */
+static size_t block_words(int ranks)
+{
+    return MCA_COLL_GPU_TEST_WORDS / ranks;
+}
+
+/* The strides leave no gap, so the answer is the same with them. */
+static void describe_table(mca_coll_gpu_self_test_t *test, int ranks)
+{
+    const size_t bytes = block_words(ranks) * sizeof(uint32_t);
+    mca_coll_gpu_block_table_t *table = &test->table;
+
+    table->longest_block = table->longest_pair = bytes;
+    for (int side = 0; side < MCA_COLL_GPU_SIDES; ++side) {
+        table->bytes[side] = ranks * bytes;
+        table->block_count[side] = ranks;
+        table->strides_count[side] = test->task.strided;
+        table->strides[side][0] =
+            (mca_coll_gpu_strides_t){MCA_COLL_GPU_PACK, {{MCA_COLL_GPU_PACK, 0}}};
+        for (int rank = 0; rank < ranks; ++rank) {
+            table->starts[side][rank + 1] = rank + 1;
+            table->blocks[side][rank] = (mca_coll_gpu_block_t){(ptrdiff_t) (rank * bytes), bytes};
+            test->task.tables[rank] = table;
+        }
+    }
+    if (MCA_COLL_GPU_PATTERN_ALLTOALL == test->task.pattern) {
+        mca_coll_gpu_add_up_tables(&test->task, ranks);
+    }
+}
+
 /* Equal shares, or a sum of integers. In parts, the ranks get theirs in reverse order. */
 static void describe(mca_coll_gpu_self_test_t *test, const mca_coll_gpu_node_t *node, int variant)
 {
@@ -33,23 +63,33 @@ static void describe(mca_coll_gpu_self_test_t *test, const mca_coll_gpu_node_t *
             part_of((mca_coll_gpu_range_t){0, task->bytes}, rank, ranks, sizeof(uint32_t));
         test->share_offsets[rank] = (ptrdiff_t) task->shares[rank].at;
         task->share_offsets[rank] = test->share_offsets;
-        task->output_ranges[ranks - 1 - rank] = task->shares[rank];
+        task->output_ranges[ranks - 1 - rank] = MCA_COLL_GPU_PATTERN_SCAN == task->pattern
+                                                    ? (mca_coll_gpu_range_t){0, task->bytes}
+                                                    : task->shares[rank];
     }
+    task->is_inclusive = true;
+    describe_table(test, ranks);
     for (size_t word = 0; word < MCA_COLL_GPU_TEST_WORDS; ++word) {
         test->words[MCA_COLL_GPU_INPUT][word] = input_of(variant, node->board.rank, word);
         test->words[MCA_COLL_GPU_OUTPUT][word] = 0;
     }
 }
 
-static uint32_t answer(const mca_coll_gpu_task_t *task, int variant, int ranks, size_t word)
+static uint32_t answer(const mca_coll_gpu_task_t *task, int variant,
+                       const mca_coll_gpu_board_t *board, size_t word)
 {
-    const size_t share = task->shares[0].bytes / sizeof(uint32_t);
+    const size_t share = task->shares[0].bytes / sizeof(uint32_t), block = block_words(board->size);
     uint32_t sum = 0;
 
+    if (MCA_COLL_GPU_PATTERN_ALLTOALL == task->pattern) {
+        return word < board->size * block
+                   ? input_of(variant, (int) (word / block), board->rank * block + word % block)
+                   : 0;
+    }
     if (!mca_coll_gpu_reduces(task->pattern)) {
         return input_of(variant, (int) (word / share), word % share);
     }
-    for (int rank = 0; rank < ranks; ++rank) {
+    MCA_COLL_GPU_FOREACH_BIT (rank, mca_coll_gpu_sources_of(task, board->size, board->rank)) {
         sum += input_of(variant, rank, word);
     }
     return sum;
@@ -60,8 +100,9 @@ static int check(const mca_coll_gpu_self_test_t *test, int variant,
 {
     const mca_coll_gpu_range_t ours = mca_coll_gpu_output_range(&test->task, board->rank);
 
-    for (size_t word = 0; word < ours.bytes / sizeof(uint32_t); ++word) {
-        if (answer(&test->task, variant, board->size, ours.at / sizeof(uint32_t) + word)
+    for (size_t word = 0; word < MIN(ours.bytes / sizeof(uint32_t), MCA_COLL_GPU_TEST_WORDS);
+         ++word) {
+        if (answer(&test->task, variant, board, ours.at / sizeof(uint32_t) + word)
             != test->words[MCA_COLL_GPU_OUTPUT][word]) {
             return mca_coll_gpu_fail(
                 "%s (%s) gave a wrong result",
@@ -105,7 +146,7 @@ static bool run_trial(mca_coll_gpu_self_test_t *test, mca_coll_gpu_node_t *node,
         }
         if (0 == board->tally) {
             test->rc = mca_coll_gpu_copy(stream, test->words[MCA_COLL_GPU_OUTPUT],
-                                         test->task.output[board->rank], test->task.bytes);
+                                         test->task.output[board->rank], MCA_COLL_GPU_TEST_BYTES);
             AWAIT(mca_coll_gpu_is_idle(stream, &test->rc));
             test->rc = mca_coll_gpu_node_save_cause(
                 node, OMPI_SUCCESS == test->rc ? check(test, variant, board) : test->rc);
@@ -139,9 +180,10 @@ static int staged_variant(int like)
  * the GPU. Kernels that stop instead of waiting tell the two apart, since they need no timeout. */
 bool mca_coll_gpu_self_test(mca_coll_gpu_self_test_t *test, mca_coll_gpu_node_t *node,
                             const mca_coll_gpu_team_t *team, int variant,
-                            mca_coll_gpu_launch_mode_t mode)
+                            mca_coll_gpu_launch_mode_t mode, bool strided)
 {
     RESUMABLE (test->at) {
+        test->task.strided = strided;
         AWAIT(run_trial(test, node, team, variant, mode));
         if (MCA_COLL_GPU_TEST_LATE == test->verdict) {
             AWAIT(run_trial(test, node, team, staged_variant(variant),

@@ -6,7 +6,6 @@
 #define MCA_COLL_GPU_INTRANODE_SELF_TEST_H
 
 #include "intranode/complete.h"
-#include "node/pool.h"
 
 enum {
     MCA_COLL_GPU_TEST_WORDS = MCA_COLL_GPU_TEST_BYTES / sizeof(uint32_t)
@@ -26,6 +25,7 @@ typedef struct {
     mca_coll_gpu_mark_t mark;
     mca_coll_gpu_task_t task;
     ptrdiff_t share_offsets[MCA_COLL_GPU_MAX_RANKS];
+    mca_coll_gpu_block_table_t table; /* of every rank */
     uint32_t words[MCA_COLL_GPU_SIDES][MCA_COLL_GPU_TEST_WORDS];
     mca_coll_gpu_plan_t plan;
     mca_coll_gpu_enqueued_t enqueued;
@@ -36,6 +36,6 @@ typedef struct {
  * the user. */
 bool mca_coll_gpu_self_test(mca_coll_gpu_self_test_t *test, mca_coll_gpu_node_t *node,
                             const mca_coll_gpu_team_t *team, int variant,
-                            mca_coll_gpu_launch_mode_t mode);
+                            mca_coll_gpu_launch_mode_t mode, bool strided);
 
 #endif

@@ -52,12 +52,13 @@ static mca_coll_gpu_reduction_t post_reduction(const mca_coll_gpu_call_t *call,
     return reduction;
 }
 
-static mca_coll_gpu_reduction_t post_gather(const mca_coll_gpu_call_t *call,
-                                            mca_coll_gpu_post_t *post)
+static mca_coll_gpu_reduction_t post_copy(const mca_coll_gpu_call_t *call,
+                                          mca_coll_gpu_post_t *post)
 {
-    if (call->buffers[MCA_COLL_GPU_INPUT].bytes
-        != mca_coll_gpu_block_bytes(&call->buffers[MCA_COLL_GPU_OUTPUT],
-                                    ompi_comm_rank(call->args.comm))) {
+    if (MCA_COLL_GPU_PATTERN_ALLGATHER == call->args.collective->pattern
+        && call->buffers[MCA_COLL_GPU_INPUT].bytes
+               != mca_coll_gpu_block_bytes(&call->buffers[MCA_COLL_GPU_OUTPUT],
+                                           ompi_comm_rank(call->args.comm))) {
         post->reason = MCA_COLL_GPU_MISMATCH;
     }
     return MCA_COLL_GPU_COPY;
@@ -79,7 +80,7 @@ mca_coll_gpu_reduction_t mca_coll_gpu_describe_post(const mca_coll_gpu_call_t *c
                  | (mca_coll_gpu_suits_host(args) ? MCA_COLL_GPU_SUITS_HOST : 0)
                  | (call->exclusive ? MCA_COLL_GPU_EXCLUSIVE : 0)};
     const mca_coll_gpu_reduction_t reduction =
-        mca_coll_gpu_is_reduction(args) ? post_reduction(call, post) : post_gather(call, post);
+        mca_coll_gpu_is_reduction(args) ? post_reduction(call, post) : post_copy(call, post);
 
     post->reason = MAX(post->reason, call->gpu_failed ? MCA_COLL_GPU_FAULT : 0);
     post->reason =
@@ -103,12 +104,22 @@ static void whole_reduction(const mca_coll_gpu_call_t *call, mca_coll_gpu_stage_
     const mca_coll_gpu_range_t ours = task->output_ranges[ompi_comm_rank(args->comm)];
 
     /* The copy from the scratch memory would overwrite the padding. */
-    const bool needs_scratch = mca_coll_gpu_in_place(args) && 0 != ours.at && 0 != ours.bytes;
+    task->is_inclusive = args->collective->is_inclusive;
+    const bool others_read_output =
+        MCA_COLL_GPU_PATTERN_SCAN == task->pattern ? 0 != ompi_comm_rank(args->comm) : 0 != ours.at;
+    const bool needs_scratch = mca_coll_gpu_in_place(args) && others_read_output && 0 != ours.bytes;
 
     mca_coll_gpu_set_flag(&stage->post, MCA_COLL_GPU_NEEDS_SCRATCH, needs_scratch);
     if (needs_scratch && !input->dense) {
         stage->post.reason = MAX(stage->post.reason, MCA_COLL_GPU_GAPS);
     }
+}
+
+static void note_table(mca_coll_gpu_stage_t *stage, mca_coll_gpu_reason_t reason)
+{
+    stage->post.reason = MAX(stage->post.reason, reason);
+    mca_coll_gpu_set_flag(&stage->post, MCA_COLL_GPU_STRIDED,
+                          mca_coll_gpu_has_strides(&stage->table));
 }
 
 static void whole_gather(const mca_coll_gpu_call_t *call, mca_coll_gpu_stage_t *stage)
@@ -126,8 +137,16 @@ static void whole_gather(const mca_coll_gpu_call_t *call, mca_coll_gpu_stage_t *
             0 == bytes ? 0 : mca_coll_gpu_block_first(output, rank) - output->first;
     }
     if (!output->dense || !call->buffers[MCA_COLL_GPU_INPUT].dense) {
-        stage->post.reason = MAX(stage->post.reason, MCA_COLL_GPU_GAPS);
+        note_table(stage, mca_coll_gpu_tabulate_strides(call, &stage->table));
     }
+}
+
+static void whole_alltoall(const mca_coll_gpu_call_t *call, mca_coll_gpu_stage_t *stage)
+{
+    /* Only a root can be in place alone. Otherwise all ranks must be, or none. */
+    stage->task.swaps = mca_coll_gpu_in_place(&call->args) && !call->args.collective->has_root;
+    stage->post.signature = stage->task.swaps;
+    note_table(stage, mca_coll_gpu_tabulate_blocks(call, &stage->table));
 }
 
 void mca_coll_gpu_describe_whole(mca_coll_gpu_call_t *call, mca_coll_gpu_stage_t *stage)
@@ -137,5 +156,12 @@ void mca_coll_gpu_describe_whole(mca_coll_gpu_call_t *call, mca_coll_gpu_stage_t
     stage->buffers = call->buffers;
     stage->task.reduction = mca_coll_gpu_describe_post(call, &stage->post);
     stage->task.pattern = call->args.collective->pattern;
-    (mca_coll_gpu_is_reduction(&call->args) ? whole_reduction : whole_gather)(call, stage);
+    stage->task.swaps = false;
+    if (mca_coll_gpu_is_reduction(&call->args)) {
+        whole_reduction(call, stage);
+    } else if (MCA_COLL_GPU_PATTERN_ALLGATHER == stage->task.pattern) {
+        whole_gather(call, stage);
+    } else {
+        whole_alltoall(call, stage);
+    }
 }

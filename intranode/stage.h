@@ -13,7 +13,8 @@ typedef struct {
     const mca_coll_gpu_buffer_t *buffers;
     mca_coll_gpu_task_t task;                        /* without its addresses */
     ptrdiff_t share_offsets[MCA_COLL_GPU_MAX_RANKS]; /* of each share in our output, for a gather */
-    mca_coll_gpu_post_t post; /* as far as mca_coll_gpu_describe_post fills it */
+    mca_coll_gpu_block_table_t table; /* for an all-to-all, or a post that is STRIDED */
+    mca_coll_gpu_post_t post;         /* as far as mca_coll_gpu_describe_post fills it */
 } mca_coll_gpu_stage_t;
 
 /* Whether the host algorithm can serve such a call. */

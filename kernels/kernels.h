@@ -166,6 +166,40 @@ static inline void mca_coll_gpu_shape_move(uint64_t *move, mca_coll_gpu_shape_t 
     __builtin_memcpy(&move[1], &shape, sizeof(shape));
 }
 
+/*
+ * The strided kernels only copy, but their operands can be data with regular gaps. Their moves are
+ *
+ *   move     bytes; its shape; one input; the outputs; strides that no earlier move has
+ *   operand  as above; the first of its packed bytes | the word of its strides << STRIDES_SHIFT
+ *   strides  the run; then stride and count of each dimension, up to one whose count is 0
+ *
+ * An operand whose strides are at word 0 has no gaps.
+ */
+
+enum {
+    MCA_COLL_GPU_MAX_DIMENSIONS = 4,
+    MCA_COLL_GPU_STRIDES_SHIFT = 48,
+    MCA_COLL_GPU_STRIDED_OPERAND_WORDS = 2,
+};
+
+/* Where the bytes of a datatype's elements lie: in runs, repeated along nested dimensions. The last
+ * dimension goes on for ever, so the number of elements is no part of it. */
+typedef struct {
+    uint64_t run; /* bytes; 0 if there are no gaps */
+    struct {
+        uint64_t stride, count;
+    } dimensions[MCA_COLL_GPU_MAX_DIMENSIONS];
+} mca_coll_gpu_strides_t;
+
+typedef struct {
+    uint16_t operands;
+    uint16_t words; /* of the whole move */
+    uint8_t skew;
+    uint8_t
+        unit; /* bytes that a thread moves at once. All addresses and runs are multiples of it. */
+    uint16_t swaps; /* the one output's old contents go to the input */
+} mca_coll_gpu_strided_shape_t;
+
 enum {
     MCA_COLL_GPU_MOVE_WORDS = 2,
     MCA_COLL_GPU_PHASE_WORDS = 3,
@@ -261,6 +295,8 @@ enum {
 /* What to pass to the runtime's launch call. */
 const void *mca_coll_gpu_direct_kernel(void);
 const void *mca_coll_gpu_pipeline_kernel(void);
+const void *mca_coll_gpu_strided_direct_kernel(void);
+const void *mca_coll_gpu_strided_pipeline_kernel(void);
 const void *mca_coll_gpu_inword_kernel(void);
 const void *mca_coll_gpu_scatter_kernel(void);
 

@@ -14,7 +14,7 @@
 #define MCA_COLL_GPU_BOARD_H
 
 #include "base/algorithm_names.h"
-#include "call/args.h"
+#include "call/block_table.h"
 #include "device/links.h"
 #include "kernels/kernels.h"
 #include "node/segment.h"
@@ -46,6 +46,7 @@ enum {
         1 << 4, /* its output is in place, but not where its part of the input is */
     MCA_COLL_GPU_EVICTED =
         1 << 5, /* it has retired exports for want of memory, and peers must close them now */
+    MCA_COLL_GPU_STRIDED = 1 << 6, /* its block table has strides */
 };
 
 /* A rank's description of a call. */
@@ -99,6 +100,14 @@ typedef struct {
     mca_coll_gpu_link_t links[MCA_COLL_GPU_MAX_RANKS];
 } mca_coll_gpu_board_entry_t;
 
+/* A rank's tables for two meetings. They follow all entries, where few calls touch their pages. */
+typedef mca_coll_gpu_block_table_t mca_coll_gpu_board_tables_t[2];
+
+static inline size_t mca_coll_gpu_board_bytes(int ranks)
+{
+    return ranks * (sizeof(mca_coll_gpu_board_entry_t) + sizeof(mca_coll_gpu_board_tables_t));
+}
+
 typedef struct {
     mca_coll_gpu_board_entry_t *entries;
     ompi_communicator_t *comm;
@@ -127,6 +136,13 @@ static inline char *mca_coll_gpu_next_inline_data(mca_coll_gpu_board_t *board)
 static inline const char *mca_coll_gpu_inline_data_of(const mca_coll_gpu_board_t *board, int rank)
 {
     return board->entries[rank].meetings[board->meeting % 2].inline_data;
+}
+
+/* The table that goes with a rank's post in that meeting. */
+static inline mca_coll_gpu_block_table_t *mca_coll_gpu_table_of(const mca_coll_gpu_board_t *board,
+                                                                int rank, unsigned meeting)
+{
+    return &((mca_coll_gpu_board_tables_t *) (board->entries + board->size))[rank][meeting % 2];
 }
 
 /* Whether all ranks have posted, or the meeting is off and `error` is set. Their posts hold until

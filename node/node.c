@@ -106,11 +106,6 @@ int mca_coll_gpu_node_save_cause(mca_coll_gpu_node_t *node, int rc)
     return rc;
 }
 
-static size_t board_bytes(const mca_coll_gpu_node_t *node)
-{
-    return node->board.size * sizeof(mca_coll_gpu_board_entry_t);
-}
-
 static void create_segments(mca_coll_gpu_node_t *node)
 {
     const int rank = node->board.rank;
@@ -122,7 +117,8 @@ static void create_segments(mca_coll_gpu_node_t *node)
     if (OMPI_SUCCESS == node->own_rc && 0 == rank) {
         node->own_rc = mca_coll_gpu_node_save_cause(
             node,
-            mca_coll_gpu_segment_create(&node->segment, board_bytes(node), &node->files[BOARD]));
+            mca_coll_gpu_segment_create(&node->segment, mca_coll_gpu_board_bytes(node->board.size),
+                                        &node->files[BOARD]));
     }
     for (int i = 0; i < FILES; ++i) {
         node->keys[i] = mca_coll_gpu_postbox_new_key();
@@ -167,11 +163,10 @@ static void attach(mca_coll_gpu_node_t *node)
 
         if (MCA_COLL_GPU_NODE_READY == node->state && OMPI_SUCCESS == node->own_rc) {
             node->peers[rank] = mca_coll_gpu_peer_acquire(node->addresses[rank], process);
-            node->own_rc =
-                NULL == node->peers[rank] ? OMPI_ERROR
-                : NULL == node->segment.base
-                    ? mca_coll_gpu_segment_attach(&node->segment, board_bytes(node), board)
-                    : OMPI_SUCCESS;
+            node->own_rc = NULL == node->peers[rank]    ? OMPI_ERROR
+                           : NULL == node->segment.base ? mca_coll_gpu_segment_attach(
+                                 &node->segment, mca_coll_gpu_board_bytes(node->board.size), board)
+                                                        : OMPI_SUCCESS;
             mca_coll_gpu_node_save_cause(node, node->own_rc);
         }
         if (0 == rank) {

@@ -170,6 +170,19 @@ bool mca_coll_gpu_pool_hold(mca_coll_gpu_context_t context, mca_coll_gpu_pool_t 
     return fit;
 }
 
+mca_coll_gpu_context_t mca_coll_gpu_pool_context(const mca_coll_gpu_pool_t *pool)
+{
+    OPAL_THREAD_LOCK(&lock);
+    const uint64_t alive = alive_pools();
+    const mca_coll_gpu_context_t context = 0 == alive ? 0
+                                           : NULL != pool && has(alive, pool->index)
+                                               ? pool->context
+                                               : pools[lowest(alive)].context;
+
+    OPAL_THREAD_UNLOCK(&lock);
+    return context;
+}
+
 void mca_coll_gpu_pool_drop(void)
 {
     OPAL_THREAD_LOCK(&lock);

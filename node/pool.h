@@ -62,6 +62,10 @@ static inline mca_coll_gpu_stream_t mca_coll_gpu_pool_stream(const mca_coll_gpu_
     return (mca_coll_gpu_stream_t){pool->context, pool->launcher.own_stream};
 }
 
+/* The context of that pool if it is fit for use, or else of any that is; or 0. `pool` may be NULL.
+ */
+mca_coll_gpu_context_t mca_coll_gpu_pool_context(const mca_coll_gpu_pool_t *pool);
+
 /* Clears the flags that a failed call has left. Done when the pool's stream is idle. */
 int mca_coll_gpu_pool_clear_flags(const mca_coll_gpu_pool_t *pool);
 

@@ -42,6 +42,7 @@ void mca_coll_gpu_team_form(mca_coll_gpu_team_t *team, const mca_coll_gpu_node_t
             }
         }
         team->ranks_of[team->member_of[rank]] |= bit(rank);
+        team->most_ranks = MAX(team->most_ranks, count_bits(team->ranks_of[team->member_of[rank]]));
     }
     team->member = team->member_of[node->board.rank];
     team->leads = !has(team->followers, node->board.rank);

@@ -16,6 +16,7 @@ typedef struct {
     uint8_t member_of[MCA_COLL_GPU_MAX_RANKS];
     uint64_t ranks_of[MCA_COLL_GPU_MAX_RANKS];
     uint64_t followers;
+    int most_ranks;   /* of a member */
     bool stands_in;   /* ranks of one GPU launch apart only because their buffers are not mapped */
     bool time_sliced; /* and that GPU runs one's kernel at a time, so kernels must not wait */
 
@@ -26,8 +27,9 @@ typedef struct {
     uint64_t linked; /* members whose staging memory we write; the others get it through the host */
     int blocks;      /* that each member can count on having resident */
     int threads;
-    uint64_t
-        tested[2]; /* sets of variants that have had their self-test, by whether kernels waited */
+    /* Sets of variants that have had their self-test, by whether kernels waited and were strided.
+     */
+    uint64_t tested[2][2];
 
     int at, rc, opened_rc;
 } mca_coll_gpu_team_t;

@@ -6,6 +6,7 @@ test_mpi_run_cases_SOURCES = \
 	test/mpi/cases/captures.c \
 	test/mpi/cases/communicators.c \
 	test/mpi/cases/datatypes.c \
+	test/mpi/cases/exchanges.c \
 	test/mpi/cases/fault_tolerance.c \
 	test/mpi/cases/halves.c \
 	test/mpi/cases/heap.c \
@@ -15,6 +16,7 @@ test_mpi_run_cases_SOURCES = \
 	test/mpi/cases/lifetime.c \
 	test/mpi/cases/memory_kinds.c \
 	test/mpi/cases/mismatch.c \
+	test/mpi/cases/neighbours.c \
 	test/mpi/cases/nodes.c \
 	test/mpi/cases/operations.c \
 	test/mpi/cases/ordering.c \
@@ -24,6 +26,7 @@ test_mpi_run_cases_SOURCES = \
 	test/mpi/cases/relatives.c \
 	test/mpi/cases/requests.c \
 	test/mpi/cases/results.c \
+	test/mpi/cases/scans.c \
 	test/mpi/cases/soak.c \
 	test/mpi/cases/spawn.c \
 	test/mpi/cases/waiting.c \
@@ -36,6 +39,9 @@ test_mpi_run_cases_SOURCES = \
 	test/mpi/support/buffer.h \
 	test/mpi/support/counters.c \
 	test/mpi/support/counters.h \
+	test/mpi/support/exchange.c \
+	test/mpi/support/exchange.h \
+	test/mpi/support/exchange_setup.c \
 	test/mpi/support/harness.c \
 	test/mpi/support/harness.h \
 	test/mpi/support/memory.c \
@@ -56,6 +62,7 @@ EXTRA_DIST += \
 	test/driver/__main__.py \
 	test/driver/components.py \
 	test/driver/emulated.py \
+	test/driver/exchanges.py \
 	test/driver/expectations.py \
 	test/driver/faults.py \
 	test/driver/forms.py \

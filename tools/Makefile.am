@@ -6,6 +6,7 @@ tools_libbench_la_SOURCES = \
 	tools/bench/backends.c \
 	tools/bench/coll_gpu_bench.h \
 	tools/bench/collectives.c \
+	tools/bench/exchanges.c \
 	tools/bench/job.c \
 	tools/bench/memory.c \
 	tools/bench/nccl.c \

@@ -8,7 +8,9 @@
 #include <string.h>
 
 enum {
-    LONGEST = 4 << 20
+    LONGEST = 4 << 20,
+    HALO_WARM_UP =
+        2, /* calls that a series of neighbourhood collectives may make through the host */
 };
 
 static const char usage[] =
@@ -91,7 +93,7 @@ static unsigned long long calls_on_kernels(void)
 /* A fallback gives the right result too, so the counters have to show kernels. */
 static void check_algorithm(const collective_t *collective, int algorithm, size_t longest)
 {
-    const size_t sizes[] = {4 * (size_t) job.ranks, 5000, 100000, longest};
+    const size_t sizes[] = {sizeof(float) * NEIGHBOURS * job.ranks, 5000, 100000, longest};
     const unsigned long long before = calls_on_kernels();
     unsigned long long calls = 0;
     bool right = true;
@@ -100,25 +102,49 @@ static void check_algorithm(const collective_t *collective, int algorithm, size_
         right &= trial(collective, BLOCKING, sizes[i], 2);
     }
     for (form_t form = NONBLOCKING; AUTO == algorithm && form < FORMS; ++form, calls += 2) {
-        right &= trial(collective, form, sizes[2], 2);
+        right &= trial(collective, form, sizes[2],
+                       collective->on_halo && PERSISTENT == form ? 2 + HALO_WARM_UP : 2);
     }
-    int served = HOST == algorithm || calls_on_kernels() - before == calls;
+    int served = HOST == algorithm || calls_on_kernels() - before >= calls;
 
     MPI_Allreduce(MPI_IN_PLACE, &served, 1, MPI_INT, MPI_MIN, job.control);
     say(" %s %s;", algorithm_names[algorithm], !right ? "WRONG" : served ? "ok" : "FELL BACK");
     faults += !right || !served;
 }
 
+static bool spans_nodes(void)
+{
+    char own[MPI_MAX_PROCESSOR_NAME] = "", first[MPI_MAX_PROCESSOR_NAME] = "";
+    int length, differs;
+
+    MPI_Get_processor_name(own, &length);
+    memcpy(first, own, sizeof(first));
+    MPI_Bcast(first, sizeof(first), MPI_CHAR, 0, job.control);
+    differs = 0 != strcmp(own, first);
+    MPI_Allreduce(MPI_IN_PLACE, &differs, 1, MPI_INT, MPI_LOR, job.control);
+    return differs;
+}
+
 static void check_all(bool quick)
 {
     const size_t longest = quick ? STRESS_BYTES : LONGEST;
+    const bool several_nodes = spans_nodes();
 
     memory_open();
-    point_open(longest);
-    faults += !trial(collectives, BLOCKING, sizeof(float), 1);
-    for (const collective_t *collective = collectives; collective < collectives + collective_count;
-         ++collective) {
+    point_open(MOST_SKEW * longest);
+    faults += !trial(collectives[0], BLOCKING, sizeof(float), 1);
+    faults += !trial(&neighbor_alltoall, BLOCKING, 5000, HALO_WARM_UP + 1);
+    for (int row = 0; row < collective_count; ++row) {
+        const collective_t *collective = collectives[row];
+
         say("%-21s", collective->name);
+        if (collective->on_one_node && several_nodes) {
+            const bool right = trial(collective, BLOCKING, 100000, 2);
+
+            say(" through the host %s;\n", right ? "ok" : "WRONG");
+            faults += !right;
+            continue;
+        }
         for (int algorithm = ALGORITHMS - 1; algorithm >= AUTO; --algorithm) {
             if (knobs_force(collective->name, algorithm)) {
                 check_algorithm(collective, algorithm, longest);

@@ -46,7 +46,8 @@ bool knobs_set(const char *name, int value)
 
 bool knobs_force(const char *collective, int algorithm)
 {
-    const bool gathers = NULL != strstr(collective, "gather") || 0 == strcmp(collective, "bcast");
+    const bool gathers = 0 == strncmp(collective, "allgather", strlen("allgather"))
+                         || 0 == strcmp(collective, "bcast");
     const int last = gathers ? BCAST : 0 == strcmp(collective, "allreduce") ? RING : HOST;
     char name[64];
 

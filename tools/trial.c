@@ -20,8 +20,9 @@ bool trial_stress(double seconds)
 
     for (int round = 0, more = 1; right && (more || round < LENGTH(algorithms) * LENGTH(sizes));
          ++round) {
-        for (const collective_t *collective = collectives; collective < collectives + 2;
-             ++collective) {
+        for (int row = 0; row < 2; ++row) {
+            const collective_t *collective = collectives[row];
+
             knobs_force(collective->name, algorithms[round % LENGTH(algorithms)]);
             right &= trial(collective, BLOCKING, sizes[round % LENGTH(sizes)], 4);
             knobs_force(collective->name, AUTO);

@@ -123,7 +123,7 @@ static const char *save(const char *path, char rules[TUNED][TEXT], size_t first_
     }
     fprintf(file, "# Written by coll_gpu_tune for %d ranks on a node.\n", job.ranks);
     for (int i = 0; i < TUNED; ++i) {
-        fprintf(file, "coll_gpu_%s_rules=%s\n", collectives[i].name, rules[i]);
+        fprintf(file, "coll_gpu_%s_rules=%s\n", collectives[i]->name, rules[i]);
     }
     fprintf(file, "coll_gpu_ipc_min_zcopy=%zu\ncoll_gpu_completion=%s\n", first_direct,
             by_flag ? "flag" : "stream");
@@ -142,7 +142,7 @@ static const char *run(const char *path, bool quick)
     const bool by_flag = flag_is_safe(quick);
 
     for (int i = 0; i < TUNED; ++i) {
-        const size_t bytes = tune(&collectives[i], largest, rules[i]);
+        const size_t bytes = tune(collectives[i], largest, rules[i]);
 
         first_direct = bytes < first_direct ? bytes : first_direct;
     }

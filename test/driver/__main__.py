@@ -12,8 +12,8 @@ from pathlib import Path
 
 from lib.comparison.processes import Mps
 
-from . import (components, emulated, faults, forms, hardware, harmless, isa, jobs, memory, mutation,
-               nodes, object_code, parameters, programs, site_tools)
+from . import (components, emulated, exchanges, faults, forms, hardware, harmless, isa, jobs,
+               memory, mutation, nodes, object_code, parameters, programs, site_tools)
 from .outcomes import Result, Task, Verdict
 from .setting import Setting
 
@@ -67,6 +67,7 @@ def all_tasks(setting: Setting, mps: Mps, memcheck: bool) -> Iterator[Task]:
     yield from components.tasks(setting)
     yield from harmless.tasks(setting, mps)
     yield from memory.tasks(setting, mps)
+    yield from exchanges.tasks(setting, mps)
 
 
 def timed(task: Task) -> tuple[Task, Result, float]:

@@ -3,7 +3,7 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from lib.comparison.results import COLLECTIVES as ALL_COLLECTIVES
+from lib.comparison.results import ACROSS_NODES
 
 from .outcomes import Finished
 
@@ -60,7 +60,7 @@ ON_KERNELS = Expectation(
 def off_kernels(finished: Finished) -> str | None:
     """For a job whose device calls could all run on kernels."""
     rows = [row for row in report(finished) if row.fallback != "host buffers"]
-    names = {form.format(name) for name in ALL_COLLECTIVES for form in ("{}", "i{}", "{}_init")}
+    names = {form.format(name) for name in ACROSS_NODES for form in ("{}", "i{}", "{}_init")}
     missing = (names | {"reduce_local"}) - {row.collective for row in rows}
     strays = [row for row in rows if row.algorithm not in KERNELS]
     return f"no row of {sorted(missing)}" if missing else f"it has {strays[0]}" if strays else None

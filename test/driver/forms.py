@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from lib.comparison.processes import Mps
-from lib.comparison.results import COLLECTIVES
+from lib.comparison.results import COLLECTIVES, GATHERS
 
 from . import faults, hardware, jobs
 from .expectations import ALL_ON_KERNELS, NO_KERNELS, NO_WARNING, ONE_WARNING, Expectation, prints
@@ -29,7 +29,7 @@ PLANS_ONCE = Expectation("a_persistent_request_keeps_its_plan", replanned)
 
 
 def forcing_all(reductions: str, gathers: str) -> dict[str, object]:
-    return {f"{name}_algorithm": reductions if "reduce" in name else gathers
+    return {f"{name}_algorithm": gathers if name in GATHERS else reductions
             for name in COLLECTIVES}
 
 

@@ -21,7 +21,7 @@ class Mutant(NamedTuple):
 MUTANTS = (
     Mutant("no-wait-for-data", "link.h", "ready > received", "ready + 1 > 0"),
     Mutant("no-wait-for-room", "link.h", "freed + MCA_COLL_GPU_LINK_DEPTH > sent", "freed + 1 > 0"),
-    Mutant("wrong-slot", "pipeline.cu", " + number % MCA_COLL_GPU_LINK_DEPTH;", ";"),
+    Mutant("wrong-slot", "pipeline.h", " + number % MCA_COLL_GPU_LINK_DEPTH;", ";"),
 )
 # Built and run like the others, it shows that they fail through their change alone.
 CONTROL = Mutant("unchanged", "link.h", "struct link {", "struct link {")

@@ -43,15 +43,16 @@ def python_task(setting: Setting, script: Path) -> Task:
     return Task(script.stem, run)
 
 
-def example_task(setting: Setting) -> Task:
+def example_task(setting: Setting, name: str, program: str, *collectives: str) -> Task:
     def run() -> Result:
-        finished = jobs.launch(setting, Job("", 3, ""), [str(setting.build / "examples/cg"), "500"])
-        served = all(calls_by(finished, name, KERNELS) for name in ("allreduce", "allgatherv"))
-        return Result([judged("the_solver_finds_its_answer",
+        path = setting.build / "examples" / program
+        finished = jobs.launch(setting, Job("", 3, ""), [str(path), "500"])
+        served = all(calls_by(finished, each, KERNELS) for each in collectives)
+        return Result([judged("it_finds_its_answer",
                               None if finished.status == 0 else f"it {finished.ending()}"),
                        judged(ON_KERNELS.name, None if served else "the report shows none")],
                       finished)
-    return Task("example", run)
+    return Task(name, run)
 
 
 def benchmark_task(setting: Setting) -> Task:
@@ -90,6 +91,7 @@ def tasks(setting: Setting) -> Iterator[Task]:
         yield Task("unit", lambda: Result([])).skipped("they are not built")
     yield selftest_task(setting)
     yield from (python_task(setting, script) for script in sorted(ROOT.glob("test/test_*.py")))
-    yield example_task(setting)
+    yield example_task(setting, "example", "cg", "allreduce", "allgatherv")
+    yield example_task(setting, "example-transpose", "transpose", "alltoallw")
     yield benchmark_task(setting)
     yield fortran_task(setting)

@@ -12,7 +12,7 @@ TEST(copies_of_the_arrays_outlive_the_callers)
         ompi_datatype_t *types[] = {MPI_INT, MPI_INT, MPI_INT};
         mca_coll_gpu_side_t side =
             mca_coll_gpu_side_with_counts(NULL, entries, MCA_COLL_GPU_COUNTS_OF(counts),
-                                          MCA_COLL_GPU_DISPLACEMENTS_OF(displacements), NULL);
+                                          MCA_COLL_GPU_DISPLACEMENTS_OF(displacements), NULL, true);
 
         side.types = types;
         assert_true(mca_coll_gpu_copy_arrays(&side, &copies));

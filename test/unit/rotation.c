@@ -45,10 +45,16 @@ static writes_t writes_of(const mca_coll_gpu_variant_t *variant, int member)
 {
     static ptrdiff_t offsets[MEMBERS];
     static mca_coll_gpu_program_t program;
-    mca_coll_gpu_team_t team = {
-        .ranks = MEMBERS, .members = MEMBERS, .member = member, .topology = topology_of(SWITCHED)};
-    mca_coll_gpu_task_t task = {
-        .pattern = variant->pattern, .reduction = MCA_COLL_GPU_COPY, .bytes = BYTES};
+    static mca_coll_gpu_block_table_t table;
+    mca_coll_gpu_team_t team = {.ranks = MEMBERS,
+                                .members = MEMBERS,
+                                .member = member,
+                                .most_ranks = 1,
+                                .topology = topology_of(SWITCHED)};
+    mca_coll_gpu_task_t task = {.pattern = variant->pattern,
+                                .reduction = MCA_COLL_GPU_COPY,
+                                .bytes = BYTES,
+                                .is_inclusive = true};
     mca_coll_gpu_executable_t executable = {0};
     writes_t writes = {0};
 
@@ -61,14 +67,23 @@ static writes_t writes_of(const mca_coll_gpu_variant_t *variant, int member)
             part_of((mca_coll_gpu_range_t){0, BYTES}, rank, MEMBERS, 1);
         offsets[rank] = (ptrdiff_t) task.shares[rank].at;
         task.share_offsets[rank] = offsets;
+        task.tables[rank] = &table;
+        if (MCA_COLL_GPU_PATTERN_SCAN == task.pattern) {
+            task.output_ranges[rank] = (mca_coll_gpu_range_t){0, BYTES};
+        }
+        for (int side = 0; side < MCA_COLL_GPU_SIDES; ++side) {
+            table.starts[side][rank + 1] = rank + 1;
+            table.blocks[side][rank] =
+                (mca_coll_gpu_block_t){offsets[rank], task.shares[rank].bytes};
+        }
     }
     mca_coll_gpu_program_begin(&program, &executable, &task, &team, NULL);
     variant->write(&program);
+    mca_coll_gpu_end_phase(&program);
     if (0 == program.track_count) {
-        mca_coll_gpu_move(&program, 0, 0); /* ends the last move */
         read_moves(program.words, 0, program.count, member, &writes);
     } else {
-        mca_coll_gpu_track(&program, 0, 0, 1); /* ends the last phase */
+
         for (uint32_t at = 0, end; at < program.count; at = end) {
             end = at + MCA_COLL_GPU_PHASE_WORDS + program.words[at + 2];
             read_moves(program.words, at + MCA_COLL_GPU_PHASE_WORDS, end, member, &writes);
@@ -87,7 +102,8 @@ TEST(no_two_members_write_to_the_same_peer_in_the_same_turn)
         &mca_coll_gpu_oneshot_allreduce, &mca_coll_gpu_ring_allreduce,
         &mca_coll_gpu_direct_allgather,  &mca_coll_gpu_staged_allgather,
         &mca_coll_gpu_oneshot_allgather, &mca_coll_gpu_bcast_allgather,
-        &mca_coll_gpu_ring_allgather};
+        &mca_coll_gpu_ring_allgather,    &mca_coll_gpu_direct_scan,
+        &mca_coll_gpu_direct_alltoall,   &mca_coll_gpu_staged_alltoall};
 
     for (int i = 0; i < MCA_COLL_GPU_COUNT(variants); ++i) {
         uint64_t written[MOST_WRITES] = {0};

@@ -17,7 +17,7 @@
 
 enum {
     MAX_SIZES = 64,
-    MAX_COLLECTIVES = 16
+    MAX_COLLECTIVES = 32
 };
 typedef enum {
     COUNTS_EVEN,
@@ -75,10 +75,26 @@ typedef struct {
     int rank, ranks;
     int sharers;        /* the ranks on rank 0's GPU */
     MPI_Comm control;   /* for the benchmark's own messages, all in host memory */
+    MPI_Comm halo;      /* of the neighbourhood collectives */
     hipStream_t stream; /* non-blocking */
 } job_t;
 
 extern job_t job;
+
+/* In job.halo, block i goes to the rank that is halo_distance(i) further round. */
+enum {
+    NEIGHBOURS = 4
+};
+
+static inline int halo_distance(int block)
+{
+    return (block % 2 ? -1 : 1) * (1 + block / 2);
+}
+
+static inline int rank_at(int distance)
+{
+    return (job.rank + distance + NEIGHBOURS * job.ranks) % job.ranks;
+}
 
 #define GPU(call) job_require(call, #call)
 
@@ -96,11 +112,24 @@ void *job_malloc(size_t bytes);
 
 /* collectives.c: what each collective is given, what it must return, and how it is called. */
 
+/* The blocks that a rank sends to others, or receives from them. */
+typedef struct {
+    int count;
+    int *peers, *counts, *displs;
+    int *origins;      /* of those received: where they lie in their senders' buffers */
+    MPI_Aint *offsets; /* the displacements in bytes */
+    int *byte_displs;
+    MPI_Datatype *types;
+} blocks_t;
+
 /* One collective at one size. Lengths and offsets count floats. */
 typedef struct {
     const struct collective *collective;
     int total;
+    counts_t spread;
     int *counts, *displs;
+    blocks_t sent, received;
+    int width; /* of a transposed block */
     int send_count, recv_count;
     int send_offset; /* where this rank's input lies in the whole, and so where it is in place */
     int recv_offset; /* where its result lies in the whole */
@@ -122,16 +151,40 @@ typedef struct collective {
     void (*shape)(problem_t *problem);
     pattern_fn *expected;
     double (*traffic)(void); /* what one GPU must read and write, in multiples of the size */
-    call_fn *mpi, *nccl;     /* they leave their work with the request, or with job.stream */
+    call_fn *mpi,
+        *nccl; /* they leave their work with the request, or with job.stream; NCCL may lack it */
+    bool on_one_node; /* coll/gpu has kernels for it only there */
+    bool on_halo;
 } collective_t;
 
-extern const collective_t collectives[];
+extern const collective_t *const collectives[];
 extern const int collective_count;
+
+/* Every call has rank 0 as its root. */
+#define START_ON(comm, Name, Iname, ...)                                                           \
+    START_IN_FORM(problem->form, &problem->request, Name, Iname, __VA_ARGS__, comm)
+#define START(...) START_ON(MPI_COMM_WORLD, __VA_ARGS__)
+
+/* The most floats that a rank can receive, for each that it sends. */
+enum {
+    MOST_SKEW = 2
+};
 
 problem_t problem_create(const collective_t *collective, counts_t spread, form_t form,
                          size_t bytes);
 void problem_destroy(problem_t *problem);
 pattern_fn problem_input;
+
+/* Writes elements of a rank's input, from that position in the whole on. */
+void input_of(int rank, unsigned seed, int position, int count, float *to);
+
+/* exchanges.c: the collectives that send blocks from rank to rank. */
+
+extern const collective_t alltoall, alltoallv, alltoallw, gather, gatherv, scatter, scatterv,
+    neighbor_allgather, neighbor_allgatherv, neighbor_alltoall, neighbor_alltoallv,
+    neighbor_alltoallw;
+
+void blocks_destroy(blocks_t *blocks);
 
 /* nccl.c: NCCL or RCCL, loaded at run time. Sums and broadcasts of floats, on job.stream. */
 
@@ -142,6 +195,8 @@ void nccl_broadcast(const float *send, float *recv, int count, int root);
 void nccl_allgather(const float *send, float *recv, int count);
 void nccl_reduce(const float *send, float *recv, int count, int root);
 void nccl_reduce_scatter(const float *send, float *recv, int count);
+void nccl_send(const float *send, int count, int peer);
+void nccl_receive(float *recv, int count, int peer);
 void nccl_group_start(void);
 void nccl_group_end(void);
 

@@ -18,9 +18,14 @@ static int weight(int rank)
     return 1 + rank % 64;
 }
 
+void input_of(int rank, unsigned seed, int position, int count, float *to)
+{
+    generate(1, weight(rank), seed, position, count, to);
+}
+
 void problem_input(const problem_t *problem, unsigned seed, int first, int count, float *to)
 {
-    generate(1, weight(job.rank), seed, problem->send_offset + first, count, to);
+    input_of(job.rank, seed, problem->send_offset + first, count, to);
 }
 
 static const void *or_in_place(const float *send)
@@ -28,17 +33,18 @@ static const void *or_in_place(const float *send)
     return NULL != send ? send : MPI_IN_PLACE;
 }
 
-/* Every call has rank 0 as its root. */
-#define START(Name, Iname, ...)                                                                    \
-    START_IN_FORM(problem->form, &problem->request, Name, Iname, __VA_ARGS__, MPI_COMM_WORLD)
+static void prefix_expected(int ranks, unsigned seed, int first, int count, float *to)
+{
+    int weights = 0;
+    for (int rank = 0; rank < ranks; ++rank) {
+        weights += weight(rank);
+    }
+    generate(ranks, weights, seed, first, count, to);
+}
 
 static void sum_expected(const problem_t *problem, unsigned seed, int first, int count, float *to)
 {
-    int weights = 0;
-    for (int rank = 0; rank < job.ranks; ++rank) {
-        weights += weight(rank);
-    }
-    generate(job.ranks, weights, seed, problem->recv_offset + first, count, to);
+    prefix_expected(job.ranks, seed, problem->recv_offset + first, count, to);
 }
 
 static void gather_expected(const problem_t *problem, unsigned seed, int first, int count,
@@ -49,7 +55,7 @@ static void gather_expected(const problem_t *problem, unsigned seed, int first, 
         begin = begin > first ? begin : first;
         end = end < first + count ? end : first + count;
         if (begin < end) {
-            generate(1, weight(rank), seed, begin, end - begin, to + (begin - first));
+            input_of(rank, seed, begin, end - begin, to + (begin - first));
         }
     }
 }
@@ -242,20 +248,85 @@ static void reduce_nccl(problem_t *problem, const float *send, float *recv)
     nccl_reduce(send, recv, problem->total, 0);
 }
 
-const collective_t collectives[] = {
-    {"allreduce", false, true, allreduce_shape, sum_expected, allreduce_traffic, allreduce_mpi,
-     allreduce_nccl},
-    {"allgatherv", true, true, allgatherv_shape, gather_expected, gather_traffic, allgatherv_mpi,
-     allgatherv_nccl},
-    {"allgather", false, true, allgather_shape, gather_expected, gather_traffic, allgather_mpi,
-     allgather_nccl},
-    {"bcast", false, true, bcast_shape, gather_expected, bcast_traffic, bcast_mpi, bcast_nccl},
-    {"reduce", false, false, reduce_shape, sum_expected, reduce_traffic, reduce_mpi, reduce_nccl},
-    {"reduce_scatter", true, false, scatter_shape, sum_expected, scatter_traffic, scatter_mpi,
-     scatter_nccl},
-    {"reduce_scatter_block", false, false, block_shape, sum_expected, scatter_traffic, block_mpi,
-     block_nccl},
-};
+static void scan_expected(const problem_t *problem, unsigned seed, int first, int count, float *to)
+{
+    (void) problem;
+    prefix_expected(job.rank + 1, seed, first, count, to);
+}
+
+static void scan_mpi(problem_t *problem, const float *send, float *recv)
+{
+    START(Scan, Iscan, or_in_place(send), recv, problem->total, MPI_FLOAT, MPI_SUM);
+}
+
+static void exscan_shape(problem_t *problem)
+{
+    problem->send_count = problem->total;
+    problem->recv_count = 0 == job.rank ? 0 : problem->total;
+}
+
+static void exscan_expected(const problem_t *problem, unsigned seed, int first, int count,
+                            float *to)
+{
+    (void) problem;
+    prefix_expected(job.rank, seed, first, count, to);
+}
+
+static void exscan_mpi(problem_t *problem, const float *send, float *recv)
+{
+    START(Exscan, Iexscan, send, recv, problem->total, MPI_FLOAT, MPI_SUM);
+}
+
+static const collective_t allreduce = {"allreduce",     false,          true,
+                                       allreduce_shape, sum_expected,   allreduce_traffic,
+                                       allreduce_mpi,   allreduce_nccl, .on_one_node = false};
+static const collective_t allgatherv = {
+    "allgatherv",        true,           true,           allgatherv_shape,
+    gather_expected,     gather_traffic, allgatherv_mpi, allgatherv_nccl,
+    .on_one_node = false};
+static const collective_t allgather = {"allgather",     false,           true,
+                                       allgather_shape, gather_expected, gather_traffic,
+                                       allgather_mpi,   allgather_nccl,  .on_one_node = false};
+static const collective_t bcast = {"bcast",     false,           true,
+                                   bcast_shape, gather_expected, bcast_traffic,
+                                   bcast_mpi,   bcast_nccl,      .on_one_node = false};
+static const collective_t reduce = {"reduce",     false,        false,
+                                    reduce_shape, sum_expected, reduce_traffic,
+                                    reduce_mpi,   reduce_nccl,  .on_one_node = false};
+static const collective_t reduce_scatter = {"reduce_scatter", true,         false,
+                                            scatter_shape,    sum_expected, scatter_traffic,
+                                            scatter_mpi,      scatter_nccl, .on_one_node = false};
+static const collective_t reduce_scatter_block = {
+    "reduce_scatter_block", false,     false,      block_shape,         sum_expected,
+    scatter_traffic,        block_mpi, block_nccl, .on_one_node = false};
+static const collective_t scan = {"scan",          false,         true,
+                                  allreduce_shape, scan_expected, allreduce_traffic,
+                                  scan_mpi,        NULL,          .on_one_node = true};
+static const collective_t exscan = {
+    "exscan",          false,      false, exscan_shape,       exscan_expected,
+    allreduce_traffic, exscan_mpi, NULL,  .on_one_node = true};
+
+const collective_t *const collectives[] = {&allreduce,
+                                           &allgatherv,
+                                           &allgather,
+                                           &bcast,
+                                           &reduce,
+                                           &reduce_scatter,
+                                           &reduce_scatter_block,
+                                           &alltoall,
+                                           &alltoallv,
+                                           &alltoallw,
+                                           &gather,
+                                           &gatherv,
+                                           &scatter,
+                                           &scatterv,
+                                           &scan,
+                                           &exscan,
+                                           &neighbor_allgather,
+                                           &neighbor_allgatherv,
+                                           &neighbor_alltoall,
+                                           &neighbor_alltoallv,
+                                           &neighbor_alltoallw};
 const int collective_count = LENGTH(collectives);
 _Static_assert(LENGTH(collectives) <= MAX_COLLECTIVES, "options_t needs a place for each");
 
@@ -263,6 +334,7 @@ problem_t problem_create(const collective_t *collective, counts_t spread, form_t
 {
     problem_t problem = {.collective = collective,
                          .total = (int) (bytes / sizeof(float)),
+                         .spread = spread,
                          .counts = job_malloc(job.ranks * sizeof(int)),
                          .displs = job_malloc(job.ranks * sizeof(int)),
                          .in_place = options.in_place,
@@ -278,4 +350,6 @@ void problem_destroy(problem_t *problem)
     free_persistent(&problem->request);
     free(problem->counts);
     free(problem->displs);
+    blocks_destroy(&problem->sent);
+    blocks_destroy(&problem->received);
 }

@@ -62,6 +62,19 @@ static int count_sharers(int device)
     return sharers;
 }
 
+static void create_halo(void)
+{
+    int sources[NEIGHBOURS], destinations[NEIGHBOURS], weights[NEIGHBOURS];
+
+    for (int block = 0; block < NEIGHBOURS; ++block) {
+        sources[block] = rank_at(-halo_distance(block));
+        destinations[block] = rank_at(halo_distance(block));
+        weights[block] = 1;
+    }
+    MPI_Dist_graph_create_adjacent(MPI_COMM_WORLD, NEIGHBOURS, sources, weights, NEIGHBOURS,
+                                   destinations, weights, MPI_INFO_NULL, 0, &job.halo);
+}
+
 void job_start(bool use_gpu)
 {
     /* UCX and UCC set up their GPU transports for the context that is current in MPI_Init. */
@@ -71,6 +84,7 @@ void job_start(bool use_gpu)
     MPI_Comm_rank(MPI_COMM_WORLD, &job.rank);
     MPI_Comm_size(MPI_COMM_WORLD, &job.ranks);
     MPI_Comm_dup(MPI_COMM_WORLD, &job.control);
+    create_halo();
     job.sharers = count_sharers(device);
 }
 
@@ -79,6 +93,7 @@ void job_finish(void)
     if (NULL != job.stream) {
         GPU(hipStreamDestroy(job.stream));
     }
+    MPI_Comm_free(&job.halo);
     MPI_Comm_free(&job.control);
     MPI_Finalize();
 }

@@ -51,7 +51,7 @@ static void write_point(problem_t *problem, counts_t spread, size_t size, timing
 
 static bool sweep_sizes(int row, counts_t spread, form_t form)
 {
-    const collective_t *collective = &collectives[row];
+    const collective_t *collective = collectives[row];
     bool right = true;
 
     for (int i = 0; i < options.size_count; ++i) {
@@ -81,7 +81,7 @@ static bool sweep_sizes(int row, counts_t spread, form_t form)
 /* A library may set a communicator up only in some collectives. */
 static void prime(void)
 {
-    problem_t problem = problem_create(&collectives[0], COUNTS_EVEN, BLOCKING, sizeof(float));
+    problem_t problem = problem_create(collectives[0], COUNTS_EVEN, BLOCKING, sizeof(float));
     float *buffer = memory_allocate(1);
 
     memory_poison(buffer, 1);
@@ -94,6 +94,10 @@ static bool sweep_collectives(void)
 {
     size_t largest = options.sizes[options.size_count - 1];
     bool right = true;
+
+    for (int row = 0; row < collective_count; ++row) {
+        largest *= &alltoallv == collectives[row] && 0 != options.smallest[row] ? MOST_SKEW : 1;
+    }
 
     /* Rank 0 has its GPU to itself between the barriers. */
     MPI_Barrier(job.control);
@@ -112,7 +116,7 @@ static bool sweep_collectives(void)
         }
         for (counts_t spread = 0; spread < COUNTS_KINDS; ++spread) {
             const bool chosen =
-                collectives[row].has_counts ? options.counts[spread] : COUNTS_EVEN == spread;
+                collectives[row]->has_counts ? options.counts[spread] : COUNTS_EVEN == spread;
 
             for (form_t form = 0; chosen && form < FORMS; ++form) {
                 right = (!options.forms[form] || sweep_sizes(row, spread, form)) && right;

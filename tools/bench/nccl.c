@@ -26,6 +26,8 @@ static struct {
                   void *comm, hipStream_t stream);
     int (*ReduceScatter)(const void *send, void *recv, size_t count, int type, int op, void *comm,
                          hipStream_t stream);
+    int (*Send)(const void *send, size_t count, int type, int peer, void *comm, hipStream_t stream);
+    int (*Recv)(void *recv, size_t count, int type, int peer, void *comm, hipStream_t stream);
     int (*GroupStart)(void);
     int (*GroupEnd)(void);
 } nccl;
@@ -68,6 +70,8 @@ void nccl_open(const char *path)
     LOAD(library, AllGather);
     LOAD(library, Reduce);
     LOAD(library, ReduceScatter);
+    LOAD(library, Send);
+    LOAD(library, Recv);
     LOAD(library, GroupStart);
     LOAD(library, GroupEnd);
     if (0 == job.rank) {
@@ -105,6 +109,16 @@ void nccl_reduce(const float *send, float *recv, int count, int root)
 void nccl_reduce_scatter(const float *send, float *recv, int count)
 {
     NCCL(ReduceScatter, send, recv, count, NCCL_FLOAT, NCCL_SUM, communicator, job.stream);
+}
+
+void nccl_send(const float *send, int count, int peer)
+{
+    NCCL(Send, send, count, NCCL_FLOAT, peer, communicator, job.stream);
+}
+
+void nccl_receive(float *recv, int count, int peer)
+{
+    NCCL(Recv, recv, count, NCCL_FLOAT, peer, communicator, job.stream);
 }
 
 void nccl_group_start(void)

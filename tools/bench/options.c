@@ -25,7 +25,9 @@ const char options_usage[] =
     "Checks and times collectives of floats. A SIZE is in bytes, with K, M or G for 2^10, 2^20\n"
     "or 2^30, and is the total of all ranks' shares. A LIST is separated by commas.\n"
     "  --collectives LIST   allreduce, allgatherv (default: these two), allgather, bcast, reduce,\n"
-    "                       reduce_scatter, reduce_scatter_block; NAME:SIZE starts NAME at SIZE\n"
+    "                       reduce_scatter, reduce_scatter_block, alltoall(v, w), gather(v),\n"
+    "                       scatter(v), scan, exscan, neighbor_allgather(v),\n"
+    "                       neighbor_alltoall(v, w); NAME:SIZE starts NAME at SIZE\n"
     "  --forms LIST         blocking (default), nonblocking, persistent\n"
     "  --overlap            also measure how much of a request hides behind host work\n"
     "  --min SIZE           the first of a series of doubling sizes (8)\n"
@@ -64,7 +66,7 @@ static __attribute__((format(printf, 1, 2))) void complain(const char *format, .
 
 static int parse_choice(const char *text, const char *const *names)
 {
-    char valid[256] = "";
+    char valid[400] = "";
     for (int i = 0; NULL != names[i]; ++i) {
         if (0 == strcmp(text, names[i])) {
             return i;
@@ -132,7 +134,7 @@ static void add_collective(char *text)
 {
     const char *names[MAX_COLLECTIVES + 1] = {NULL};
     for (int i = 0; i < collective_count; ++i) {
-        names[i] = collectives[i].name;
+        names[i] = collectives[i]->name;
     }
     int row = parse_choice(strsep(&text, ":"), names);
     options.smallest[row] = NULL != text ? parse_size(text) : sizeof(float);
@@ -181,8 +183,12 @@ static void check_forms(void)
         complain("--forms persistent needs reused buffers");
     }
     for (int i = 0; i < collective_count; ++i) {
-        if (options.in_place && 0 != options.smallest[i] && !collectives[i].may_be_in_place) {
-            complain("--in-place is not measured for %s", collectives[i].name);
+        if (options.in_place && 0 != options.smallest[i] && !collectives[i]->may_be_in_place) {
+            complain("--in-place is not measured for %s", collectives[i]->name);
+        }
+        if (BACKEND_NCCL == options.backend && 0 != options.smallest[i]
+            && NULL == collectives[i]->nccl) {
+            complain("NCCL has no %s", collectives[i]->name);
         }
     }
 }

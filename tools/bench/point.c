@@ -67,9 +67,11 @@ static const float *send_of(const problem_t *problem, pair_t pair)
 
 static int pairs_for(const problem_t *problem)
 {
-    return kept_count > MANY_LARGE_PAIRS && problem->total * sizeof(float) > MANY_SMALL_BYTES
-               ? MANY_LARGE_PAIRS
-               : kept_count;
+    const size_t bytes =
+        problem->total * sizeof(float) * (&alltoallv == problem->collective ? MOST_SKEW : 1);
+
+    return kept_count > MANY_LARGE_PAIRS && bytes > MANY_SMALL_BYTES ? MANY_LARGE_PAIRS
+                                                                     : kept_count;
 }
 
 static pair_t next_kept(const problem_t *problem)

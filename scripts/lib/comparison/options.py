@@ -6,13 +6,12 @@ from pathlib import Path
 from typing import TypeVar
 
 from .cluster import MOST_NODES
-from .results import (BASELINE, COLLECTIVES, FIRST_COLLECTIVES, FORMS, LAYOUTS, OURS, PEERS,
-                      SETTINGS, TRANSPORTS, Usage)
+from .results import (BASELINE, COLLECTIVES, FIRST_COLLECTIVES, FORMS, GATHERS, LAYOUTS, OURS,
+                      PEERS, SETTINGS, TRANSPORTS, Usage)
 
 T = TypeVar("T")
 
 CONTENDERS = (OURS, *PEERS, BASELINE)
-GATHERS = ("allgatherv", "allgather", "bcast")
 ALGORITHMS = {"oneshot": COLLECTIVES, "direct": COLLECTIVES, "ring": ("allreduce", *GATHERS),
               "bcast": GATHERS, "host": COLLECTIVES}
 DEFAULT_SIZES = [8, 4 << 10, 64 << 10, 1 << 20, 16 << 20, 64 << 20]

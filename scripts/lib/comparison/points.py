@@ -7,9 +7,11 @@ from math import inf
 from statistics import median
 from typing import NamedTuple
 
-from .results import (FIRST_COLLECTIVES, FLOOR_AIM, FLOOR_TARGET, FORCED_TARGET, FORMS, LAYOUTS,
-                      LONG_AIM, LONG_FROM, OURS, PEERS, RELATIVES_SPEED_UP, REQUEST_ALLOWANCE,
-                      REQUEST_TARGET, SHORT_AIM, SHORT_UP_TO, SPEED_UP_AIM, UNVERIFIED, Row, yes_no)
+from .results import (BASELINE, EXCHANGE_FLOOR, EXCHANGE_SPEED_UP, EXCHANGES, FIRST_COLLECTIVES,
+                      FLOOR_AIM, FLOOR_TARGET, FORCED_TARGET, FORMS, LAYOUTS, LONG_AIM, LONG_FROM,
+                      NEVER_SLOWER, OURS, PEERS, RELATIVES_SPEED_UP, REQUEST_ALLOWANCE,
+                      REQUEST_TARGET, SHORT_AIM, SHORT_UP_TO, SPEED_UP_AIM, TRANSPOSE_TARGET,
+                      UNVERIFIED, Row, yes_no)
 
 MET, MISSED, UNKNOWN = "met", "missed", "unknown"
 
@@ -24,10 +26,6 @@ class Point(NamedTuple):
     ranks: int
     size: int
 
-    def speed_up(self, layout: str) -> float:
-        first = self.collective in FIRST_COLLECTIVES
-        return LAYOUTS[layout].speed_up if first else RELATIVES_SPEED_UP
-
     def title(self) -> str:
         counts = f", {self.counts} counts" if self.counts else ""
         in_place = ", in place" if self.in_place == "yes" else ""
@@ -41,6 +39,7 @@ class Times:
     ours: dict[str, float]  # by algorithm
     others: dict[str, float]  # by contender
     floor: float | None = None
+    contiguous: float | None = None  # of an alltoallw: our alltoall of that size
     verified: bool = True
     forms: dict[str, float] = field(default_factory=dict)  # of ours, with a request
     hidden: dict[str, float | None] = field(default_factory=dict)  # per cent, by form
@@ -72,6 +71,19 @@ class Times:
         if auto and self.floor and self.verified and auto <= floors * self.floor:
             return MET
         return self.rivals_verdict(PEERS, speed_up)
+
+    def target_verdict(self, point: Point, layout: str) -> str:
+        auto = self.ours.get("auto")
+        if point.collective in NEVER_SLOWER:
+            return self.rivals_verdict((*PEERS, BASELINE), 1)
+        if point.collective == "alltoallw":
+            if auto is None or self.contiguous is None or not self.verified:
+                return UNKNOWN
+            return MET if auto <= TRANSPOSE_TARGET * self.contiguous else MISSED
+        if point.collective in EXCHANGES:
+            return self.verdict(EXCHANGE_SPEED_UP, EXCHANGE_FLOOR)
+        first = point.collective in FIRST_COLLECTIVES
+        return self.verdict(LAYOUTS[layout].speed_up if first else RELATIVES_SPEED_UP)
 
     def aim_verdict(self, point: Point, layout: str) -> str:
         """Empty where there is no aim."""
@@ -149,6 +161,10 @@ def gather(rows: Sequence[Row], layout: str) -> dict[Point, Times]:
             times.ours[algorithm] = time
             if algorithm == "auto":
                 times.floor = median_of(repeats, "floor_us")
+    for point, times in points.items():
+        plain = points.get(point._replace(collective="alltoall"))
+        if point.collective == "alltoallw" and plain:
+            times.contiguous = plain.ours.get("auto")
     mark_absent(points, [row for row in rows if not row["collective"] and belongs(row, layout)])
     return dict(points)
 

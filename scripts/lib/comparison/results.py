@@ -10,11 +10,18 @@ OURS = "ours"
 PEERS = ("ompi5", "ucc", "nccl")
 BASELINE = "staged"
 FIRST_COLLECTIVES = ("allreduce", "allgatherv")
-COLLECTIVES = (*FIRST_COLLECTIVES, "allgather", "bcast", "reduce", "reduce_scatter",
-               "reduce_scatter_block")
+GATHERS = ("allgatherv", "allgather", "bcast")  # that have ring and bcast
+ACROSS_NODES = (*FIRST_COLLECTIVES, "allgather", "bcast", "reduce", "reduce_scatter",
+                "reduce_scatter_block")
+EXCHANGES = ("alltoall", "alltoallv", "alltoallw", "gather", "gatherv", "scatter", "scatterv")
+NEVER_SLOWER = ("scan", "exscan", "neighbor_allgather", "neighbor_allgatherv", "neighbor_alltoall",
+                "neighbor_alltoallv", "neighbor_alltoallw")  # than any peer, or staging by hand
+COLLECTIVES = (*ACROSS_NODES, *EXCHANGES, *NEVER_SLOWER)
 SOLVER = "solver"  # in place of a collective; its size is that of a vector
 FORMS = ("nonblocking", "persistent")  # beside the blocking one
-RELATIVES_SPEED_UP = 1.3  # the target of all but the first collectives, in any layout
+RELATIVES_SPEED_UP = 1.3  # the target of the other collectives across nodes, in any layout
+EXCHANGE_SPEED_UP, EXCHANGE_FLOOR = 1.5, 1.2
+TRANSPOSE_TARGET = 1.5  # of alltoallw, against our own alltoall
 REQUEST_TARGET, REQUEST_ALLOWANCE = 1.2, 3.0  # against a blocking call: a factor, or microseconds
 FLOOR_TARGET = 1.25
 FORCED_TARGET = 1.1

@@ -22,6 +22,7 @@ BENCHMARK = "tools/coll_gpu_bench"
 EXAMPLE = "examples/cg"
 COMPONENT_PATH = "OMPI_MCA_mca_base_component_path"
 REPORT_PREFIX = "coll/gpu"
+NOT_IN_NCCL = ("alltoallw", "scan", "exscan")
 
 
 class Run(NamedTuple):
@@ -97,7 +98,8 @@ def repeated(runs: Iterator[Run], times: int) -> Iterator[Run]:
 
 def collectives_of(run: Run, options: Namespace) -> list[str]:
     served = ALGORITHMS.get(run.algorithm, options.collectives)
-    return [name for name in options.collectives if name in served]
+    lacking = NOT_IN_NCCL if run.contender == "nccl" else ()
+    return [name for name in options.collectives if name in served and name not in lacking]
 
 
 def sizes_of(run: Run, options: Namespace) -> list[int]:

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from . import node_tables, setting_tables
 from .points import MET, MISSED, UNKNOWN, Point, Times, by_title, gather
 from .results import (BASELINE, FLOOR_AIM, FLOOR_TARGET, FORCED_TARGET, FORMS, LAYOUTS, LONG_AIM,
-                      LONG_FROM, OURS, PEERS, RELATIVES_SPEED_UP, REQUEST_ALLOWANCE, REQUEST_TARGET,
+                      LONG_FROM, OURS, PEERS, REQUEST_ALLOWANCE, REQUEST_TARGET,
                       SHORT_AIM, SHORT_UP_TO, SOLVER, SPEED_UP_AIM, Nodes, Row)
 from .text import markdown, ratio_text, size_text, time_text
 
 
-def peers_line(times: Times, speed_up: float) -> Row:
+def peers_line(times: Times, point: Point, layout: str) -> Row:
     auto = times.ours.get("auto")
     return {OURS: time_text(auto),
             **{name: time_text(times.others.get(name)) for name in (*PEERS, BASELINE)},
@@ -18,7 +18,8 @@ def peers_line(times: Times, speed_up: float) -> Row:
             "peer/ours": ratio_text(times.fastest_time(), auto),
             "ours/floor": ratio_text(auto, times.floor),
             "staged/ours": ratio_text(times.others.get(BASELINE), auto),
-            "target": times.verdict(speed_up)}
+            "ours/alltoall": ratio_text(auto, times.contiguous),
+            "target": times.target_verdict(point, layout)}
 
 
 def algorithms_line(times: Times, algorithms: Sequence[str]) -> Row:
@@ -56,18 +57,17 @@ def aim_text(layout: str) -> str:
 def layout_tables(layout: str, points: dict[Point, Times]) -> Iterator[str]:
     speed_up = LAYOUTS[layout].speed_up
     yield (f"\n## {layout}\nMicroseconds. Target: peer/ours at least {speed_up:g}, for the fastest"
-           f" peer ({RELATIVES_SPEED_UP:g} beyond allreduce and allgatherv),"
-           f" or ours/floor at most {FLOOR_TARGET:g}. Aim: {aim_text(layout)}.")
+           f" peer, or ours/floor at most {FLOOR_TARGET:g}. Aim: {aim_text(layout)}."
+           " docs/benchmark.md has the targets beyond allreduce and allgatherv.")
     for title, members in by_title(points):
         group = [({"ranks": str(point.ranks), "size": size_text(point.size)}, points[point])
                  for point in members]
-        wanted = members[0].speed_up(layout)
         if members[0].collective == SOLVER:
-            yield from markdown(title, [key | peers_line(times, wanted) | {"target": ""}
-                                        for key, times in group])
+            yield from markdown(title, [key | peers_line(times, point, layout) | {"target": ""}
+                                        for point, (key, times) in zip(members, group)])
             continue
         yield from markdown(title, [
-            key | peers_line(times, wanted) | {"aim": times.aim_verdict(point, layout)}
+            key | peers_line(times, point, layout) | {"aim": times.aim_verdict(point, layout)}
             for point, (key, times) in zip(members, group)])
         if any(times.forms for _, times in group):
             yield from markdown(
@@ -91,7 +91,7 @@ def report(rows: Sequence[Row]) -> str:
         if not points:
             continue
         lines += [*layout_tables(layout, points), *setting_tables.tables(layout, points)]
-        verdicts = [times.verdict(point.speed_up(layout)) for point, times in points.items()
+        verdicts = [times.target_verdict(point, layout) for point, times in points.items()
                     if point.collective != SOLVER]
         if verdicts:
             summary.append(f"- {layout}: {tally(verdicts)}")

@@ -3,6 +3,7 @@
  */
 #include "test/emulator/emulator.h"
 #include "test/mpi/support/both.h"
+#include "test/mpi/support/exchange.h"
 
 #include <inttypes.h>
 
@@ -101,6 +102,58 @@ CASE(volume, allgatherv_sends_each_byte_to_each_other_rank_once)
         traffic_t traffic = allgatherv_traffic(&call);
         check_volume(traffic, (job.ranks - 1) * allgatherv_bytes(&call), "Allgatherv");
     }
+}
+
+static uint64_t bytes_to_others(const exchange_t *call)
+{
+    const side_t *side = call->in_place && call->kind <= ALLTOALLW ? &call->receive : &call->send;
+    uint64_t bytes = 0;
+
+    for (int i = 0, size; i < side->blocks; i++) {
+        MPI_Type_size(side->types[i], &size);
+        bytes += job.rank == side->peers[i] || MPI_PROC_NULL == side->peers[i]
+                     ? 0
+                     : (uint64_t) side->counts[i] * size;
+    }
+    return sum_over_ranks(bytes);
+}
+
+/* For a GPU a rank. */
+CASE(exchange_volume, each_block_crosses_one_link_once)
+{
+    MPI_Comm ring;
+
+    MPI_Cart_create(job.comm, 1, &job.ranks, (int[]){1}, 0, &ring);
+    check_allreduce((allreduce_t){.comm = ring, .count = 25}, 1);
+    for (int i = 0; i < 2 * EXCHANGES; i++) {
+        exchange_t call = {i / 2,
+                           .comm = ring,
+                           .types = STRIDED_TYPES,
+                           .longest = 30000,
+                           .in_place = 0 == i % 3,
+                           .from.memory = i % 2 ? POOL : DEVICE};
+
+        exchange_open(&call);
+        exchange_repeat(&call, 2 * CALLS);
+        const uint64_t textbook = bytes_to_others(&call);
+        traffic_t traffic = traffic_since((traffic_t){0});
+
+        exchange_try(&call);
+        traffic = traffic_since(traffic);
+        check_volume(traffic, textbook, exchange_names[call.kind]);
+        check(traffic.to_peers >= textbook, "only %" PRIu64 " bytes crossed links",
+              traffic.to_peers);
+        exchange_close(&call);
+    }
+    MPI_Comm_free(&ring);
+}
+
+CASE(exchange_volume, a_scan_reads_each_prefix_once)
+{
+    const allreduce_t call = {SCAN, .count = long_count()};
+
+    check_volume(allreduce_traffic(call),
+                 call.count * sizeof(float) * (job.ranks - 1) * (job.ranks + 3) / 2, "Scan");
 }
 
 /* For two islands of two GPUs. Of a GPU's three peers, two are on the other island. */

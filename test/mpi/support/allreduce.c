@@ -14,8 +14,8 @@ static void write_input(const allreduce_t *call, int rank, char *to)
     reference_input(call->element, call->operation, call->rounding, &random, to, call->count);
 }
 
-static const char *const names[] = {"Allreduce", "Reduce", "Reduce_scatter",
-                                    "Reduce_scatter_block"};
+static const char *const names[] = {"Allreduce", "Reduce", "Reduce_scatter", "Reduce_scatter_block",
+                                    "Scan",      "Exscan"};
 
 static void divide(allreduce_t *call)
 {
@@ -35,8 +35,8 @@ static void divide(allreduce_t *call)
                                                     : 0;
         call->first += i < rank ? call->counts[i] : 0;
     }
-    call->first = call->kind <= TO_ROOT ? 0 : call->first;
-    call->own = TO_ALL == call->kind ? call->count : call->counts[rank];
+    call->first = call->kind <= TO_ROOT || call->kind >= SCAN ? 0 : call->first;
+    call->own = TO_ALL == call->kind || call->kind >= SCAN ? call->count : call->counts[rank];
     call->in_place &= TO_ROOT != call->kind || rank == call->root;
 }
 
@@ -99,6 +99,12 @@ int allreduce_start(allreduce_t *call)
     case IN_BLOCKS:
         return START_IN_FORM(call->form, request, Reduce_scatter_block, Ireduce_scatter_block, from,
                              to, call->own, type, op, call->comm);
+    case SCAN:
+        return START_IN_FORM(call->form, request, Scan, Iscan, from, to, call->count, type, op,
+                             call->comm);
+    case EXSCAN:
+        return START_IN_FORM(call->form, request, Exscan, Iexscan, from, to, call->count, type, op,
+                             call->comm);
     default:
         return START_IN_FORM(call->form, request, Allreduce, Iallreduce, from, to, call->count,
                              type, op, call->comm);
@@ -127,6 +133,10 @@ void allreduce_predict(allreduce_t *call)
 {
     int ranks;
     MPI_Comm_size(call->comm, &ranks);
+    if (call->kind >= SCAN) {
+        MPI_Comm_rank(call->comm, &ranks);
+        ranks += SCAN == call->kind;
+    }
     const size_t extent = call->element->extent;
     char *input = allocate(bytes_of(call)), *result = call->receive.model;
 

@@ -12,7 +12,9 @@ typedef enum {
     TO_ROOT,
     IN_PARTS,
     IN_BLOCKS,
-    REDUCTIONS
+    REDUCTIONS, /* the number of those above, which have stages across nodes */
+    SCAN = REDUCTIONS,
+    EXSCAN
 } reduction_t;
 
 /* What is left zero means an Allreduce that sums floats on job.comm, between device buffers. The

@@ -1,0 +1,87 @@
+/* MPI_Neighbor_alltoall: each rank sends each neighbour a block of the same size. */
+#include "collectives/collectives.h"
+
+static inline mca_coll_gpu_args_t
+arguments(mca_coll_gpu_form_t form, const mca_coll_gpu_neighbourhood_t *neighbours,
+          const void *send, mca_coll_gpu_count_t send_count, ompi_datatype_t *send_type,
+          void *receive, mca_coll_gpu_count_t receive_count, ompi_datatype_t *receive_type,
+          ompi_communicator_t *comm, struct ompi_info_t *info)
+{
+    const mca_coll_gpu_neighbours_t *to = &neighbours->destinations[form],
+                                    *from = &neighbours->sources;
+
+    return (mca_coll_gpu_args_t){
+        &mca_coll_gpu_neighbor_alltoall_descriptor,
+        form,
+        .comm = comm,
+        .info = info,
+        .root = 0,
+        .op = NULL,
+        .bytes = MCA_COLL_GPU_UNKNOWN_BYTES,
+        .send = mca_coll_gpu_towards(
+            to, mca_coll_gpu_side(send, send_count, send_type, 0 != to->blocks)),
+        .receive = mca_coll_gpu_towards(
+            from, mca_coll_gpu_side(receive, receive_count, receive_type, 0 != from->blocks)),
+    };
+}
+
+static int mca_coll_gpu_neighbor_alltoall(const void *send, mca_coll_gpu_count_t send_count,
+                                          ompi_datatype_t *send_type, void *receive,
+                                          mca_coll_gpu_count_t receive_count,
+                                          ompi_datatype_t *receive_type, ompi_communicator_t *comm,
+                                          mca_coll_base_module_t *module)
+{
+    const mca_coll_gpu_args_t args =
+        arguments(MCA_COLL_GPU_BLOCKING, mca_coll_gpu_neighbourhood_of(module, comm), send,
+                  send_count, send_type, receive, receive_count, receive_type, comm, NULL);
+
+    return mca_coll_gpu_dispatch_blocking(module, &args);
+}
+
+static int mca_coll_gpu_ineighbor_alltoall(const void *send, mca_coll_gpu_count_t send_count,
+                                           ompi_datatype_t *send_type, void *receive,
+                                           mca_coll_gpu_count_t receive_count,
+                                           ompi_datatype_t *receive_type, ompi_communicator_t *comm,
+                                           ompi_request_t **request, mca_coll_base_module_t *module)
+{
+    const mca_coll_gpu_args_t args =
+        arguments(MCA_COLL_GPU_NONBLOCKING, mca_coll_gpu_neighbourhood_of(module, comm), send,
+                  send_count, send_type, receive, receive_count, receive_type, comm, NULL);
+
+    return mca_coll_gpu_dispatch_request(module, &args, request);
+}
+
+static int mca_coll_gpu_neighbor_alltoall_init(
+    const void *send, mca_coll_gpu_count_t send_count, ompi_datatype_t *send_type, void *receive,
+    mca_coll_gpu_count_t receive_count, ompi_datatype_t *receive_type, ompi_communicator_t *comm,
+    struct ompi_info_t *info, ompi_request_t **request, mca_coll_base_module_t *module)
+{
+    const mca_coll_gpu_args_t args =
+        arguments(MCA_COLL_GPU_PERSISTENT, mca_coll_gpu_neighbourhood_of(module, comm), send,
+                  send_count, send_type, receive, receive_count, receive_type, comm, info);
+
+    return mca_coll_gpu_dispatch_request(module, &args, request);
+}
+
+static int call_below(const mca_coll_base_comm_coll_t *table, const mca_coll_gpu_args_t *args,
+                      ompi_request_t **request)
+{
+    return MCA_COLL_GPU_CALL_IN_FORM(table, neighbor_alltoall, args, request, args->send.base,
+                                     args->send.count, args->send.type, args->receive.base,
+                                     args->receive.count, args->receive.type);
+}
+
+mca_coll_gpu_collective_t mca_coll_gpu_neighbor_alltoall_descriptor = {
+    .mpi_name = "MPI_Neighbor_alltoall",
+    .entry_points = {MCA_COLL_GPU_ENTRY_POINT(neighbor_alltoall, mca_coll_gpu_neighbor_alltoall),
+                     MCA_COLL_GPU_ENTRY_POINT(ineighbor_alltoall, mca_coll_gpu_ineighbor_alltoall),
+                     MCA_COLL_GPU_ENTRY_POINT(neighbor_alltoall_init,
+                                              mca_coll_gpu_neighbor_alltoall_init)},
+    .pattern = MCA_COLL_GPU_PATTERN_ALLTOALL,
+    .is_neighbourhood = true,
+    .size_unknown = true,
+    .reads_output = true,
+    .describe = mca_coll_gpu_describe_alltoall,
+    .call_below = call_below,
+    .params = {.last_algorithm = MCA_COLL_GPU_HOST},
+};

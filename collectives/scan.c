@@ -1,0 +1,78 @@
+/* MPI_Scan: each rank gets the reduction of its own vector and those of all lower ranks. */
+#include "collectives/collectives.h"
+
+static inline mca_coll_gpu_args_t arguments(mca_coll_gpu_form_t form, const void *send,
+                                            void *receive, mca_coll_gpu_count_t count,
+                                            ompi_datatype_t *type, ompi_op_t *op,
+                                            ompi_communicator_t *comm, struct ompi_info_t *info)
+{
+    return (mca_coll_gpu_args_t){
+        &mca_coll_gpu_scan_descriptor,
+        form,
+        .comm = comm,
+        .info = info,
+        .root = 0,
+        .op = mca_coll_gpu_op_for(op, type),
+        .bytes = count * type->super.size,
+        .send = mca_coll_gpu_side(send, count, type, MPI_IN_PLACE != send),
+        .receive = mca_coll_gpu_side(receive, count, type, true),
+    };
+}
+
+static int mca_coll_gpu_scan(const void *send, void *receive, mca_coll_gpu_count_t count,
+                             ompi_datatype_t *type, ompi_op_t *op, ompi_communicator_t *comm,
+                             mca_coll_base_module_t *module)
+{
+    const mca_coll_gpu_args_t args =
+        arguments(MCA_COLL_GPU_BLOCKING, send, receive, count, type, op, comm, NULL);
+
+    return mca_coll_gpu_dispatch_blocking(module, &args);
+}
+
+static int mca_coll_gpu_iscan(const void *send, void *receive, mca_coll_gpu_count_t count,
+                              ompi_datatype_t *type, ompi_op_t *op, ompi_communicator_t *comm,
+                              ompi_request_t **request, mca_coll_base_module_t *module)
+{
+    const mca_coll_gpu_args_t args =
+        arguments(MCA_COLL_GPU_NONBLOCKING, send, receive, count, type, op, comm, NULL);
+
+    return mca_coll_gpu_dispatch_request(module, &args, request);
+}
+
+static int mca_coll_gpu_scan_init(const void *send, void *receive, mca_coll_gpu_count_t count,
+                                  ompi_datatype_t *type, ompi_op_t *op, ompi_communicator_t *comm,
+                                  struct ompi_info_t *info, ompi_request_t **request,
+                                  mca_coll_base_module_t *module)
+{
+    const mca_coll_gpu_args_t args =
+        arguments(MCA_COLL_GPU_PERSISTENT, send, receive, count, type, op, comm, info);
+
+    return mca_coll_gpu_dispatch_request(module, &args, request);
+}
+
+static mca_coll_gpu_range_t part_for(const mca_coll_gpu_args_t *args, int rank)
+{
+    (void) rank;
+    return (mca_coll_gpu_range_t){0, args->receive.count};
+}
+
+static int call_below(const mca_coll_base_comm_coll_t *table, const mca_coll_gpu_args_t *args,
+                      ompi_request_t **request)
+{
+    return MCA_COLL_GPU_CALL_IN_FORM(table, scan, args, request, args->send.base,
+                                     args->receive.base, args->receive.count, args->receive.type,
+                                     args->op);
+}
+
+mca_coll_gpu_collective_t mca_coll_gpu_scan_descriptor = {
+    .mpi_name = "MPI_Scan",
+    .entry_points = {MCA_COLL_GPU_ENTRY_POINT(scan, mca_coll_gpu_scan),
+                     MCA_COLL_GPU_ENTRY_POINT(iscan, mca_coll_gpu_iscan),
+                     MCA_COLL_GPU_ENTRY_POINT(scan_init, mca_coll_gpu_scan_init)},
+    .pattern = MCA_COLL_GPU_PATTERN_SCAN,
+    .is_inclusive = true,
+    .describe = mca_coll_gpu_describe_vectors,
+    .part_for = part_for,
+    .call_below = call_below,
+    .params = {.last_algorithm = MCA_COLL_GPU_HOST},
+};

@@ -17,12 +17,31 @@ typedef struct {
 void mca_coll_gpu_below_open(mca_coll_gpu_below_t *below, ompi_communicator_t *comm);
 void mca_coll_gpu_below_close(mca_coll_gpu_below_t *below);
 
+/* In Open MPI 4.1, a rank with nothing to do in an Ialltoallv or Ialltoallw in place takes no tag,
+ * though the others do. Every later request of the communicator would then hang. */
+static inline int mca_coll_gpu_create_request_below(mca_coll_gpu_below_t *below,
+                                                    const mca_coll_gpu_args_t *args,
+                                                    ompi_request_t **request)
+{
+    const int32_t tag = args->comm->c_nbc_tag;
+    const int rc = args->collective->call_below(&below->table, args, request);
+
+    if (OMPI_MAJOR_VERSION < 5 && OMPI_SUCCESS == rc && tag == args->comm->c_nbc_tag
+        && (&ompi_request_empty == *request || OMPI_REQUEST_NOOP == (*request)->req_type)) {
+        ompi_coll_base_nbc_reserve_tags(args->comm, 1);
+    }
+    return rc;
+}
+
 /* Passes on a call with host buffers. A blocking call has no request. */
 static inline int mca_coll_gpu_call_below(mca_coll_gpu_below_t *below,
                                           const mca_coll_gpu_args_t *args, ompi_request_t **request)
 {
-    if (MCA_COLL_GPU_BLOCKING != args->form || args->collective->is_local) {
-        return args->collective->call_below(&below->table, args, request);
+    if (MCA_COLL_GPU_BLOCKING != args->form) {
+        return mca_coll_gpu_create_request_below(below, args, request);
+    }
+    if (args->collective->is_local) {
+        return args->collective->call_below(&below->table, args, NULL);
     }
     below->busy = true;
     const int rc = args->collective->call_below(&below->table, args, NULL);

@@ -153,7 +153,8 @@ CASE(exchange_property, any_exchange_matches_the_reference)
         call.types = (types_t) random_below(&shared, ANY_TYPES + 1);
         call.longest = (random_one_in(&shared, 2) ? random_below : random_size)(
             &shared, job.max_bytes / job.ranks);
-        call.in_place = random_one_in(&shared, 3);
+        /* The next case shows what Open MPI 4.1 by itself does with the others. */
+        call.in_place = random_one_in(&shared, 3) && (!job.host_only || BLOCKING == call.form);
         call.seed = random_next(&shared);
         call.from = any_place(&own, kinds, step);
         call.to = any_place(&own, kinds, step);
@@ -162,6 +163,26 @@ CASE(exchange_property, any_exchange_matches_the_reference)
     MPI_Comm_free(&topology);
 }
 
+CASE(exchanges, requests_stay_in_step_after_one_in_place_in_which_a_rank_has_nothing)
+{
+    int counts[MAX_RANKS] = {0}, places[MAX_RANKS] = {0}, value = job.rank;
+    MPI_Request request;
+
+    if (skip_unless(job.ranks > 2, "it needs three ranks")) {
+        return;
+    }
+    if (job.rank < 2) {
+        counts[1 - job.rank] = 1;
+    }
+    MPI_Ialltoallv(MPI_IN_PLACE, NULL, NULL, MPI_INT, &value, counts, places, MPI_INT, job.comm,
+                   &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    check((job.rank < 2 ? 1 - job.rank : job.rank) == value, "it gave %d", value);
+    MPI_Ibarrier(job.comm, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
+/* Open MPI's coll/inter needs the ranks of a Gatherv or Scatterv to have the same type. */
 CASE(exchanges, each_works_on_an_intercommunicator)
 {
     MPI_Comm half, inter;
@@ -173,8 +194,11 @@ CASE(exchanges, each_works_on_an_intercommunicator)
     MPI_Intercomm_create(half, 0, job.comm, 1 - job.rank % 2, 0, &inter);
     for (exchange_kind_t kind = ALLTOALL; kind <= SCATTERV; kind++) {
         for (form_t form = BLOCKING; form < FORMS; form++) {
+            const bool one_type = BLOCKING != form || GATHERV == kind || SCATTERV == kind;
+
             check_exchange(
-                (exchange_t){kind, form, inter, form ? INTS : STRIDED_TYPES, .longest = 3000}, 2);
+                (exchange_t){kind, form, inter, one_type ? INTS : STRIDED_TYPES, .longest = 3000},
+                2);
         }
     }
     MPI_Comm_free(&inter);
@@ -240,8 +264,6 @@ CASE(exchange_mistakes, counts_that_do_not_match_fail_on_all_ranks_and_write_not
                 int *count =
                     &(SCATTER == kind || SCATTERV == kind ? &call.receive : &call.send)->counts[0];
                 *count += 0 == *count ? 1 : -1;
-                call.send.buffer.bytes += 0 == call.send.buffer.bytes;
-                call.receive.buffer.bytes += 0 == call.receive.buffer.bytes;
             }
             /* Open MPI itself refuses a rank whose own block does not match. */
             if (ALLTOALL == kind && job.ranks - 1 == job.rank) {

@@ -4,6 +4,7 @@
  */
 #include "test/emulator/emulator.h"
 #include "test/mpi/support/both.h"
+#include "test/mpi/support/exchange.h"
 
 #include <stdatomic.h>
 #include <stdio.h>
@@ -65,6 +66,19 @@ static void attempt_allgatherv(MPI_Comm comm, int count)
 {
     attempt_gather(
         evenly((allgatherv_t){.comm = comm, .received = dense(MPI_INT, sizeof(int))}, count));
+}
+
+static void attempt_exchange(exchange_t call)
+{
+    exchange_open(&call);
+    for (int i = 0; i < CALLS; i++) {
+        exchange_prepare(&call);
+        arm();
+        if (succeeded(exchange_try(&call))) {
+            exchange_verify(&call, true);
+        }
+    }
+    exchange_close(&call);
 }
 
 /* Returns whether any launch failed: a rank need not launch in every call. */
@@ -132,6 +146,10 @@ static bool fail_in_each_collective(const char *name, const char *when, int vict
     attempt_allreduce(comm, 25);
     attempt_allreduce(comm, long_count());
     attempt_gather(evenly((allgatherv_t){.comm = comm, .received = spaced}, 20));
+    if (1 == job.nodes) {
+        attempt_exchange((exchange_t){ALLTOALLW, .comm = comm, .types = STRIDED_TYPES,
+                                      .longest = 5000, .in_place = job.all});
+    }
     fault_in_calls = NULL;
     const bool met = victim == job.rank && emu_calls(name) > before;
 

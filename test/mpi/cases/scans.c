@@ -29,7 +29,9 @@ CASE(exchange_property, any_scan_matches_the_reference)
         do {
             call.element = &elements[random_below(&shared, element_count)];
             call.operation = (operation_t) random_below(&shared, OPERATIONS);
-        } while (!allows(call.element, call.operation));
+            /* Open MPI by itself saturates the sums of short integers. */
+        } while (!allows(call.element, call.operation)
+                 || (job.host_only && call.element->extent < 4));
         call.form = (form_t) random_below(&shared, FORMS);
         call.count = (int) random_size(&shared, job.max_bytes / call.element->extent);
         call.in_place = random_one_in(&shared, 3);

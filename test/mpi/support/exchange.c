@@ -229,8 +229,9 @@ static arguments_t arguments_of(exchange_t *call, const side_t *side)
         return (arguments_t){side == absent_side(call) ? MPI_IN_PLACE : NULL, -1,
                              .type = MPI_DATATYPE_NULL};
     }
-    return (arguments_t){0 != side->buffer.bytes || is_neighbourhood(call->kind) ? side->buffer.data
-                                                                                 : NULL,
+    const bool is_empty = 0 == side->buffer.bytes && 0 == side->counts[0];
+
+    return (arguments_t){is_empty && !is_neighbourhood(call->kind) ? NULL : side->buffer.data,
                          side->counts[0],
                          side->counts,
                          side->displacements,

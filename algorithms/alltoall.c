@@ -13,7 +13,18 @@
 typedef struct {
     int ranks[MCA_COLL_GPU_SIDES], indices[MCA_COLL_GPU_SIDES];
     size_t bytes;
+    bool same_source; /* as the message before, as in a neighbourhood gather */
 } message_t;
+
+static bool has_same_source(const mca_coll_gpu_block_table_t *table, int block, int other)
+{
+    const mca_coll_gpu_block_t *blocks = table->blocks[MCA_COLL_GPU_INPUT];
+
+    return blocks[block].offset == blocks[other].offset
+           && blocks[block].bytes == blocks[other].bytes
+           && mca_coll_gpu_strides_in(table, MCA_COLL_GPU_INPUT, block)
+                  == mca_coll_gpu_strides_in(table, MCA_COLL_GPU_INPUT, other);
+}
 
 /* The messages on one side of our ranks. Each rank begins with itself and goes round, so that they
  * all turn to different peers at any moment. */
@@ -26,6 +37,7 @@ static void for_each_message(mca_coll_gpu_program_t *program, int side,
 
     MCA_COLL_GPU_FOREACH_BIT (rank, mca_coll_gpu_our_ranks(program->team)) {
         const uint8_t *starts = tables[rank]->starts[side];
+        int previous = -1;
 
         MCA_COLL_GPU_FOREACH_BIT_FROM (peer, first_bits(program->team->ranks), rank) {
             for (int index = starts[peer]; index < starts[peer + 1]; ++index) {
@@ -35,6 +47,9 @@ static void for_each_message(mca_coll_gpu_program_t *program, int side,
                 message.indices[other_side] =
                     tables[peer]->starts[other_side][rank] + index - starts[peer];
                 message.bytes = tables[rank]->blocks[side][index].bytes;
+                message.same_source = MCA_COLL_GPU_INPUT == side && previous >= 0
+                                      && has_same_source(tables[rank], index, previous);
+                previous = index;
                 write(program, &message);
             }
         }
@@ -51,6 +66,15 @@ static mca_coll_gpu_place_t place_of(const mca_coll_gpu_task_t *task, const mess
                                   mca_coll_gpu_strides_in(task->tables[rank], side, index), at};
 }
 
+/* Messages with the same source share a move, which reads it once. */
+static void read_source(mca_coll_gpu_program_t *program, const message_t *message)
+{
+    if (!message->same_source) {
+        mca_coll_gpu_move(program, message->bytes, 0);
+        mca_coll_gpu_from_place(program, place_of(program->task, message, MCA_COLL_GPU_INPUT, 0));
+    }
+}
+
 static void copy(mca_coll_gpu_program_t *program, const message_t *message)
 {
     const mca_coll_gpu_task_t *task = program->task;
@@ -64,8 +88,7 @@ static void copy(mca_coll_gpu_program_t *program, const message_t *message)
                           place_of(task, message, MCA_COLL_GPU_OUTPUT, half.at));
         return;
     }
-    mca_coll_gpu_move(program, message->bytes, 0);
-    mca_coll_gpu_from_place(program, place_of(task, message, MCA_COLL_GPU_INPUT, 0));
+    read_source(program, message);
     mca_coll_gpu_to_place(program, place_of(task, message, MCA_COLL_GPU_OUTPUT, 0));
 }
 
@@ -103,8 +126,7 @@ static void push(mca_coll_gpu_program_t *program, const message_t *message)
         copy(program, message);
         return;
     }
-    mca_coll_gpu_move(program, message->bytes, 0);
-    mca_coll_gpu_from_place(program, place_of(program->task, message, MCA_COLL_GPU_INPUT, 0));
+    read_source(program, message);
     mca_coll_gpu_to_members(program, bit(member), slot_of(program, message));
 }
 

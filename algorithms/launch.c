@@ -59,7 +59,8 @@ static void put_members(mca_coll_gpu_program_t *program)
 static void choose_tiles(mca_coll_gpu_program_t *program, bool self_test)
 {
     const size_t at_once =
-        (size_t) program->launch->threads * MCA_COLL_GPU_PACK * MCA_COLL_GPU_DEEP;
+        (size_t) program->launch->threads * MCA_COLL_GPU_PACK
+        * (1 == program->most_inputs ? MCA_COLL_GPU_DEEP_COPY : MCA_COLL_GPU_DEEP);
     const size_t tile = self_test ? MCA_COLL_GPU_ROW : MAX(at_once, MCA_COLL_GPU_ROW);
     mca_coll_gpu_direct_args_t *args = &program->launch->args.direct;
 

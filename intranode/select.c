@@ -22,11 +22,13 @@ static double cost_of(const mca_coll_gpu_variant_t *variant, const mca_coll_gpu_
     return (topology->members > 1 ? latency : 0) + MAX(links, memory);
 }
 
+/* Short messages are staged for the sake of the in-word kernel. An all-to-all has none. */
 static bool may_map(const mca_coll_gpu_facts_t *facts)
 {
     return 1 == facts->topology->members
            || (facts->topology->all_linked
-               && (facts->bytes >= mca_coll_gpu_params.ipc_min_zcopy || !facts->waits));
+               && (facts->bytes >= mca_coll_gpu_params.ipc_min_zcopy || !facts->waits
+                   || MCA_COLL_GPU_PATTERN_ALLTOALL == facts->pattern));
 }
 
 /* Why a variant cannot serve, or NULL. */

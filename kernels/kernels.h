@@ -20,6 +20,7 @@ enum {
     MCA_COLL_GPU_ROW = 512,      /* and that a warp does */
     MCA_COLL_GPU_FEW_INPUTS = 2, /* of a move, up to which a thread takes several packs at once */
     MCA_COLL_GPU_DEEP = 4,       /* that many */
+    MCA_COLL_GPU_DEEP_COPY = 8,  /* or this many, in a long aligned copy */
     MCA_COLL_GPU_MAX_THREADS = 512, /* of a block; a multiprocessor has room for one such */
     MCA_COLL_GPU_MAX_BLOCKS = 512,
 };

@@ -46,6 +46,7 @@ enum : uint32_t {
     row = MCA_COLL_GPU_ROW,
     warp = row / sizeof(pack),
     deep = MCA_COLL_GPU_DEEP,
+    deep_copy = MCA_COLL_GPU_DEEP_COPY,
 };
 
 MCA_COLL_GPU_DEVICE bool has_few_inputs(const mca_coll_gpu_shape_t &shape)
@@ -133,6 +134,24 @@ MCA_COLL_GPU_DEVICE void move_several(const mca_coll_gpu_shape_t &shape, const O
                     MCA_COLL_GPU_LAMBDA { return operands(shape.inputs + o) + offset; });
 }
 
+/* Copies whole, aligned packs that lie `step` apart. A block's rate is the bytes that it has in
+ * flight over the memory's latency, and with one input `deep` packs are too few. */
+template <typename Operands>
+MCA_COLL_GPU_DEVICE void copy_aligned(uint32_t outputs, const Operands &operands, uint64_t offset,
+                                      uint32_t step)
+{
+    const uint64_t first = operands(0) + offset;
+    const fit whole{0, whole_pack};
+    uint64_t from[deep_copy];
+    pack value[deep_copy];
+
+    unrolled<deep_copy>(deep_copy,
+                        [&](uint32_t i) MCA_COLL_GPU_LAMBDA { from[i] = first + i * step; });
+    load_packs(value, from, deep_copy, whole);
+    store_packs(value, deep_copy, step, whole, outputs,
+                [&](uint32_t o) MCA_COLL_GPU_LAMBDA { return operands(1 + o) + offset; });
+}
+
 /* Runs `bytes` of a move, or the part of them that lies in a window. */
 template <typename Operands>
 MCA_COLL_GPU_DEVICE void run_move(const mca_coll_gpu_shape_t &shape, uint64_t bytes,
@@ -153,6 +172,11 @@ MCA_COLL_GPU_DEVICE void run_move(const mca_coll_gpu_shape_t &shape, uint64_t by
             here.loads |= 4;
             here.stores |= 4;
             mask &= mask_before(at, end) & (whole_pack << (0 == at ? shape.lead : 0));
+        } else if (at + (deep_copy - 1) * step < whole_end && 1 == shape.inputs
+                   && fit{uint32_t(shape.loads | shape.stores), mask}.by_pack()) {
+            copy_aligned(shape.outputs, operands, at - shape.lead, step);
+            at += deep_copy * step;
+            continue;
         } else if (has_few_inputs(shape)) {
             unrolled<deep - 1>(deep - 1, [&](uint32_t i) MCA_COLL_GPU_LAMBDA {
                 count += at + (i + 1) * step < whole_end ? 1 : 0;

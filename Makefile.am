@@ -31,6 +31,7 @@ sources = \
 	base/compat.h \
 	base/entry_points.h \
 	base/fault_tolerance.h \
+	base/info.h \
 	base/limits.h \
 	base/messages.c \
 	base/messages.h \
@@ -44,6 +45,7 @@ sources = \
 	base/params.h \
 	base/profile.c \
 	base/profile.h \
+	base/resume.c \
 	base/resume.h \
 	base/rules.c \
 	base/rules.h \
@@ -139,6 +141,8 @@ sources = \
 	device/vendor.h \
 	device/virtual.c \
 	device/virtual.h \
+	dispatch/binding.c \
+	dispatch/binding.h \
 	dispatch/blocking.c \
 	dispatch/blocking.h \
 	dispatch/channel.c \
@@ -147,6 +151,8 @@ sources = \
 	dispatch/communicator.h \
 	dispatch/halo.c \
 	dispatch/halo.h \
+	dispatch/helper.c \
+	dispatch/helper.h \
 	dispatch/neighbours.c \
 	dispatch/neighbours.h \
 	dispatch/nonblocking.c \
@@ -159,6 +165,8 @@ sources = \
 	dispatch/request.h \
 	dispatch/selection.c \
 	dispatch/selection.h \
+	dispatch/stream.c \
+	dispatch/stream.h \
 	fallback/below.c \
 	fallback/below.h \
 	fallback/host_copy.c \
@@ -182,6 +190,8 @@ sources = \
 	intranode/in_place.c \
 	intranode/in_place.h \
 	intranode/inline_data.h \
+	intranode/on_stream.c \
+	intranode/on_stream.h \
 	intranode/plan.c \
 	intranode/plan.h \
 	intranode/planner.c \
@@ -239,9 +249,11 @@ sources = \
 	node/team.c \
 	node/team.h \
 	node/topology.c \
+	node/topology.h \
 	node/view.c \
 	node/view.h \
-	node/topology.h
+	node/workspace.c \
+	node/workspace.h
 
 kernels = \
 	kernels/direct.cu \
@@ -249,11 +261,12 @@ kernels = \
 	kernels/pipeline.cu \
 	kernels/scatter.cu \
 	kernels/strided_direct.cu \
-	kernels/strided_pipeline.cu
+	kernels/strided_pipeline.cu \
+	kernels/upload.cu
 
 kernel_headers = \
 	kernels/access.h \
-	kernels/entry_barrier.h \
+	kernels/barriers.h \
 	kernels/halves.h \
 	kernels/kernels.h \
 	kernels/link.h \
@@ -327,6 +340,8 @@ install-data-hook:
 
 uninstall-hook:
 	rm -f "$(DESTDIR)$(mcacomponentdir)/mca_coll_gpu.so"
+
+include_HEADERS = include/mpix_stream.h
 
 include $(srcdir)/tools/Makefile.am
 include $(srcdir)/examples/Makefile.am

@@ -6,6 +6,7 @@
 #include "call/reduction.h"
 #include "call/wrapping_sum.h"
 #include "collectives/collectives.h"
+#include "dispatch/helper.h"
 #include "dispatch/report.h"
 #include "dispatch/request.h"
 #include "dispatch/selection.h"
@@ -15,7 +16,7 @@
 #include "device/resident.h"
 #include "net/staging.h"
 #include "node/peer.h"
-#include "node/pool.h"
+#include "node/workspace.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -88,9 +89,11 @@ static int gpu_close(void)
     if (in_job && mca_coll_gpu_params.profile && 0 == OMPI_PROC_MY_NAME->vpid) {
         mca_coll_gpu_profile_print();
     }
+    mca_coll_gpu_helper_stop();
     mca_coll_gpu_requests_close();
     /* Freeing would wait for a kernel that the program ends only after MPI_Finalize. */
     if (mca_coll_gpu_in_every_context(mca_coll_gpu_falls_idle)) {
+        mca_coll_gpu_workspaces_close();
         mca_coll_gpu_pool_close();
         mca_coll_gpu_net_staging_close();
         mca_coll_gpu_packer_close();

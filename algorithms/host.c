@@ -248,7 +248,7 @@ static void begin(mca_coll_gpu_host_t *host)
     host->windows = divide_up(longest, host->window);
     host->failed = 0;
     open_cursors(host);
-    mca_coll_gpu_exports_retire_freed();
+    mca_coll_gpu_exports_retire_freed(false);
 }
 
 bool mca_coll_gpu_host_run(mca_coll_gpu_host_t *host)

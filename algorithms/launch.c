@@ -31,14 +31,15 @@ static const uint64_t *place_words(mca_coll_gpu_program_t *program, uint64_t *ne
         return NULL;
     }
     program->executable->words_to_upload = program->count;
-    return (const uint64_t *) program->node->pool->program.base;
+    return NULL != program->task->workspace ? program->task->workspace->program
+                                            : (const uint64_t *) program->node->pool->program.base;
 }
 
 static uint64_t area_of(const mca_coll_gpu_program_t *program, int member, bool linked)
 {
     const int rank = mca_coll_gpu_leader(program->team, member);
 
-    return linked ? (uintptr_t) mca_coll_gpu_staging_of(program->node, rank)
+    return linked ? (uintptr_t) mca_coll_gpu_staging_for(program->task, program->node, rank)
                         + offsetof(mca_coll_gpu_staging_t, flags)
                   : (uintptr_t) mca_coll_gpu_view_of(program->node, rank)->area;
 }
@@ -67,7 +68,8 @@ static void choose_tiles(mca_coll_gpu_program_t *program, bool self_test)
     if (!program->task->strided && program->most_inputs <= MCA_COLL_GPU_FEW_INPUTS
         && (self_test || program->moved >= LEAST_TILES * tile * program->launch->blocks)) {
         args->tile_bits = 63 - __builtin_clzll(tile);
-        args->tile_counter = (uint32_t *) (program->node->pool->staging.base
+        args->tile_counter = (uint32_t *) (mca_coll_gpu_staging_for(program->task, program->node,
+                                                                    program->node->board.rank)
                                            + offsetof(mca_coll_gpu_staging_t, tile_counter));
     }
 }
@@ -93,7 +95,9 @@ static void end_direct(mca_coll_gpu_program_t *program, bool entry_barrier)
     const size_t packs =
         divide_up(entry_barrier ? bytes_a_member(program) : program->moved, MCA_COLL_GPU_PACK);
     const int share = gpu_info->blocks / (team->time_sliced ? 1 : team->topology.sharers);
-    const size_t most = entry_barrier ? team->blocks : MAX(MIN(share, MCA_COLL_GPU_MAX_BLOCKS), 1);
+    const size_t most = entry_barrier || NULL != program->task->workspace
+                            ? program->blocks
+                            : MAX(MIN(share, MCA_COLL_GPU_MAX_BLOCKS), 1);
     mca_coll_gpu_direct_args_t *args = &program->launch->args.direct;
 
     program->launch->kernel = program->task->strided ? mca_coll_gpu_strided_direct_kernel()
@@ -104,7 +108,7 @@ static void end_direct(mca_coll_gpu_program_t *program, bool entry_barrier)
         program->launch->threads *= 2;
     }
     program->launch->blocks = (int) MIN(divide_up(packs, program->launch->threads), most);
-    args->signals = &program->node->pool->launcher.mailbox_on_device->signals;
+    args->signals = program->signals;
     args->reduction = program->task->reduction;
     args->words = program->count;
     args->members = entry_barrier ? team->members : 0;
@@ -121,8 +125,8 @@ static bool splits_blocks(const mca_coll_gpu_program_t *program)
 {
     const mca_coll_gpu_team_t *team = program->team;
 
-    return team->blocks < FAIR_LANES * (program->track_count - 1)
-           && 2 * team->blocks <= mca_coll_gpu_params.max_blocks
+    return program->blocks < FAIR_LANES * (program->track_count - 1)
+           && 2 * program->blocks <= mca_coll_gpu_params.max_blocks
            && team->threads >= 2 * SMALL_BLOCK;
 }
 
@@ -132,14 +136,14 @@ static void end_pipeline(mca_coll_gpu_program_t *program, bool waits)
     mca_coll_gpu_mailbox_t *mailbox = program->node->pool->launcher.mailbox_on_device;
     mca_coll_gpu_pipeline_args_t *args = &program->launch->args.pipeline;
     const int split = splits_blocks(program) ? 2 : 1;
-    const size_t on_device =
-        program->task->uses_scratch ? MCA_COLL_GPU_SCRATCH_AT : MCA_COLL_GPU_SLOT_BYTES;
+    const size_t on_device = program->task->uses_scratch ? mca_coll_gpu_scratch_at(program->task)
+                                                         : mca_coll_gpu_slot_bytes(program->task);
     const size_t room_in_one_lane =
         (team->topology.all_linked ? on_device : MCA_COLL_GPU_HOST_SLOT_BYTES)
         / ((size_t) MCA_COLL_GPU_LINK_DEPTH * program->slots);
     const uint32_t lanes = mca_coll_gpu_share_lanes(
         program->tracks, program->track_count,
-        (int) MIN((size_t) split * team->blocks, room_in_one_lane / LEAST_SLOT));
+        (int) MIN((size_t) split * program->blocks, room_in_one_lane / LEAST_SLOT));
     const size_t room = room_in_one_lane / lanes;
     uint64_t end_lane = 0;
 
@@ -166,8 +170,8 @@ static void end_pipeline(mca_coll_gpu_program_t *program, bool waits)
     program->launch->kernel = program->task->strided ? mca_coll_gpu_strided_pipeline_kernel()
                                                      : mca_coll_gpu_pipeline_kernel();
     program->launch->threads = team->threads / split;
-    program->launch->blocks = MIN((int) lanes, split * team->blocks);
-    args->signals = &mailbox->signals;
+    program->launch->blocks = MIN((int) lanes, split * program->blocks);
+    args->signals = program->signals;
     args->cursors = waits ? NULL : mailbox->cursors;
     args->reduction = program->task->reduction;
     args->resume = 0;
@@ -187,6 +191,12 @@ int mca_coll_gpu_program_end(mca_coll_gpu_program_t *program, mca_coll_gpu_launc
     } else if (NULL == program->launch->kernel) {
         end_direct(program, mode.entry_barrier && program->team->members > 1);
         choose_tiles(program, mode.self_test);
+    }
+    if (NULL != program->task->workspace) {
+        const mca_coll_gpu_counters_t *counters = &program->task->workspace->counters;
+
+        program->launch->args.counters =
+            (mca_coll_gpu_counters_t){counters->epoch, mode.captured ? NULL : counters->ended};
     }
     return has_failed(program) ? mca_coll_gpu_fail("the kernel's program %s", program->error)
                                : OMPI_SUCCESS;

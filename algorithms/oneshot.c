@@ -32,7 +32,7 @@ static void write_inword(mca_coll_gpu_program_t *program)
     const mca_coll_gpu_range_t wanted = mca_coll_gpu_output_range(task, team->member);
     mca_coll_gpu_inword_args_t *args = &program->launch->args.inword;
 
-    args->signals = &program->node->pool->launcher.mailbox_on_device->signals;
+    args->signals = program->signals;
     args->input = task->input[team->member];
     args->reduction = task->reduction;
     args->ranks = team->ranks;
@@ -41,8 +41,8 @@ static void write_inword(mca_coll_gpu_program_t *program)
     args->wanted_from = wanted.at;
     args->wanted_to = wanted.at + wanted.bytes;
     for (int rank = 0; rank < team->ranks; ++rank) {
-        args->of[rank].inbox =
-            mca_coll_gpu_staging_of(program->node, rank) + offsetof(mca_coll_gpu_staging_t, inbox);
+        args->of[rank].inbox = mca_coll_gpu_staging_for(task, program->node, rank)
+                               + offsetof(mca_coll_gpu_staging_t, inbox);
         args->of[rank].bytes = mca_coll_gpu_input_range(task, rank).bytes;
         args->of[rank].output = gathers ? mca_coll_gpu_share_address(task, team->member, rank)
                                         : task->output[team->member];
@@ -54,8 +54,9 @@ static void write_inword(mca_coll_gpu_program_t *program)
     program->launch->kernel = mca_coll_gpu_inword_kernel();
     program->launch->bytes = (char *) &args->of[team->ranks] - (char *) args;
     program->launch->threads = MIN(team->threads, MCA_COLL_GPU_INWORD_THREADS);
-    program->launch->blocks = MIN(
-        (int) divide_up(args->longest, program->launch->threads * MCA_COLL_GPU_PACK), team->blocks);
+    program->launch->blocks =
+        MIN((int) divide_up(args->longest, program->launch->threads * MCA_COLL_GPU_PACK),
+            program->blocks);
 }
 
 static mca_coll_gpu_traffic_t allreduce_traffic(const mca_coll_gpu_facts_t *facts)

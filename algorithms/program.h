@@ -55,6 +55,8 @@ typedef struct {
     const char *error;             /* the limit that it has passed, or NULL */
     uint32_t count, move_at, phase_at;
     mca_coll_gpu_shape_t shape; /* of the open move */
+    int blocks;                 /* the most that a kernel which waits may have */
+    mca_coll_gpu_signals_t *signals;
     uint32_t slots;
     size_t moved; /* bytes, each move rounded up to what a warp takes at once */
     int most_inputs;
@@ -80,6 +82,7 @@ typedef struct {
     bool waits; /* kernels may wait for each other; if not, one stops where it would have to */
     bool entry_barrier; /* a member's buffers are ready only once its kernel has begun */
     bool self_test;     /* take the code paths of a long message, although this one is short */
+    bool captured;      /* the launch goes into a graph */
 } mca_coll_gpu_launch_mode_t;
 
 /* Chooses the kernel and its grid, unless the algorithm has. Fails if the program has passed a

@@ -6,6 +6,8 @@
 #include "call/block_table.h"
 #include "call/pattern.h"
 #include "kernels/kernels.h"
+#include "node/team.h"
+#include "node/workspace.h"
 
 /* What the block tables of an all-to-all add up to. The arrays have an element for each side. */
 typedef struct {
@@ -22,6 +24,10 @@ typedef struct {
     size_t bytes; /* of the vector, or of all shares or blocks */
     char *input[MCA_COLL_GPU_MAX_RANKS];
     char *output[MCA_COLL_GPU_MAX_RANKS];
+
+    /* For kernels on the program's stream; otherwise NULL, and they use the pool. */
+    const mca_coll_gpu_workspace_t *workspace;
+    int most_blocks; /* of such a kernel */
 
     /* For a gather. */
     mca_coll_gpu_range_t shares[MCA_COLL_GPU_MAX_RANKS];    /* within all of them, packed */
@@ -40,6 +46,31 @@ typedef struct {
     mca_coll_gpu_totals_t totals;
     bool swaps; /* it is in place */
 } mca_coll_gpu_task_t;
+
+/* The staging memory of a rank that the task's kernels use. */
+static inline char *mca_coll_gpu_staging_for(const mca_coll_gpu_task_t *task,
+                                             const mca_coll_gpu_node_t *node, int rank)
+{
+    return NULL != task->workspace ? task->workspace->staging[rank]
+                                   : mca_coll_gpu_staging_of(node, rank);
+}
+
+static inline size_t mca_coll_gpu_slot_bytes(const mca_coll_gpu_task_t *task)
+{
+    return NULL != task->workspace ? MCA_COLL_GPU_WORKSPACE_SLOT_BYTES : MCA_COLL_GPU_SLOT_BYTES;
+}
+
+/* A task that uses scratch memory has this much of it, at the end of the slots. */
+static inline size_t mca_coll_gpu_scratch_bytes(const mca_coll_gpu_task_t *task)
+{
+    return mca_coll_gpu_slot_bytes(task) / 2;
+}
+
+static inline size_t mca_coll_gpu_scratch_at(const mca_coll_gpu_task_t *task)
+{
+    return mca_coll_gpu_slot_bytes(task) - mca_coll_gpu_scratch_bytes(task)
+           - MCA_COLL_GPU_SLOT_ALIGN;
+}
 
 /* The part of the result that a rank's input contributes to. */
 static inline mca_coll_gpu_range_t mca_coll_gpu_input_range(const mca_coll_gpu_task_t *task,

@@ -107,6 +107,7 @@ void mca_coll_gpu_warn(mca_coll_gpu_warning_t warning, const char *cause)
         [MCA_COLL_GPU_WARN_RELAY] = "no relay",
         [MCA_COLL_GPU_WARN_SELF_TEST] = "failed test",
         [MCA_COLL_GPU_WARN_GRAPHS] = "no graphs",
+        [MCA_COLL_GPU_WARN_WORKSPACE] = "no workspace",
     };
     static atomic_uint given;
 

@@ -36,6 +36,7 @@ typedef enum {
     MCA_COLL_GPU_WARN_RELAY,
     MCA_COLL_GPU_WARN_SELF_TEST,
     MCA_COLL_GPU_WARN_GRAPHS,
+    MCA_COLL_GPU_WARN_WORKSPACE,
 } mca_coll_gpu_warning_t;
 
 /* All ranks that fall back together call this, and the one with a `cause` prints for them. A

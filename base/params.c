@@ -24,6 +24,8 @@ mca_coll_gpu_params_t mca_coll_gpu_params = {
     .oneshot_max = 512 * KiB,
     .chunk_size = 64 * KiB,
     .max_blocks = 128,
+    .stream_blocks = 32,
+    .progress_thread = true,
     .net_whole_max = 16 * KiB,
     .net_short_max = 128 * KiB,
     .net_chunk_size = MiB,
@@ -107,6 +109,12 @@ static const param_t general[] = {
      .help = "Most bytes that one block of a pipelined kernel passes on at a time"},
     {OWN(max_blocks, INT), 5, true, 1, MCA_COLL_GPU_MAX_LANES, NULL,
      .help = "Most blocks of a kernel that waits"},
+    {OWN(stream_blocks, INT), 5, true, 1, MCA_COLL_GPU_MAX_LANES, NULL,
+     .help = "Most blocks of a kernel on a communicator that is bound to a stream, where it runs "
+             "beside the program's kernels"},
+    {OWN(progress_thread, BOOL), 4, false, 0, 1, NULL,
+     .help = "A helper thread finishes requests, and closes mappings of freed memory, while the "
+             "program is outside MPI"},
     {OWN(net_short_max, SIZE_T), 5, true, 0, 2 * MiB, NULL,
      .help = "Longest message, in bytes, that one rank of each node exchanges from host memory. "
              "Longer ones are sliced over the ranks of a node and reduced on the GPU"},

@@ -55,7 +55,8 @@ typedef struct {
     size_t host_max;
     size_t oneshot_max;
     size_t chunk_size;
-    int max_blocks;
+    int max_blocks, stream_blocks;
+    bool progress_thread;
     size_t net_whole_max;
     size_t net_short_max;
     size_t net_chunk_size;

@@ -15,6 +15,10 @@
 
 #include <stdbool.h>
 
+/* Whether this is the component's own thread (dispatch/helper.h). It must not change Open MPI's
+ * state, nor run the program's code, so a step that would do either waits for another thread. */
+extern _Thread_local bool mca_coll_gpu_on_helper_thread;
+
 #define RESUMABLE(at)                                                                              \
     int *const resume_at = &(at);                                                                  \
     switch (*resume_at)                                                                            \

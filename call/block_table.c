@@ -109,31 +109,21 @@ static mca_coll_gpu_reason_t add_side(const mca_coll_gpu_call_t *call, int side,
     return worst;
 }
 
-static void clear_sums(mca_coll_gpu_block_table_t *table)
+void mca_coll_gpu_tabulate(const mca_coll_gpu_call_t *call, mca_coll_gpu_block_table_t *table)
 {
+    if (NULL != call->table) {
+        mca_coll_gpu_update_table(table, call->table, ompi_comm_size(call->args.comm));
+        return;
+    }
     memset(table, 0, offsetof(mca_coll_gpu_block_table_t, starts));
-}
+    for (int side = 0; side < MCA_COLL_GPU_SIDES; ++side) {
+        const mca_coll_gpu_reason_t reason =
+            MCA_COLL_GPU_PATTERN_ALLTOALL == call->args.collective->pattern
+                ? add_side(call, side, table)
+                : add_shared_strides(&call->buffers[side], side, table);
 
-mca_coll_gpu_reason_t mca_coll_gpu_tabulate_strides(const mca_coll_gpu_call_t *call,
-                                                    mca_coll_gpu_block_table_t *table)
-{
-    clear_sums(table);
-    const mca_coll_gpu_reason_t input =
-        add_shared_strides(&call->buffers[MCA_COLL_GPU_INPUT], MCA_COLL_GPU_INPUT, table);
-    const mca_coll_gpu_reason_t output =
-        add_shared_strides(&call->buffers[MCA_COLL_GPU_OUTPUT], MCA_COLL_GPU_OUTPUT, table);
-
-    return MAX(input, output);
-}
-
-mca_coll_gpu_reason_t mca_coll_gpu_tabulate_blocks(const mca_coll_gpu_call_t *call,
-                                                   mca_coll_gpu_block_table_t *table)
-{
-    clear_sums(table);
-    const mca_coll_gpu_reason_t input = add_side(call, MCA_COLL_GPU_INPUT, table);
-    const mca_coll_gpu_reason_t output = add_side(call, MCA_COLL_GPU_OUTPUT, table);
-
-    return MAX(input, output);
+        table->reason = MAX(table->reason, reason);
+    }
 }
 
 static void update(void *to, const void *from, size_t bytes)

@@ -21,7 +21,7 @@ typedef struct {
 
 /* Empty blocks are left out. The n-th that one rank lists for another matches the n-th that the
  * other lists for it. Each array has an element for each side. */
-typedef struct {
+typedef struct mca_coll_gpu_block_table_t {
     /* Adds up a hash of each block that is sent, less one of each that is received. Over all ranks
      * that makes 0 if the counts match. */
     uint64_t balance;
@@ -29,6 +29,7 @@ typedef struct {
     size_t longest_block, longest_pair;
     uint8_t block_count[MCA_COLL_GPU_SIDES];
     uint8_t strides_count[MCA_COLL_GPU_SIDES]; /* 0 with no gaps, 1 if all blocks share theirs */
+    uint8_t reason; /* why kernels cannot go by it. Its sums hold in any case. */
 
     uint8_t starts[MCA_COLL_GPU_SIDES]
                   [MCA_COLL_GPU_MAX_RANKS + 1]; /* of each rank's blocks, then the end */
@@ -37,12 +38,8 @@ typedef struct {
     mca_coll_gpu_strides_t strides[MCA_COLL_GPU_SIDES][MCA_COLL_GPU_TABLE_BLOCKS];
 } mca_coll_gpu_block_table_t;
 
-/* These fill in a table, and return why kernels cannot go by it. Its sums hold in any case. The
- * first is for a gather, and has only strides. */
-mca_coll_gpu_reason_t mca_coll_gpu_tabulate_strides(const mca_coll_gpu_call_t *call,
-                                                    mca_coll_gpu_block_table_t *table);
-mca_coll_gpu_reason_t mca_coll_gpu_tabulate_blocks(const mca_coll_gpu_call_t *call,
-                                                   mca_coll_gpu_block_table_t *table);
+/* For an all-to-all or a gather on one node. The table of a gather has only strides. */
+void mca_coll_gpu_tabulate(const mca_coll_gpu_call_t *call, mca_coll_gpu_block_table_t *table);
 
 /* Copies what is in use of the table of a node with that many ranks. It seldom changes, and cache
  * lines that are not written stay in the readers' caches, so it writes only parts that differ. */

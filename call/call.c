@@ -29,6 +29,9 @@ void mca_coll_gpu_describe(mca_coll_gpu_call_t *call, const mca_coll_gpu_args_t 
 {
     call->args = *args;
     call->exclusive = call->gpu_failed = call->marked = false;
+    call->stream = (mca_coll_gpu_call_stream_t){0};
+    call->refusal = NULL;
+    call->table = NULL;
     call->idle_context = 0;
     call->outcome = (mca_coll_gpu_outcome_t){.algorithm = MCA_COLL_GPU_BELOW};
     args->collective->describe(args, &call->buffers[MCA_COLL_GPU_INPUT],

@@ -9,12 +9,27 @@
 #include "device/marks.h"
 #include "device/streams.h"
 
+/* The program's stream, for a call on a communicator that is bound to one. */
+typedef struct {
+    bool bound;
+    bool captured; /* into a graph, so it cannot be waited for */
+    bool enqueues; /* the call is to put its kernel there and return, or else to do nothing */
+    void *handle;
+} mca_coll_gpu_call_stream_t;
+
 typedef struct {
     mca_coll_gpu_args_t args;
     mca_coll_gpu_buffer_t buffers[MCA_COLL_GPU_SIDES]; /* in place, one is a part of the other */
     bool gpu_failed; /* the runtime cannot say where a buffer lies, or earlier GPU work failed */
     bool exclusive;  /* no other thread or request of this process can run during the call */
     bool marked;
+    mca_coll_gpu_call_stream_t stream;
+
+    /* Why this rank cannot make the call, or NULL. The other ranks then fail with it. */
+    const char *refusal;
+
+    /* For a request with derived datatypes, or NULL. Only a thread in MPI may look into those. */
+    const struct mca_coll_gpu_block_table_t *table;
 
     /* A rank that has no data in the call still takes part on this GPU, if it is not 0. */
     mca_coll_gpu_context_t idle_context;

@@ -1,12 +1,24 @@
 #include "call/ordering.h"
 
+mca_coll_gpu_stream_t mca_coll_gpu_bound_stream(const mca_coll_gpu_call_t *call)
+{
+    const mca_coll_gpu_context_t context = mca_coll_gpu_work_context(call);
+
+    return (mca_coll_gpu_stream_t){
+        0 != context || !mca_coll_gpu_runtime_started() ? context : mca_coll_gpu_current_context(),
+        call->stream.handle};
+}
+
 void mca_coll_gpu_mark_earlier_work(mca_coll_gpu_call_t *call)
 {
     const mca_coll_gpu_context_t input = call->buffers[MCA_COLL_GPU_INPUT].memory.context;
     const mca_coll_gpu_context_t output = call->buffers[MCA_COLL_GPU_OUTPUT].memory.context;
 
-    call->marks[MCA_COLL_GPU_INPUT] = mca_coll_gpu_mark_program(input != output ? input : 0);
-    call->marks[MCA_COLL_GPU_OUTPUT] = mca_coll_gpu_mark_program(output);
+    call->marks[MCA_COLL_GPU_INPUT] =
+        mca_coll_gpu_mark_program(input != output && !call->stream.bound ? input : 0);
+    call->marks[MCA_COLL_GPU_OUTPUT] =
+        call->stream.bound ? mca_coll_gpu_mark_stream(mca_coll_gpu_bound_stream(call))
+                           : mca_coll_gpu_mark_program(output);
     call->marked = true;
 }
 

@@ -19,6 +19,11 @@ typedef enum {
     MCA_COLL_GPU_INCOHERENT,
     MCA_COLL_GPU_RELAYED,
 
+    /* A call on a bound communicator waits for its stream. */
+    MCA_COLL_GPU_SPANS_NODES,
+    MCA_COLL_GPU_TAKING_TURNS,
+    MCA_COLL_GPU_NO_WORKSPACE,
+
     /* The host algorithm serves. */
     MCA_COLL_GPU_NO_ROUTE,
     MCA_COLL_GPU_FAILED_TEST,

@@ -57,7 +57,7 @@ mca_coll_gpu_context_state_t *mca_coll_gpu_state_of(mca_coll_gpu_context_t conte
 {
     mca_coll_gpu_context_state_t *found = NULL;
 
-    OPAL_THREAD_LOCK(&lock);
+    opal_mutex_lock(&lock);
     for (int i = 0; 0 != context && i < MCA_COLL_GPU_COUNT(states); ++i) {
         if (context == states[i].context || 0 == states[i].context) {
             if (!is_open(&states[i])) {
@@ -67,7 +67,7 @@ mca_coll_gpu_context_state_t *mca_coll_gpu_state_of(mca_coll_gpu_context_t conte
             break;
         }
     }
-    OPAL_THREAD_UNLOCK(&lock);
+    opal_mutex_unlock(&lock);
     return found;
 }
 
@@ -78,11 +78,11 @@ void *mca_coll_gpu_blocking_stream(mca_coll_gpu_context_t context)
     if (NULL == state) {
         return NULL;
     }
-    OPAL_THREAD_LOCK(&lock);
+    opal_mutex_lock(&lock);
     if (NULL == state->blocking_stream) {
         state->blocking_stream = create_stream(hipStreamDefault);
     }
-    OPAL_THREAD_UNLOCK(&lock);
+    opal_mutex_unlock(&lock);
     return state->blocking_stream;
 }
 
@@ -91,11 +91,11 @@ void *mca_coll_gpu_take_event(mca_coll_gpu_context_t context)
     mca_coll_gpu_context_state_t *state = mca_coll_gpu_state_of(context);
     hipEvent_t event = NULL;
 
-    OPAL_THREAD_LOCK(&lock);
+    opal_mutex_lock(&lock);
     if (NULL != state && 0 != state->spare_count) {
         event = state->spare_events[--state->spare_count];
     }
-    OPAL_THREAD_UNLOCK(&lock);
+    opal_mutex_unlock(&lock);
     if (NULL == event
         && OMPI_SUCCESS
                != mca_coll_gpu_checked(hipEventCreateWithFlags(&event, hipEventDisableTiming),
@@ -109,12 +109,12 @@ void mca_coll_gpu_return_event(mca_coll_gpu_context_t context, void *event)
 {
     mca_coll_gpu_context_state_t *state = mca_coll_gpu_state_of(context);
 
-    OPAL_THREAD_LOCK(&lock);
+    opal_mutex_lock(&lock);
     if (NULL != state && state->spare_count < MCA_COLL_GPU_COUNT(state->spare_events)) {
         state->spare_events[state->spare_count++] = event;
         event = NULL;
     }
-    OPAL_THREAD_UNLOCK(&lock);
+    opal_mutex_unlock(&lock);
     destroy_event(event);
 }
 

@@ -43,7 +43,7 @@ static bool find_driver(void)
     const unsigned long long loads = mca_coll_gpu_load_count();
 
     if (loads != loads_seen) {
-        OPAL_THREAD_LOCK(&lock);
+        opal_mutex_lock(&lock);
         void *library = loaded ? NULL : dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
         if (NULL != library) {
             driver.library = library;
@@ -58,7 +58,7 @@ static bool find_driver(void)
             loaded = true;
         }
         loads_seen = loads;
-        OPAL_THREAD_UNLOCK(&lock);
+        opal_mutex_unlock(&lock);
     }
     return loaded;
 }

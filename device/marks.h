@@ -6,17 +6,21 @@
 #ifndef MCA_COLL_GPU_DEVICE_MARKS_H
 #define MCA_COLL_GPU_DEVICE_MARKS_H
 
-#include "device/device.h"
+#include "device/streams.h"
 
 /* All zero is a mark that has been passed. */
 typedef struct {
     mca_coll_gpu_context_t context;
-    void *event; /* NULL if none could be recorded */
+    void *stream; /* NULL for the default one */
+    void *event;  /* NULL if none could be recorded */
     bool all_streams;
     int attempts; /* to record one */
 } mca_coll_gpu_mark_t;
 
 mca_coll_gpu_mark_t mca_coll_gpu_mark(mca_coll_gpu_context_t context);
+
+/* The work on a stream that is not being captured. */
+mca_coll_gpu_mark_t mca_coll_gpu_mark_stream(mca_coll_gpu_stream_t stream);
 
 /* The program's work that coll_gpu_wait_for names. */
 mca_coll_gpu_mark_t mca_coll_gpu_mark_program(mca_coll_gpu_context_t context);

@@ -84,7 +84,7 @@ int mca_coll_gpu_packer_end(mca_coll_gpu_packer_t *packer)
         }
         packer->runs = packer->bytes = 0;
         mca_coll_gpu_pop_context(guard);
-        OPAL_THREAD_UNLOCK(&bounce_lock);
+        opal_mutex_unlock(&bounce_lock);
     }
     return packer->rc;
 }
@@ -107,10 +107,10 @@ static void batch(mca_coll_gpu_packer_t *packer, char *at, char *packed, uint32_
         mca_coll_gpu_packer_end(packer);
     }
     if (0 == packer->runs) {
-        OPAL_THREAD_LOCK(&bounce_lock);
+        opal_mutex_lock(&bounce_lock);
         if (NULL == bounce
             && NULL == (bounce = aligned_alloc(sysconf(_SC_PAGESIZE), sizeof(*bounce)))) {
-            OPAL_THREAD_UNLOCK(&bounce_lock);
+            opal_mutex_unlock(&bounce_lock);
             packer->rc = mca_coll_gpu_fail("out of host memory");
             return;
         }

@@ -8,6 +8,7 @@
 
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 /* In microseconds. Work that lasts longer counts as resident. */
 static const double MOMENT = 100e3;
@@ -92,13 +93,14 @@ static bool falls_idle(mca_coll_gpu_context_state_t *state)
         if (microseconds() > deadline) {
             return false;
         }
+        usleep(20);
     }
     return true;
 }
 
 static mca_coll_gpu_context_state_t *lock_state(void)
 {
-    OPAL_THREAD_LOCK(&lock);
+    opal_mutex_lock(&lock);
     return mca_coll_gpu_state_of(mca_coll_gpu_current_context());
 }
 
@@ -106,7 +108,7 @@ bool mca_coll_gpu_falls_idle(void)
 {
     const bool idle = falls_idle(lock_state());
 
-    OPAL_THREAD_UNLOCK(&lock);
+    opal_mutex_unlock(&lock);
     return idle;
 }
 
@@ -116,7 +118,8 @@ bool mca_coll_gpu_kernels_ready(void)
     const void *const kernels[] = {
         mca_coll_gpu_direct_kernel(),         mca_coll_gpu_pipeline_kernel(),
         mca_coll_gpu_inword_kernel(),         mca_coll_gpu_scatter_kernel(),
-        mca_coll_gpu_strided_direct_kernel(), mca_coll_gpu_strided_pipeline_kernel()};
+        mca_coll_gpu_strided_direct_kernel(), mca_coll_gpu_strided_pipeline_kernel(),
+        mca_coll_gpu_upload_kernel()};
     mca_coll_gpu_context_state_t *state = lock_state();
 
     if (NULL != state && !state->kernels_loaded && falls_idle(state)) {
@@ -127,7 +130,7 @@ bool mca_coll_gpu_kernels_ready(void)
     }
     const bool ready = NULL == state || state->kernels_loaded;
 
-    OPAL_THREAD_UNLOCK(&lock);
+    opal_mutex_unlock(&lock);
     return ready;
 }
 
@@ -143,14 +146,25 @@ void mca_coll_gpu_unimport(char *base)
         state->put_off = entry;
         ++put_off_count;
     }
-    OPAL_THREAD_UNLOCK(&lock);
+    opal_mutex_unlock(&lock);
 }
 
-void mca_coll_gpu_close_put_off(void)
+bool mca_coll_gpu_free_unless_busy(mca_coll_gpu_memory_t *memory)
+{
+    const bool idle = mca_coll_gpu_falls_idle();
+
+    if (idle) {
+        mca_coll_gpu_free(memory);
+    }
+    return idle;
+}
+
+void mca_coll_gpu_close_put_off(mca_coll_gpu_context_t context)
 {
     if (0 == put_off_count) {
         return;
     }
+    const mca_coll_gpu_context_guard_t guard = mca_coll_gpu_push_context(context);
     mca_coll_gpu_context_state_t *state = lock_state();
 
     if (NULL != state && NULL != state->put_off && falls_idle(state)) {
@@ -160,7 +174,8 @@ void mca_coll_gpu_close_put_off(void)
             --put_off_count;
         }
     }
-    OPAL_THREAD_UNLOCK(&lock);
+    opal_mutex_unlock(&lock);
+    mca_coll_gpu_pop_context(guard);
 }
 
 #else
@@ -199,8 +214,21 @@ void mca_coll_gpu_unimport(char *base)
     mca_coll_gpu_call_with_timeout(close_and_count, base, 0 == closing++ ? MOMENT : 0);
 }
 
-void mca_coll_gpu_close_put_off(void)
+static int free_base(void *base)
 {
+    return mca_coll_gpu_checked(hipFree(base), "freeing device memory");
+}
+
+bool mca_coll_gpu_free_unless_busy(mca_coll_gpu_memory_t *memory)
+{
+    mca_coll_gpu_call_with_timeout(free_base, memory->base, MOMENT);
+    *memory = (mca_coll_gpu_memory_t){0};
+    return true;
+}
+
+void mca_coll_gpu_close_put_off(mca_coll_gpu_context_t context)
+{
+    (void) context;
 }
 
 void mca_coll_gpu_count_own_graph(bool instantiated)

@@ -20,8 +20,12 @@ bool mca_coll_gpu_kernels_ready(void);
 /* Closes a mapping of a peer's memory, now or in a later mca_coll_gpu_close_put_off. */
 void mca_coll_gpu_unimport(char *base);
 
-/* Closes those that were put off, if the GPU is idle now. It costs nothing if there are none. */
-void mca_coll_gpu_close_put_off(void);
+/* Frees our own device memory, and returns true; or returns false, and leaves it as it is. */
+bool mca_coll_gpu_free_unless_busy(mca_coll_gpu_memory_t *memory);
+
+/* Closes those that were put off in a context, which it pushes, if the GPU is idle now. It costs
+ * nothing if there are none. */
+void mca_coll_gpu_close_put_off(mca_coll_gpu_context_t context);
 
 /* Call this after creating or instantiating a graph, so that it is not taken for the program's. */
 void mca_coll_gpu_count_own_graph(bool instantiated);

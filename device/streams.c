@@ -25,6 +25,28 @@ mca_coll_gpu_stream_t mca_coll_gpu_stream_behind_program(mca_coll_gpu_context_t 
                                                 : NULL};
 }
 
+bool mca_coll_gpu_is_captured(mca_coll_gpu_stream_t stream)
+{
+    hipStreamCaptureStatus status = hipStreamCaptureStatusNone;
+    const hipError_t error =
+        NULL != stream.handle ? hipStreamIsCapturing(stream.handle, &status) : hipSuccess;
+
+    if (hipSuccess != error) {
+        mca_coll_gpu_clear_error(error);
+    }
+    return hipSuccess == error && hipStreamCaptureStatusNone != status;
+}
+
+bool mca_coll_gpu_is_broken(mca_coll_gpu_stream_t stream)
+{
+    const hipError_t error = hipStreamQuery(stream.handle);
+
+    if (hipSuccess != error) {
+        mca_coll_gpu_clear_error(error);
+    }
+    return hipSuccess != error && hipErrorNotReady != error;
+}
+
 int mca_coll_gpu_copy(mca_coll_gpu_stream_t stream, void *to, const void *from, size_t bytes)
 {
     return mca_coll_gpu_checked(hipMemcpyAsync(to, from, bytes, hipMemcpyDefault, stream.handle),

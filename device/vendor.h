@@ -16,6 +16,7 @@
 #    include <cuda_runtime_api.h>
 
 #    define MCA_COLL_GPU_RUNTIME_NAME "CUDA"
+#    define MCA_COLL_GPU_STREAM_TYPE "cudaStream_t"
 #    define MCA_COLL_GPU_HANDLE_HEAD CUDA_IPC_HANDLE_SIZE
 
 #    define hipError_t cudaError_t
@@ -87,6 +88,7 @@
 #    define hipStreamCaptureModeGlobal cudaStreamCaptureModeGlobal
 #    define hipStreamCaptureModeThreadLocal cudaStreamCaptureModeThreadLocal
 #    define hipStreamCaptureStatus enum cudaStreamCaptureStatus
+#    define hipStreamCaptureStatusNone cudaStreamCaptureStatusNone
 #    define hipStreamDefault cudaStreamDefault
 #    define hipStreamEndCapture cudaStreamEndCapture
 #    define hipStreamIsCapturing cudaStreamIsCapturing
@@ -121,6 +123,7 @@
 #    endif
 
 #    define MCA_COLL_GPU_RUNTIME_NAME "HIP"
+#    define MCA_COLL_GPU_STREAM_TYPE "hipStream_t"
 
 /* The leading bytes of an IPC handle that name the allocation. Here they are HSA's handle. */
 #    define MCA_COLL_GPU_HANDLE_HEAD 32

@@ -6,16 +6,22 @@
 #include "dispatch/communicator.h"
 #include "dispatch/progress.h"
 #include "dispatch/report.h"
+#include "dispatch/stream.h"
 
 enum {
     /* This tag and the next few belong to blocking collectives, which never overlap. */
     BLOCKING_TAG = MCA_COLL_BASE_TAG_ALLGATHER
 };
 
+static bool is_exclusive(void)
+{
+    return !opal_using_threads() && !mca_coll_gpu_any_request_active();
+}
+
 void mca_coll_gpu_begin_blocking(mca_coll_gpu_call_t *call)
 {
-    call->exclusive = !opal_using_threads() && !mca_coll_gpu_any_request_active();
-    if (!call->exclusive) {
+    call->exclusive = is_exclusive() && !call->stream.bound;
+    if (!call->exclusive && !call->stream.captured) {
         mca_coll_gpu_mark_earlier_work(call);
         MCA_COLL_GPU_WAIT_UNTIL(mca_coll_gpu_earlier_work_done(call));
     }
@@ -43,7 +49,7 @@ static void try_channel(mca_coll_gpu_communicator_t *state, mca_coll_gpu_call_t 
 {
     mca_coll_gpu_channel_t *channel = &state->channel;
 
-    if (mca_coll_gpu_skips_channel(state, call)) {
+    if (!mca_coll_gpu_all_are_bound(&state->binding) && mca_coll_gpu_skips_channel(state, call)) {
         call->outcome.reason = MCA_COLL_GPU_COLD;
         return;
     }
@@ -57,13 +63,68 @@ static void try_channel(mca_coll_gpu_communicator_t *state, mca_coll_gpu_call_t 
     }
 }
 
+static void serve(mca_coll_gpu_communicator_t *state, mca_coll_gpu_call_t *call)
+{
+    mca_coll_gpu_begin_blocking(call);
+    if (OMPI_COMM_IS_INTER(call->args.comm)) {
+        call->outcome.reason = MCA_COLL_GPU_INTERCOMMUNICATOR;
+    } else if (0 != call->args.bytes) {
+        try_channel(state, call);
+    }
+    if (OMPI_SUCCESS == call->outcome.rc && MCA_COLL_GPU_BELOW == call->outcome.algorithm
+        && !call->stream.captured) {
+        mca_coll_gpu_below_serve(&state->below, call);
+    }
+}
+
+/* For a rank that has given the info key. */
+static int serve_bound(mca_coll_gpu_communicator_t *state, const mca_coll_gpu_args_t *args)
+{
+    mca_coll_gpu_call_t call;
+    char refusal[MCA_COLL_GPU_CAUSE_BYTES];
+
+    mca_coll_gpu_describe(&call, args);
+    mca_coll_gpu_binding_apply(&state->binding, &call);
+    call.exclusive = is_exclusive();
+    if (mca_coll_gpu_all_are_bound(&state->binding) && !OMPI_COMM_IS_INTER(args->comm)
+        && mca_coll_gpu_try_stream(&state->channel, &call, BLOCKING_TAG)) {
+        mca_coll_gpu_report_enqueued(&call);
+        return call.outcome.rc;
+    }
+    const mca_coll_gpu_reason_t reason =
+        OMPI_COMM_IS_INTER(args->comm) ? MCA_COLL_GPU_INTERCOMMUNICATOR : call.outcome.reason;
+
+    if (call.stream.captured && NULL == call.refusal) {
+        snprintf(refusal, sizeof(refusal),
+                 "it has to wait for its stream (%s), so a graph cannot capture it",
+                 mca_coll_gpu_reason_text(reason));
+        call.refusal = refusal;
+    }
+    serve(state, &call);
+    mca_coll_gpu_enforce_refusal(&call);
+    call.outcome.reason = MAX(call.outcome.reason, reason);
+    mca_coll_gpu_report_count(&call);
+    return call.outcome.rc;
+}
+
 int mca_coll_gpu_dispatch_blocking(mca_coll_base_module_t *module, const mca_coll_gpu_args_t *args)
 {
     mca_coll_gpu_communicator_t *state = mca_coll_gpu_communicator_of(module);
+    mca_coll_gpu_binding_t *binding = &state->binding;
     mca_coll_gpu_call_t call;
 
     if (state->below.busy) {
         return mca_coll_gpu_call_below_nested(&state->below, args);
+    }
+    if (binding->unchecked && 0 != args->bytes) {
+        const int rc = mca_coll_gpu_binding_check(binding, args->comm, BLOCKING_TAG);
+
+        if (OMPI_SUCCESS != rc) {
+            return rc;
+        }
+    }
+    if (binding->keyed && (0 != args->bytes || OMPI_COMM_IS_INTER(args->comm))) {
+        return serve_bound(state, args);
     }
     if (mca_coll_gpu_takes_fast_path(state, args)) {
         return mca_coll_gpu_report_host_call(args,
@@ -71,15 +132,7 @@ int mca_coll_gpu_dispatch_blocking(mca_coll_base_module_t *module, const mca_col
     }
     mca_coll_gpu_profile_mark(MCA_COLL_GPU_OUTSIDE);
     mca_coll_gpu_describe(&call, args);
-    mca_coll_gpu_begin_blocking(&call);
-    if (OMPI_COMM_IS_INTER(args->comm)) {
-        call.outcome.reason = MCA_COLL_GPU_INTERCOMMUNICATOR;
-    } else if (0 != args->bytes) {
-        try_channel(state, &call);
-    }
-    if (OMPI_SUCCESS == call.outcome.rc && MCA_COLL_GPU_BELOW == call.outcome.algorithm) {
-        mca_coll_gpu_below_serve(&state->below, &call);
-    }
+    serve(state, &call);
     mca_coll_gpu_report_count(&call);
     return call.outcome.rc;
 }

@@ -2,6 +2,7 @@
 
 #include "base/fault_tolerance.h"
 #include "base/resume.h"
+#include "dispatch/helper.h"
 
 /* If a request's GPU cannot be made current, its step is put off. After this many failures the step
  * goes on regardless, and fails at its next runtime call like any other. */
@@ -57,6 +58,10 @@ mca_coll_gpu_reason_t mca_coll_gpu_channel_unusable(const mca_coll_gpu_channel_t
 static void begin(mca_coll_gpu_channel_t *channel, mca_coll_gpu_call_t *call, bool entered)
 {
     call->gpu_failed |= !entered;
+    if (NULL != call->refusal) {
+        call->gpu_failed = true;
+        mca_coll_gpu_fail("%s", call->refusal);
+    }
     if (call->buffers[MCA_COLL_GPU_INPUT].memory.unknown
         || call->buffers[MCA_COLL_GPU_OUTPUT].memory.unknown) {
         call->gpu_failed = true;
@@ -110,6 +115,9 @@ bool mca_coll_gpu_channel_run(mca_coll_gpu_channel_t *channel, mca_coll_gpu_call
         channel->running = !step(channel, call, tag);
     }
     mca_coll_gpu_pop_context(guard);
+    if (channel->intranode->on_pool) {
+        mca_coll_gpu_helper_start(); /* peers may have mapped our buffers, or we theirs */
+    }
 
     /* A rank that has only heard of another node's failure reports its cause too, if it knows it.
      */

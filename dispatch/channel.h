@@ -8,6 +8,7 @@
 #define MCA_COLL_GPU_DISPATCH_CHANNEL_H
 
 #include "dispatch/halo.h"
+#include "dispatch/progress.h"
 #include "internode/run.h"
 
 #include <stdatomic.h>
@@ -22,7 +23,8 @@ typedef struct {
     int rc;          /* of the opening */
     mca_coll_gpu_intranode_t *intranode;
     mca_coll_gpu_internode_t *internode; /* NULL if all ranks are on one node */
-    atomic_uint issued, served;          /* a request takes a number, and runs when it is served */
+    atomic_uint issued, served; /* requests that have asked for a turn, and that have had it */
+    mca_coll_gpu_turns_t turns;
     bool running;
     int context_failures; /* in a row, of the call under way */
     mca_coll_gpu_halo_t halo;

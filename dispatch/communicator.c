@@ -24,6 +24,9 @@ static void destruct(mca_coll_gpu_communicator_t *state)
     mca_coll_gpu_channel_close(&state->channel);
     mca_coll_gpu_below_close(&state->below);
     free(state->neighbourhood);
+    if (state->binding.bound) {
+        mca_coll_gpu_workspaces_collect();
+    }
 }
 
 OBJ_CLASS_INSTANCE(mca_coll_gpu_communicator_t, mca_coll_base_module_t, construct, destruct);
@@ -31,6 +34,7 @@ OBJ_CLASS_INSTANCE(mca_coll_gpu_communicator_t, mca_coll_base_module_t, construc
 void mca_coll_gpu_communicator_open(mca_coll_gpu_communicator_t *state, ompi_communicator_t *comm)
 {
     mca_coll_gpu_below_open(&state->below, comm);
+    mca_coll_gpu_binding_open(&state->binding, comm);
     state->tag = ompi_coll_base_nbc_reserve_tags(comm, MCA_COLL_GPU_TAGS);
 }
 
@@ -104,7 +108,8 @@ bool mca_coll_gpu_count_cold_call(mca_coll_gpu_communicator_t *state,
 {
     const bool asking = asks(state, &call->args);
 
-    state->seen_device |= mca_coll_gpu_uses_device(call) || mca_coll_gpu_params.eager;
+    state->seen_device |=
+        mca_coll_gpu_uses_device(call) || NULL != call->refusal || mca_coll_gpu_params.eager;
     count(state, &call->args);
     state->rooted_bytes = asking ? 0 : state->rooted_bytes;
     return asking;

@@ -10,6 +10,7 @@
 #ifndef MCA_COLL_GPU_DISPATCH_COMMUNICATOR_H
 #define MCA_COLL_GPU_DISPATCH_COMMUNICATOR_H
 
+#include "dispatch/binding.h"
 #include "dispatch/channel.h"
 #include "dispatch/neighbours.h"
 #include "fallback/below.h"
@@ -17,6 +18,7 @@
 typedef struct {
     mca_coll_base_module_t super;
     mca_coll_gpu_channel_t channel;
+    mca_coll_gpu_binding_t binding;
     unsigned cold_calls, rooted_calls; /* the latter are the short ones with a root */
     unsigned rooted_bytes;             /* that those have moved since the ranks last asked */
     bool seen_device;

@@ -78,6 +78,12 @@ int mca_coll_gpu_dispatch_request(mca_coll_base_module_t *module, const mca_coll
     }
     mca_coll_gpu_describe(&call, args);
     call.outcome.reason = reason;
+    if (state->binding.keyed) {
+        mca_coll_gpu_binding_apply(&state->binding, &call);
+    }
+    if (!persistent && !mca_coll_gpu_may_start(&call)) {
+        return call.outcome.rc;
+    }
     if (MCA_COLL_GPU_NO_REASON == reason && persistent) {
         tag = ompi_coll_base_nbc_reserve_tags(args->comm, MCA_COLL_GPU_TAGS);
         route.asks = route.asks_first = true;
@@ -89,5 +95,5 @@ int mca_coll_gpu_dispatch_request(mca_coll_base_module_t *module, const mca_coll
         return mca_coll_gpu_report_host_call(args,
                                              mca_coll_gpu_call_below(&state->below, args, request));
     }
-    return mca_coll_gpu_request_new(&call, &state->below, route, tag, request);
+    return mca_coll_gpu_request_new(&call, &state->below, &state->binding, route, tag, request);
 }

@@ -21,6 +21,9 @@ static const char *const reasons[MCA_COLL_GPU_REASONS] = {
                                     "or as virtual memory with a file descriptor",
     [MCA_COLL_GPU_INCOHERENT] = "staged: PCIe is not coherent; use GPUs that xGMI joins",
     [MCA_COLL_GPU_RELAYED] = "pairs without peer access go through pinned memory",
+    [MCA_COLL_GPU_SPANS_NODES] = "the communicator spans nodes",
+    [MCA_COLL_GPU_TAKING_TURNS] = "ranks share a GPU without MPS",
+    [MCA_COLL_GPU_NO_WORKSPACE] = "a rank could not set up memory for the stream",
     [MCA_COLL_GPU_NO_ROUTE] = "no peer access and no pinned memory",
     [MCA_COLL_GPU_FAILED_TEST] = "an algorithm failed its first-use test",
     [MCA_COLL_GPU_BUSY] = "the GPU was too busy to load or test our kernels",
@@ -46,9 +49,14 @@ static const char *const reasons[MCA_COLL_GPU_REASONS] = {
 static struct {
     atomic_ullong calls, bytes;
 } tally[MCA_COLL_GPU_MAX_COLLECTIVES * MCA_COLL_GPU_FORMS][MCA_COLL_GPU_ALGORITHMS]
-       [MCA_COLL_GPU_FAULT];
+       [MCA_COLL_GPU_FAULT][2 /* by whether they waited for a stream */];
 
-static atomic_ullong calls_of[MCA_COLL_GPU_ALGORITHMS], calls_mapped;
+static atomic_ullong calls_of[MCA_COLL_GPU_ALGORITHMS], calls_mapped, calls_enqueued;
+
+const char *mca_coll_gpu_reason_text(mca_coll_gpu_reason_t reason)
+{
+    return MCA_COLL_GPU_NO_REASON == reason ? "the host algorithm is forced" : reasons[reason];
+}
 
 /* Where no rank knows the size of the call, it is the larger of this rank's buffers. */
 static size_t bytes_of(const mca_coll_gpu_args_t *args)
@@ -63,10 +71,10 @@ static size_t bytes_of(const mca_coll_gpu_args_t *args)
 }
 
 void mca_coll_gpu_report_add(const mca_coll_gpu_args_t *args, mca_coll_gpu_algorithm_t algorithm,
-                             mca_coll_gpu_reason_t reason)
+                             mca_coll_gpu_reason_t reason, bool waited)
 {
-    __typeof__(***tally) *row =
-        &tally[args->collective->index * MCA_COLL_GPU_FORMS + args->form][algorithm][reason];
+    __typeof__(****tally) *row = &tally[args->collective->index * MCA_COLL_GPU_FORMS + args->form]
+                                       [algorithm][reason][waited];
 
     atomic_fetch_add_explicit(&calls_of[algorithm], 1, memory_order_relaxed);
     if (MCA_COLL_GPU_DIRECT == algorithm && MCA_COLL_GPU_NO_REASON == reason) {
@@ -85,7 +93,16 @@ void mca_coll_gpu_report_count(const mca_coll_gpu_call_t *call)
             MCA_COLL_GPU_BELOW == outcome->algorithm && 0 == mca_coll_gpu_call_context(call);
 
         mca_coll_gpu_report_add(&call->args, outcome->algorithm,
-                                on_host ? MCA_COLL_GPU_HOST_BUFFERS : outcome->reason);
+                                on_host ? MCA_COLL_GPU_HOST_BUFFERS : outcome->reason,
+                                call->stream.bound && mca_coll_gpu_blocks(call));
+    }
+}
+
+void mca_coll_gpu_report_enqueued(const mca_coll_gpu_call_t *call)
+{
+    if (mca_coll_gpu_params.report && OMPI_SUCCESS == call->outcome.rc) {
+        atomic_fetch_add_explicit(&calls_enqueued, 1, memory_order_relaxed);
+        mca_coll_gpu_report_add(&call->args, call->outcome.algorithm, call->outcome.reason, false);
     }
 }
 
@@ -112,6 +129,28 @@ void mca_coll_gpu_report_register(const mca_base_component_t *component)
     register_counter(component, "calls_mapped",
                      "Calls that were served in mapped buffers, if coll_gpu_report is set",
                      &calls_mapped);
+    register_counter(
+        component, "calls_enqueued",
+        "Calls that returned without waiting for their stream, if coll_gpu_report is set",
+        &calls_enqueued);
+}
+
+static void print_row(int kind, int algorithm, int reason, bool waited)
+{
+    const unsigned long long calls = tally[kind][algorithm][reason][waited].calls;
+    const unsigned long long bytes = tally[kind][algorithm][reason][waited].bytes;
+
+    if (0 != calls) {
+        fprintf(stderr, "coll/gpu: %-25s %-9s %8llu %14llu%s%s\n",
+                mca_coll_gpu_collectives[kind / MCA_COLL_GPU_FORMS]
+                    ->entry_points[kind % MCA_COLL_GPU_FORMS]
+                    .name,
+                mca_coll_gpu_algorithm_names[algorithm], calls, bytes,
+                waited                             ? "  waited for the stream: "
+                : MCA_COLL_GPU_NO_REASON == reason ? ""
+                                                   : "  ",
+                waited ? mca_coll_gpu_reason_text(reason) : reasons[reason]);
+    }
 }
 
 void mca_coll_gpu_report_print(void)
@@ -121,17 +160,8 @@ void mca_coll_gpu_report_print(void)
     for (int kind = 0; kind < MCA_COLL_GPU_COUNT(tally); ++kind) {
         for (int algorithm = 0; algorithm < MCA_COLL_GPU_ALGORITHMS; ++algorithm) {
             for (int reason = 0; reason < MCA_COLL_GPU_FAULT; ++reason) {
-                const unsigned long long calls = tally[kind][algorithm][reason].calls;
-                const unsigned long long bytes = tally[kind][algorithm][reason].bytes;
-
-                if (0 != calls) {
-                    fprintf(stderr, "coll/gpu: %-25s %-9s %8llu %14llu%s%s\n",
-                            mca_coll_gpu_collectives[kind / MCA_COLL_GPU_FORMS]
-                                ->entry_points[kind % MCA_COLL_GPU_FORMS]
-                                .name,
-                            mca_coll_gpu_algorithm_names[algorithm], calls, bytes,
-                            MCA_COLL_GPU_NO_REASON == reason ? "" : "  ", reasons[reason]);
-                }
+                print_row(kind, algorithm, reason, false);
+                print_row(kind, algorithm, reason, true);
             }
         }
     }

@@ -2,16 +2,26 @@
 
 #include "base/resume.h"
 #include "call/ordering.h"
+#include "dispatch/helper.h"
 #include "dispatch/progress.h"
 #include "dispatch/report.h"
 #include "fallback/host_copy.h"
 #include "fallback/libnbc.h"
+
+enum {
+    /* The start of a long request goes on for a moment, in case the other ranks start too. Its
+     * kernel then runs while the program works, without waiting for the helper thread to wake. */
+    LINGER_BYTES_A_MICROSECOND = 1 << 20,
+    LONGEST_LINGER = 50, /* microseconds */
+};
 
 typedef struct {
     ompi_coll_base_nbc_request_t super;
     mca_coll_gpu_active_t active;
     mca_coll_gpu_call_t call;
     mca_coll_gpu_arrays_t arrays[MCA_COLL_GPU_SIDES];
+    mca_coll_gpu_block_table_t *table; /* for the call's, or NULL until one is needed */
+    const mca_coll_gpu_binding_t *binding;
     mca_coll_gpu_route_t route;
     mca_coll_gpu_channel_t own_channel; /* of a persistent request; it holds the request's plan */
     int tag;
@@ -21,9 +31,9 @@ typedef struct {
     mca_coll_gpu_host_copy_t host_copy;
 
     /* The start under way. */
-    unsigned turn;
+    double lingers_until; /* or 0 */
     mca_coll_gpu_logical_or_t question;
-    bool by_channel;
+    bool chosen, by_channel;
     int at, ask_at;
 } mca_coll_gpu_request_t;
 
@@ -44,6 +54,36 @@ static bool started_below(const mca_coll_gpu_request_t *request)
     return NULL != request->below && !request->deferred;
 }
 
+/* Whether its next steps are those of an open channel, which need nothing of Open MPI. */
+static bool suits_helper(const mca_coll_gpu_request_t *request)
+{
+    const mca_coll_gpu_route_t *route = &request->route;
+
+    return request->chosen
+               ? request->by_channel
+               : NULL != route->channel && MCA_COLL_GPU_ROUTE_BELOW != route->way
+                     && MCA_COLL_GPU_NO_REASON
+                            == mca_coll_gpu_channel_unusable(route->channel, &request->call.args);
+}
+
+static bool lingers(mca_coll_gpu_active_t *active)
+{
+    mca_coll_gpu_request_t *request = request_of(active);
+    const mca_coll_gpu_channel_t *channel = request->route.channel;
+    const size_t length = MAX(request->call.buffers[MCA_COLL_GPU_INPUT].bytes,
+                              request->call.buffers[MCA_COLL_GPU_OUTPUT].bytes)
+                          / LINGER_BYTES_A_MICROSECOND;
+
+    if (0 == length || NULL == channel || !channel->running || NULL != channel->internode
+        || mca_coll_gpu_intranode_is_completing(channel->intranode)) {
+        return false;
+    }
+    if (0 == request->lingers_until) {
+        request->lingers_until = microseconds() + (double) MIN(length, LONGEST_LINGER);
+    }
+    return microseconds() < request->lingers_until;
+}
+
 static void start(mca_coll_gpu_request_t *request)
 {
     ompi_request_t *handle = &request->super.super;
@@ -55,10 +95,30 @@ static void start(mca_coll_gpu_request_t *request)
     if (!started_below(request)) {
         mca_coll_gpu_mark_earlier_work(&request->call);
     }
+    request->chosen = false;
+    request->lingers_until = 0;
+    request->active.turns = NULL;
     if (NULL != request->route.channel) {
-        request->turn = request->route.channel->issued++;
+        request->active.turns = &request->route.channel->turns;
+        ++request->route.channel->issued;
     }
+    /* Once it is active, another thread may complete and free it. */
+    const bool helped = suits_helper(request) && mca_coll_gpu_runtime_started();
+
     mca_coll_gpu_activate(&request->active);
+    if (helped) {
+        mca_coll_gpu_helper_wake();
+    }
+}
+
+bool mca_coll_gpu_may_start(mca_coll_gpu_call_t *call)
+{
+    if (call->stream.captured) {
+        mca_coll_gpu_show_failure(call, "its stream is being captured, and a graph cannot hold a "
+                                        "request. Use the blocking form, which is enqueued");
+        call->outcome.rc = MPI_ERR_OTHER;
+    }
+    return !call->stream.captured;
 }
 
 /* Any other persistent request asks in its first start. */
@@ -83,6 +143,12 @@ static int start_all(size_t count, ompi_request_t **handles)
         }
         request->call.gpu_failed = false;
         mca_coll_gpu_locate_again(&request->call);
+        if (request->binding->keyed) {
+            mca_coll_gpu_binding_apply(request->binding, &request->call);
+        }
+        if (!mca_coll_gpu_may_start(&request->call)) {
+            return request->call.outcome.rc;
+        }
         if (request->call.args.collective->is_neighbourhood) {
             count_halo_start(request);
         }
@@ -98,6 +164,7 @@ static void finish(mca_coll_gpu_active_t *active)
     mca_coll_gpu_request_t *request = request_of(active);
     ompi_request_t *handle = &request->super.super;
 
+    mca_coll_gpu_enforce_refusal(&request->call);
     mca_coll_gpu_report_count(&request->call);
     handle->req_status.MPI_ERROR = ompi_errcode_get_mpi_code(request->call.outcome.rc);
     if (MPI_SUCCESS != handle->req_status.MPI_ERROR) {
@@ -148,13 +215,15 @@ static void construct(mca_coll_gpu_request_t *request)
     request->super.super.req_status._cancelled = 0;
     request->super.super.req_start = start_all;
     request->super.super.req_cancel = refuse_to_cancel;
-    request->active = (mca_coll_gpu_active_t){.step = step, .finish = finish};
+    request->active = (mca_coll_gpu_active_t){.step = step, .lingers = lingers, .finish = finish};
+    request->table = NULL;
     memset(request->arrays, 0, sizeof(request->arrays));
     request->at = request->ask_at = request->question.at = 0;
 }
 
 static void destruct(mca_coll_gpu_request_t *request)
 {
+    free(request->table);
     mca_coll_gpu_free_arrays(&request->arrays[MCA_COLL_GPU_INPUT]);
     mca_coll_gpu_free_arrays(&request->arrays[MCA_COLL_GPU_OUTPUT]);
 }
@@ -183,6 +252,27 @@ static bool keep_arrays(mca_coll_gpu_request_t *request)
             buffer->types = from->types;
         }
     }
+    return true;
+}
+
+/* Strides are kept as attributes of their types, which the helper thread must not touch. */
+static bool keep_table(mca_coll_gpu_request_t *request)
+{
+    mca_coll_gpu_call_t *call = &request->call;
+    bool plain = true;
+
+    for (int side = 0; side < MCA_COLL_GPU_SIDES; ++side) {
+        plain &= call->buffers[side].dense && NULL == call->buffers[side].types;
+    }
+    if (plain || NULL == request->route.channel || mca_coll_gpu_is_reduction(&call->args)
+        || ompi_comm_size(call->args.comm) > MCA_COLL_GPU_MAX_RANKS) {
+        return true;
+    }
+    if (NULL == request->table && NULL == (request->table = calloc(1, sizeof(*request->table)))) {
+        return false;
+    }
+    mca_coll_gpu_tabulate(call, request->table);
+    call->table = request->table;
     return true;
 }
 
@@ -223,7 +313,8 @@ static int create_below(mca_coll_gpu_request_t *request, mca_coll_gpu_below_t *b
 }
 
 int mca_coll_gpu_request_new(const mca_coll_gpu_call_t *call, mca_coll_gpu_below_t *below,
-                             mca_coll_gpu_route_t route, int tag, ompi_request_t **handle)
+                             const mca_coll_gpu_binding_t *binding, mca_coll_gpu_route_t route,
+                             int tag, ompi_request_t **handle)
 {
     mca_coll_gpu_request_t *request = NULL;
     const bool persistent = MCA_COLL_GPU_PERSISTENT == call->args.form;
@@ -238,6 +329,7 @@ int mca_coll_gpu_request_new(const mca_coll_gpu_call_t *call, mca_coll_gpu_below
     request->super.super.req_free = free_request;
     request->super.super.req_mpi_object.comm = call->args.comm;
     request->call = *call;
+    request->binding = binding;
     request->route = route;
     request->own_channel = (mca_coll_gpu_channel_t){0};
     request->tag = tag;
@@ -248,7 +340,7 @@ int mca_coll_gpu_request_new(const mca_coll_gpu_call_t *call, mca_coll_gpu_below
     }
     mca_coll_gpu_args_retain(&call->args);
 
-    int rc = keep_arrays(request) ? OMPI_SUCCESS : OMPI_ERR_OUT_OF_RESOURCE;
+    int rc = keep_arrays(request) && keep_table(request) ? OMPI_SUCCESS : OMPI_ERR_OUT_OF_RESOURCE;
     if (OMPI_SUCCESS == rc && MCA_COLL_GPU_ROUTE_CHANNEL != route.way) {
         rc = create_below(request, below);
     }
@@ -290,6 +382,7 @@ static void choose(mca_coll_gpu_request_t *request)
             mca_coll_gpu_channel_unusable(request->route.channel, &request->call.args);
     }
     request->by_channel = MCA_COLL_GPU_NO_REASON == outcome->reason;
+    request->chosen = true;
 }
 
 static int status_below(const mca_coll_gpu_request_t *request)
@@ -306,9 +399,18 @@ static bool step(mca_coll_gpu_active_t *active)
     mca_coll_gpu_call_t *call = &request->call;
     const bool persistent = request->super.super.req_persistent;
 
+    if (mca_coll_gpu_on_helper_thread && !suits_helper(request)) {
+        return false;
+    }
     RESUMABLE (request->at) {
-        AWAIT(NULL == channel || request->turn == channel->served);
         AWAIT(!request->route.asks_first || ask(request));
+
+        /* Its channel may not have been open at its start. A rank without a GPU is worth a thread
+         * too, since it can keep the other ranks' pools claimed. */
+        if (suits_helper(request)
+            && (!mca_coll_gpu_params.eager || mca_coll_gpu_runtime_started())) {
+            mca_coll_gpu_helper_wake();
+        }
         AWAIT(mca_coll_gpu_earlier_work_done(call));
         choose(request);
         if (!request->by_channel && mca_coll_gpu_has_bad_buffer(call)) {
@@ -320,6 +422,7 @@ static bool step(mca_coll_gpu_active_t *active)
         AWAIT(request->by_channel ? mca_coll_gpu_channel_run(channel, call, request->tag)
                                   : ask(request));
         if (NULL != channel) {
+            mca_coll_gpu_end_turn(&channel->turns);
             ++channel->served;
         }
         if (!request->by_channel && OMPI_SUCCESS == call->outcome.rc) {

@@ -1,6 +1,6 @@
 /*
  * The request of a nonblocking or persistent call. It takes the same steps as a blocking call, from
- * Open MPI's progress loop.
+ * Open MPI's progress loop or the helper thread.
  *
  * Neither a start nor a step drives that loop. If one did, Open MPI might start a collective of its
  * own from there, on some ranks before ours and on others after it.
@@ -8,6 +8,7 @@
 #ifndef MCA_COLL_GPU_DISPATCH_REQUEST_H
 #define MCA_COLL_GPU_DISPATCH_REQUEST_H
 
+#include "dispatch/binding.h"
 #include "dispatch/channel.h"
 #include "fallback/below.h"
 
@@ -27,9 +28,13 @@ typedef struct {
     bool asks_first;
 } mca_coll_gpu_route_t;
 
+/* A request cannot start while its stream is being captured. The outcome then has the error. */
+bool mca_coll_gpu_may_start(mca_coll_gpu_call_t *call);
+
 /* Creates a request, and starts it unless it is persistent. Returns an MPI error. */
 int mca_coll_gpu_request_new(const mca_coll_gpu_call_t *call, mca_coll_gpu_below_t *below,
-                             mca_coll_gpu_route_t route, int tag, ompi_request_t **handle);
+                             const mca_coll_gpu_binding_t *binding, mca_coll_gpu_route_t route,
+                             int tag, ompi_request_t **handle);
 
 void mca_coll_gpu_requests_open(void);
 void mca_coll_gpu_requests_close(void);

@@ -2,22 +2,38 @@
  * Solves A x = b by conjugate gradients, with the rows divided unevenly among the ranks. Vectors
  * and scalars stay in device memory, and are passed to MPI as they are.
  *
- * usage: mpirun -n RANKS cg [ROWS]
+ * usage: mpirun -n RANKS cg [ROWS [FORM]]
+ *
+ * FORM says how the host and the GPU take turns:
+ *   blocking  every collective waits for the GPU, and the host reads each iteration's residual
+ *   stream    the communicator is bound to a stream, and the host queues a batch of iterations
+ *   graph     such a batch is captured once, and replayed
  */
 #include <limits.h>
 #include <math.h>
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "cg_kernels.h"
 #include "support.h"
+#include "tools/streams.h"
 
 enum {
     DEFAULT_ROWS = 2000,
-    MAX_ITERATIONS = 200
+    MAX_ITERATIONS = 200,
+    BATCH = 8 /* iterations. It is even, so that every batch begins with the same scalars. */
 };
 static const double RESIDUAL_REDUCTION = 1e-10, MAX_ERROR = 1e-7;
+
+typedef enum {
+    BLOCKING,
+    STREAM,
+    GRAPH,
+    FORMS
+} form_t;
+static const char *const form_names[] = {"blocking", "stream", "graph"};
 
 typedef struct {
     int n;                /* rows in all */
@@ -53,51 +69,124 @@ static double right_hand_side(long row, long n)
            - solution(row - n / 3, n) - solution(row + n / 3, n);
 }
 
-static void dot(int rows, const double *a, const double *b, double *scratch, double *sum)
+typedef struct {
+    const layout_t *layout;
+    MPI_Comm comm;
+    hipStream_t stream;
+    double *x, *r, *p, *q, *whole_p, *scratch;
+    double *pq, *rr, *next_rr; /* scalars */
+} solver_t;
+
+/* A communicator that is bound to the stream needs no synchronising. */
+static void dot(const solver_t *solver, const double *a, const double *b, double *sum)
 {
-    cg_dot(rows, a, b, scratch, sum);
-    check(hipStreamSynchronize(NULL));
-    MPI_Allreduce(MPI_IN_PLACE, sum, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+    cg_dot(solver->stream, solver->layout->rows, a, b, solver->scratch, sum);
+    if (MPI_COMM_WORLD == solver->comm) {
+        check(hipStreamSynchronize(solver->stream));
+    }
+    MPI_Allreduce(MPI_IN_PLACE, sum, 1, MPI_DOUBLE, MPI_SUM, solver->comm);
 }
 
-static double read_scalar(const double *scalar)
+static void iterate(solver_t *solver, int iterations)
+{
+    const layout_t *layout = solver->layout;
+    const int rows = layout->rows;
+
+    for (int i = 0; i < iterations; ++i) {
+        double *rr = solver->rr;
+
+        MPI_Allgatherv(solver->p, rows, MPI_DOUBLE, solver->whole_p, layout->counts, layout->displs,
+                       MPI_DOUBLE, solver->comm);
+        cg_multiply(solver->stream, layout->n, layout->first, rows, solver->whole_p, solver->q);
+        dot(solver, solver->p, solver->q, solver->pq);
+        cg_step(solver->stream, rows, rr, solver->pq, solver->p, solver->q, solver->x, solver->r);
+        dot(solver, solver->r, solver->r, solver->next_rr);
+        cg_turn(solver->stream, rows, solver->next_rr, rr, solver->r, solver->p);
+        solver->rr = solver->next_rr;
+        solver->next_rr = rr;
+    }
+}
+
+/* It waits for all that has been queued. */
+static double read_residual(const solver_t *solver)
 {
     double value;
-    check(hipMemcpy(&value, scalar, sizeof(value), hipMemcpyDeviceToHost));
+    check(hipMemcpyAsync(&value, solver->rr, sizeof(value), hipMemcpyDeviceToHost, solver->stream));
+    check(hipStreamSynchronize(solver->stream));
     return value;
 }
 
-/* Starts from x = 0 and r = b. Returns the number of iterations. */
-static int solve(const layout_t *layout, double *x, double *r)
+static hipGraphExec_t capture_batch(solver_t *solver)
 {
-    int rows = layout->rows, iterations = 0;
-    double *p = device_zeros(rows), *q = device_zeros(rows), *whole_p = device_zeros(layout->n);
-    double *scratch = device_zeros(CG_MAX_BLOCKS), *scalars = device_zeros(3);
-    double *pq = scalars, *rr = scalars + 1, *next_rr = scalars + 2;
+    hipGraph_t graph;
+    hipGraphExec_t batch;
 
-    check(hipMemcpy(p, r, rows * sizeof(double), hipMemcpyDeviceToDevice));
-    dot(rows, r, r, scratch, rr);
-    double goal = read_scalar(rr) * RESIDUAL_REDUCTION * RESIDUAL_REDUCTION;
+    check(hipStreamBeginCapture(solver->stream, hipStreamCaptureModeGlobal));
+    iterate(solver, BATCH);
+    check(hipStreamEndCapture(solver->stream, &graph));
+    check(hipGraphInstantiateWithFlags(&batch, graph, 0));
+    check(hipGraphDestroy(graph));
+    return batch;
+}
 
-    /* Reading rr also waits for the kernel that writes p. */
-    for (; read_scalar(rr) > goal && iterations < MAX_ITERATIONS; ++iterations) {
-        MPI_Allgatherv(p, rows, MPI_DOUBLE, whole_p, layout->counts, layout->displs, MPI_DOUBLE,
-                       MPI_COMM_WORLD);
-        cg_multiply(layout->n, layout->first, rows, whole_p, q);
-        dot(rows, p, q, scratch, pq);
-        cg_step(rows, rr, pq, p, q, x, r);
-        dot(rows, r, r, scratch, next_rr);
-        cg_turn(rows, next_rr, rr, r, p);
+static int converge(solver_t *solver, form_t form)
+{
+    const int batch = BLOCKING == form ? 1 : BATCH;
+    int iterations = 0;
 
-        double *spare = rr;
-        rr = next_rr;
-        next_rr = spare;
+    dot(solver, solver->r, solver->r, solver->rr);
+    const double goal = read_residual(solver) * RESIDUAL_REDUCTION * RESIDUAL_REDUCTION;
+    hipGraphExec_t graph = GRAPH == form ? capture_batch(solver) : NULL;
+
+    for (; read_residual(solver) > goal && iterations < MAX_ITERATIONS; iterations += batch) {
+        if (GRAPH == form) {
+            check(hipGraphLaunch(graph, solver->stream));
+        } else {
+            iterate(solver, batch);
+        }
+    }
+    if (GRAPH == form) {
+        check(hipGraphExecDestroy(graph));
+    }
+    return iterations;
+}
+
+/* Starts from x = 0 and r = b. Returns the number of iterations. */
+static int solve(const layout_t *layout, form_t form, double *x, double *r)
+{
+    const int rows = layout->rows;
+    double *scalars = device_zeros(3);
+    solver_t solver = {layout,
+                       MPI_COMM_WORLD,
+                       NULL,
+                       x,
+                       r,
+                       device_zeros(rows),
+                       device_zeros(rows),
+                       device_zeros(layout->n),
+                       device_zeros(CG_MAX_BLOCKS),
+                       scalars,
+                       scalars + 1,
+                       scalars + 2};
+
+    check(hipMemcpy(solver.p, r, rows * sizeof(double), hipMemcpyDeviceToDevice));
+    check(hipDeviceSynchronize());
+    if (BLOCKING != form) {
+        check(hipStreamCreateWithFlags(&solver.stream, hipStreamNonBlocking));
+        require(dup_on_stream(MPI_COMM_WORLD, solver.stream, &solver.comm),
+                "this MPI cannot bind a communicator to a stream");
+    }
+    const int iterations = converge(&solver, form);
+
+    if (BLOCKING != form) {
+        MPI_Comm_free(&solver.comm);
+        check(hipStreamDestroy(solver.stream));
     }
     check(hipGetLastError());
-    check(hipFree(p));
-    check(hipFree(q));
-    check(hipFree(whole_p));
-    check(hipFree(scratch));
+    check(hipFree(solver.p));
+    check(hipFree(solver.q));
+    check(hipFree(solver.whole_p));
+    check(hipFree(solver.scratch));
     check(hipFree(scalars));
     return iterations;
 }
@@ -117,10 +206,15 @@ int main(int argc, char **argv)
 {
     char *end = "";
     long n = argc > 1 ? strtol(argv[1], &end, 10) : DEFAULT_ROWS;
+    form_t form = BLOCKING;
     int rank, ranks;
 
-    require(argc <= 2 && '\0' == *end && n >= 1 && n <= INT_MAX,
-            "the one argument is the number of rows, from 1 to 2147483647");
+    while (argc > 2 && form < FORMS && 0 != strcmp(argv[2], form_names[form])) {
+        ++form;
+    }
+    require(argc <= 3 && '\0' == *end && n >= 1 && n <= INT_MAX && form < FORMS,
+            "the arguments are the number of rows, from 1 to 2147483647, and then blocking, stream "
+            "or graph");
     choose_gpu();
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
@@ -136,7 +230,7 @@ int main(int argc, char **argv)
 
     MPI_Barrier(MPI_COMM_WORLD);
     double start = MPI_Wtime();
-    int iterations = solve(&layout, x, r);
+    int iterations = solve(&layout, form, x, r);
     double seconds = MPI_Wtime() - start;
 
     check(hipMemcpy(host, x, layout.rows * sizeof(double), hipMemcpyDeviceToHost));

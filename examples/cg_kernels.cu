@@ -3,7 +3,6 @@
 #endif
 
 #include "cg_kernels.h"
-#include "device/vendor.h"
 
 enum {
     THREADS = 64
@@ -40,7 +39,7 @@ static __global__ void block_sums(int rows, const double *a, const double *b, do
 static __global__ void step(int rows, const double *rr, const double *pq, const double *p,
                             const double *q, double *x, double *r)
 {
-    const double alpha = *rr / *pq;
+    const double alpha = 0 != *pq ? *rr / *pq : 0;
     for (long i = blockIdx.x * blockDim.x + threadIdx.x; i < rows; i += gridDim.x * blockDim.x) {
         x[i] += alpha * p[i];
         r[i] -= alpha * q[i];
@@ -50,7 +49,7 @@ static __global__ void step(int rows, const double *rr, const double *pq, const 
 static __global__ void turn(int rows, const double *rr, const double *previous_rr, const double *r,
                             double *p)
 {
-    const double beta = *rr / *previous_rr;
+    const double beta = 0 != *previous_rr ? *rr / *previous_rr : 0;
     for (long i = blockIdx.x * blockDim.x + threadIdx.x; i < rows; i += gridDim.x * blockDim.x) {
         p[i] = r[i] + beta * p[i];
     }
@@ -62,30 +61,33 @@ static int blocks_for(int rows)
     return blocks < CG_MAX_BLOCKS ? blocks : CG_MAX_BLOCKS;
 }
 
-void cg_multiply(int n, int first, int rows, const double *whole, double *product)
+void cg_multiply(hipStream_t stream, int n, int first, int rows, const double *whole,
+                 double *product)
 {
-    hipLaunchKernelGGL(multiply, dim3(blocks_for(rows)), dim3(THREADS), 0, nullptr, n, first, rows,
+    hipLaunchKernelGGL(multiply, dim3(blocks_for(rows)), dim3(THREADS), 0, stream, n, first, rows,
                        whole, product);
 }
 
-void cg_dot(int rows, const double *a, const double *b, double *scratch, double *sum)
+void cg_dot(hipStream_t stream, int rows, const double *a, const double *b, double *scratch,
+            double *sum)
 {
     const int blocks = blocks_for(rows);
     const double *sums = scratch, *none = nullptr;
 
-    hipLaunchKernelGGL(block_sums, dim3(blocks), dim3(THREADS), 0, nullptr, rows, a, b, scratch);
-    hipLaunchKernelGGL(block_sums, dim3(1), dim3(THREADS), 0, nullptr, blocks, sums, none, sum);
+    hipLaunchKernelGGL(block_sums, dim3(blocks), dim3(THREADS), 0, stream, rows, a, b, scratch);
+    hipLaunchKernelGGL(block_sums, dim3(1), dim3(THREADS), 0, stream, blocks, sums, none, sum);
 }
 
-void cg_step(int rows, const double *rr, const double *pq, const double *p, const double *q,
-             double *x, double *r)
+void cg_step(hipStream_t stream, int rows, const double *rr, const double *pq, const double *p,
+             const double *q, double *x, double *r)
 {
-    hipLaunchKernelGGL(step, dim3(blocks_for(rows)), dim3(THREADS), 0, nullptr, rows, rr, pq, p, q,
+    hipLaunchKernelGGL(step, dim3(blocks_for(rows)), dim3(THREADS), 0, stream, rows, rr, pq, p, q,
                        x, r);
 }
 
-void cg_turn(int rows, const double *rr, const double *previous_rr, const double *r, double *p)
+void cg_turn(hipStream_t stream, int rows, const double *rr, const double *previous_rr,
+             const double *r, double *p)
 {
-    hipLaunchKernelGGL(turn, dim3(blocks_for(rows)), dim3(THREADS), 0, nullptr, rows, rr,
+    hipLaunchKernelGGL(turn, dim3(blocks_for(rows)), dim3(THREADS), 0, stream, rows, rr,
                        previous_rr, r, p);
 }

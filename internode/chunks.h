@@ -43,6 +43,7 @@ typedef struct {
 
 struct mca_coll_gpu_internode_t {
     mca_coll_gpu_intranode_t *intranode;
+    bool stage_ended; /* on the helper thread, since the call was last resumed in MPI */
     const mca_coll_gpu_map_t *map;
     mca_coll_gpu_transfer_t transfers[MCA_COLL_GPU_NET_TRANSFERS];
     mca_coll_gpu_node_share_t *node_shares;

@@ -121,9 +121,10 @@ static bool stage_done(mca_coll_gpu_internode_t *internode)
     if (has_failed(internode)) {
         return true;
     }
-    if (!mca_coll_gpu_intranode_run(internode->intranode)) {
+    if (!internode->stage_ended && !mca_coll_gpu_intranode_run(internode->intranode)) {
         return false;
     }
+    internode->stage_ended = false;
     if (MCA_COLL_GPU_HOST != outcome->algorithm
         || OMPI_SUCCESS != internode->intranode->outcome.rc) {
         const mca_coll_gpu_reason_t earlier = outcome->reason;
@@ -202,6 +203,12 @@ static void end(mca_coll_gpu_internode_t *internode)
 bool mca_coll_gpu_internode_run(mca_coll_gpu_internode_t *internode, mca_coll_gpu_call_t *call,
                                 int tag)
 {
+    /* That thread may not use the PML. It ends a stage that has begun, which frees the pools. */
+    if (mca_coll_gpu_on_helper_thread) {
+        internode->stage_ended |=
+            0 != internode->intranode->at && mca_coll_gpu_intranode_run(internode->intranode);
+        return false;
+    }
     for (int i = 0; i < MCA_COLL_GPU_NET_TRANSFERS; ++i) {
         internode->transfers[i].under_way =
             internode->transfers[i].under_way

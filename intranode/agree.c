@@ -23,18 +23,20 @@ static bool has_table(const mca_coll_gpu_stage_t *stage, const mca_coll_gpu_post
  * use only if a zero-copy variant might be chosen. The size of an all-to-all is not known yet. */
 static void export_buffers(const mca_coll_gpu_setup_t *setup, mca_coll_gpu_stage_t *stage)
 {
-    const mca_coll_gpu_team_t *team = &setup->by_gpu;
+    const mca_coll_gpu_call_t *call = stage->call;
+    const mca_coll_gpu_team_t *team = call->stream.enqueues ? &setup->by_rank : &setup->by_gpu;
     const mca_coll_gpu_algorithm_t forced = stage->post.forced;
     const bool follows = has(team->followers, setup->node.board.rank);
     const bool of_use =
         team->members > 1
         && (is_alltoall(stage) || stage->task.bytes >= mca_coll_gpu_params.ipc_min_zcopy
-            || !mca_coll_gpu_blocks(stage->call))
+            || !mca_coll_gpu_blocks(call))
         && (MCA_COLL_GPU_AUTO == forced || MCA_COLL_GPU_DIRECT == forced);
-    const mca_coll_gpu_export_policy_t policy = follows ? MCA_COLL_GPU_EXPORT_FOR_LEADER
-                                                : MCA_COLL_GPU_PERSISTENT == stage->call->args.form
-                                                    ? MCA_COLL_GPU_EXPORT_AT_ONCE
-                                                    : MCA_COLL_GPU_EXPORT_ON_REUSE;
+    const mca_coll_gpu_export_policy_t policy =
+        follows ? MCA_COLL_GPU_EXPORT_FOR_LEADER
+        : MCA_COLL_GPU_PERSISTENT == call->args.form || call->stream.captured
+            ? MCA_COLL_GPU_EXPORT_AT_ONCE
+            : MCA_COLL_GPU_EXPORT_ON_REUSE;
 
     mca_coll_gpu_post_t *post = &stage->post;
 
@@ -115,6 +117,7 @@ static void read_posts(const mca_coll_gpu_board_t *board, const mca_coll_gpu_sta
         mismatched_rank = same_call(each, first) ? mismatched_rank : rank;
         reason = MAX(reason, each->reason);
         why_unexported = MAX(why_unexported, each->why_unexported);
+        agreement->workspaces = MAX(agreement->workspaces, (int) each->workspaces);
         any |= each->flags;
         all &= each->flags;
     }
@@ -196,6 +199,7 @@ static bool update_teams(mca_coll_gpu_setup_t *setup)
         mca_coll_gpu_team_form(&setup->by_gpu, &setup->node, mca_coll_gpu_params.share_device);
         mca_coll_gpu_team_form(&setup->by_rank, &setup->node, false);
         mca_coll_gpu_mappings_reset(&setup->mappings);
+        mca_coll_gpu_workspace_release(&setup->for_stream);
     }
     return changed;
 }
@@ -215,6 +219,10 @@ static void choose_ordering(const mca_coll_gpu_setup_t *setup, const mca_coll_gp
 {
     const bool by_stream = MCA_COLL_GPU_WAIT_FOR_DEFAULT_STREAM == mca_coll_gpu_params.wait_for;
 
+    if (stage->call->stream.enqueues) {
+        agreement->entry_barrier = true; /* and the bound stream does the waiting */
+        return;
+    }
     agreement->entry_barrier =
         by_stream && mca_coll_gpu_blocks(stage->call) && 0 == setup->by_gpu.followers;
     agreement->earlier_work_done = !by_stream

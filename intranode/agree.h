@@ -15,6 +15,7 @@ typedef struct {
     int mismatched_rank;          /* the first whose call differs from that of rank 0; or 0 */
     uint64_t exported_ranks, scratch_ranks;
     mca_coll_gpu_reason_t why_unexported; /* the last in the list that any rank has posted */
+    int workspaces;                       /* the most that any rank has posted */
     bool any_evicted, any_strided;
     bool suits_host; /* on all ranks */
     bool all_exclusive, any_exclusive;

@@ -132,7 +132,7 @@ bool mca_coll_gpu_complete(mca_coll_gpu_completion_t *completion, mca_coll_gpu_e
     mca_coll_gpu_pool_t *pool = enqueued->plan->node->pool;
 
     RESUMABLE (completion->at) {
-        mca_coll_gpu_exports_retire_freed(); /* here, because the host has time to spare now */
+        mca_coll_gpu_exports_retire_freed(false); /* here, because the host has time to spare now */
         AWAIT(own_kernel_done(completion, enqueued));
         if (0 != board->entries[board->rank].stalled) {
             board->entries[board->rank].stalled = 0;

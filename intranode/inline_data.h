@@ -18,7 +18,7 @@ static inline bool mca_coll_gpu_fits_inline(const mca_coll_gpu_stage_t *stage)
     return call->args.bytes <= MCA_COLL_GPU_INLINE_BYTES
            && MCA_COLL_GPU_PATTERN_ALLREDUCE == stage->task.pattern
            && !mca_coll_gpu_has_flag(&stage->post, MCA_COLL_GPU_ON_DEVICE) && stage->is_whole
-           && mca_coll_gpu_has_flag(&stage->post, MCA_COLL_GPU_SUITS_HOST)
+           && !call->stream.enqueues && mca_coll_gpu_has_flag(&stage->post, MCA_COLL_GPU_SUITS_HOST)
            && ompi_op_is_intrinsic(call->args.op)
            && ompi_datatype_is_predefined(call->args.receive.type);
 }

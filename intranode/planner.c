@@ -9,8 +9,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Ranks that share a GPU have one of them launch, as long as it can map the others' buffers. */
+/* Ranks that share a GPU have one of them launch, as long as it can map the others' buffers and
+ * they have no streams of their own. */
 static mca_coll_gpu_team_t *choose_team(mca_coll_gpu_setup_t *setup,
+                                        const mca_coll_gpu_call_t *call,
                                         const mca_coll_gpu_agreement_t *agreement)
 {
     mca_coll_gpu_team_t *team = &setup->by_gpu;
@@ -19,7 +21,8 @@ static mca_coll_gpu_team_t *choose_team(mca_coll_gpu_setup_t *setup,
     if (0 != team->followers && !team->connected) {
         return team;
     }
-    return 0 != team->followers && 0 == (team->followers & ~agreement->exported_ranks)
+    return 0 != team->followers && !call->stream.enqueues
+                   && 0 == (team->followers & ~agreement->exported_ranks)
                    && !setup->mappings.refused[MCA_COLL_GPU_MAP_FOLLOWERS] && team->usable
                ? team
                : &setup->by_rank;
@@ -78,7 +81,8 @@ static void choose_variant(mca_coll_gpu_planner_t *planner, const mca_coll_gpu_s
 
     planner->mode = (mca_coll_gpu_launch_mode_t){.waits = !team->time_sliced
                                                           && mca_coll_gpu_blocks(stage->call),
-                                                 .entry_barrier = agreement->entry_barrier};
+                                                 .entry_barrier = agreement->entry_barrier,
+                                                 .captured = stage->call->stream.captured};
     *facts = (mca_coll_gpu_facts_t){
         .topology = &team->topology,
         .by_gpu = team->stands_in ? &setup->by_gpu.topology : NULL,
@@ -109,6 +113,7 @@ static void choose_variant(mca_coll_gpu_planner_t *planner, const mca_coll_gpu_s
  * from choosing one that has. */
 static mca_coll_gpu_reason_t why_staged(const mca_coll_gpu_planner_t *planner,
                                         const mca_coll_gpu_setup_t *setup,
+                                        const mca_coll_gpu_call_t *call,
                                         const mca_coll_gpu_agreement_t *agreement)
 {
     const mca_coll_gpu_variant_t *variant = mca_coll_gpu_variants[planner->variant];
@@ -126,7 +131,8 @@ static mca_coll_gpu_reason_t why_staged(const mca_coll_gpu_planner_t *planner,
     if (MCA_COLL_GPU_NO_REASON != agreement->why_unexported) {
         return agreement->why_unexported;
     }
-    if (team->stands_in || setup->mappings.refused[zero_copy_scope(setup, team)]) {
+    if ((team->stands_in && !call->stream.enqueues)
+        || setup->mappings.refused[zero_copy_scope(setup, team)]) {
         return MCA_COLL_GPU_NOT_MAPPED;
     }
     return MCA_COLL_GPU_DIRECT == variant->algorithm ? MCA_COLL_GPU_STAGED_BY_CHOICE
@@ -200,7 +206,7 @@ static void trace(mca_coll_gpu_planner_t *planner, const mca_coll_gpu_args_t *ar
  * and exports, and a persistent request has nothing else that can change. */
 static bool posts_repeat(mca_coll_gpu_planner_t *planner, const mca_coll_gpu_board_t *board)
 {
-    const size_t bytes = offsetof(mca_coll_gpu_post_t, mapped_scopes);
+    const size_t bytes = offsetof(mca_coll_gpu_post_t, why_unexported) + 1;
     bool same = true;
 
     for (int rank = 0; rank < board->size; ++rank) {
@@ -220,7 +226,7 @@ static void write_plan(mca_coll_gpu_planner_t *planner, mca_coll_gpu_setup_t *se
         plan->variant = NULL;
         return;
     }
-    planner->reason = why_staged(planner, setup, agreement);
+    planner->reason = why_staged(planner, setup, stage->call, agreement);
     find_addresses(planner, &setup->node, stage);
 
     const mca_coll_gpu_task_t *task = &stage->task;
@@ -241,18 +247,37 @@ static void write_plan(mca_coll_gpu_planner_t *planner, mca_coll_gpu_setup_t *se
 
 /* A test that was late is run again at once the first time, and then ever less often. The calls in
  * between go through the host. */
-static void note_verdict(mca_coll_gpu_planner_t *planner, mca_coll_gpu_setup_t *setup)
+bool mca_coll_gpu_test_variant(mca_coll_gpu_planner_t *planner, mca_coll_gpu_setup_t *setup,
+                               mca_coll_gpu_team_t *team, int variant,
+                               mca_coll_gpu_launch_mode_t mode, bool strided)
 {
     mca_coll_gpu_backoff_t *backoff = &setup->after_late_test;
 
+    if (!mca_coll_gpu_self_test(&planner->self_test, &setup->node, team, variant, mode, strided)) {
+        return false;
+    }
     if (MCA_COLL_GPU_TEST_LATE == planner->self_test.verdict) {
         mca_coll_gpu_backoff_reset(backoff, false);
         backoff->calls = 1 == backoff->failures ? 0 : backoff->calls;
-        return;
+    } else {
+        *backoff = (mca_coll_gpu_backoff_t){0};
+        team->tested[mode.waits][strided] |= bit(variant);
+        setup->self_test_failed = MCA_COLL_GPU_TEST_FAILED == planner->self_test.verdict;
     }
-    *backoff = (mca_coll_gpu_backoff_t){0};
-    planner->team->tested[planner->mode.waits][planner->facts.strided] |= bit(planner->variant);
-    setup->self_test_failed = MCA_COLL_GPU_TEST_FAILED == planner->self_test.verdict;
+    return true;
+}
+
+bool mca_coll_gpu_connect_team(mca_coll_gpu_planner_t *planner, mca_coll_gpu_team_t *team,
+                               mca_coll_gpu_node_t *node)
+{
+    planner->selected_for.topology = NULL; /* it is about to change */
+    if (!mca_coll_gpu_team_connect(team, node)) {
+        return false;
+    }
+    if (0 == node->board.rank && mca_coll_gpu_params.show_node) {
+        mca_coll_gpu_show_node(team, node);
+    }
+    return true;
 }
 
 bool mca_coll_gpu_plan(mca_coll_gpu_planner_t *planner, mca_coll_gpu_setup_t *setup,
@@ -271,13 +296,9 @@ bool mca_coll_gpu_plan(mca_coll_gpu_planner_t *planner, mca_coll_gpu_setup_t *se
 
         /* A later round keeps the choice of the first. */
         while (0 == stage->round) {
-            planner->team = choose_team(setup, agreement);
+            planner->team = choose_team(setup, stage->call, agreement);
             if (!planner->team->connected) {
-                planner->selected_for.topology = NULL; /* it is about to change */
-                AWAIT(mca_coll_gpu_team_connect(planner->team, node));
-                if (0 == node->board.rank && mca_coll_gpu_params.show_node) {
-                    mca_coll_gpu_show_node(planner->team, node);
-                }
+                AWAIT(mca_coll_gpu_connect_team(planner, planner->team, node));
                 continue;
             }
             choose_variant(planner, setup, stage, agreement);
@@ -289,7 +310,7 @@ bool mca_coll_gpu_plan(mca_coll_gpu_planner_t *planner, mca_coll_gpu_setup_t *se
                 break;
             }
             if (host_is_faster(planner, agreement)) {
-                planner->reason = why_staged(planner, setup, agreement);
+                planner->reason = why_staged(planner, setup, stage->call, agreement);
                 planner->variant = -1;
                 break;
             }
@@ -301,9 +322,8 @@ bool mca_coll_gpu_plan(mca_coll_gpu_planner_t *planner, mca_coll_gpu_setup_t *se
                     planner->reason = MCA_COLL_GPU_BUSY;
                     break;
                 }
-                AWAIT(mca_coll_gpu_self_test(&planner->self_test, node, planner->team,
-                                             planner->variant, planner->mode, stage->task.strided));
-                note_verdict(planner, setup);
+                AWAIT(mca_coll_gpu_test_variant(planner, setup, planner->team, planner->variant,
+                                                planner->mode, stage->task.strided));
                 continue;
             }
             AWAIT(

@@ -33,6 +33,13 @@ typedef struct {
     mca_coll_gpu_self_test_t self_test;
 } mca_coll_gpu_planner_t;
 
+/* Two parts of planning, for a caller that wants them done early. Both are resumable. */
+bool mca_coll_gpu_connect_team(mca_coll_gpu_planner_t *planner, mca_coll_gpu_team_t *team,
+                               mca_coll_gpu_node_t *node);
+bool mca_coll_gpu_test_variant(mca_coll_gpu_planner_t *planner, mca_coll_gpu_setup_t *setup,
+                               mca_coll_gpu_team_t *team, int variant,
+                               mca_coll_gpu_launch_mode_t mode, bool strided);
+
 /* Resumable, under a claim of the pool. It fills in the task's addresses. A persistent request's
  * plan is left as it is if the ranks have posted the same as when it was made. */
 bool mca_coll_gpu_plan(mca_coll_gpu_planner_t *planner, mca_coll_gpu_setup_t *setup,

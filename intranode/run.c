@@ -27,6 +27,7 @@ void mca_coll_gpu_intranode_free(mca_coll_gpu_intranode_t *run)
         mca_coll_gpu_plan_free(&run->plan);
         free(run->host.cursors);
         mca_coll_gpu_mappings_reset(&run->setup.mappings);
+        mca_coll_gpu_workspace_release(&run->setup.for_stream);
         mca_coll_gpu_node_close(&run->setup.node);
         free(run);
     }
@@ -61,6 +62,8 @@ static bool hold_pool(mca_coll_gpu_setup_t *setup, mca_coll_gpu_stage_t *stage)
     } else if (0 == context) {
         reason = MCA_COLL_GPU_MIXED_MEMORY;
     } else {
+        mca_coll_gpu_workspaces_collect(); /* one may be what keeps the pool from being set up again
+                                            */
         reason = !wants_pool || 0 != pool->context ? MCA_COLL_GPU_OTHER_GPU
                  : pool->put_off                   ? MCA_COLL_GPU_BUSY
                                                    : MCA_COLL_GPU_NO_POOL;
@@ -131,6 +134,24 @@ static bool run_kernels(mca_coll_gpu_intranode_t *run)
     return DONE;
 }
 
+/* Closing a mapping waits for the GPU, so this is left to other calls and the helper thread, unless
+ * a rank is short of memory. */
+static bool run_claimed_on_stream(mca_coll_gpu_intranode_t *run)
+{
+    const mca_coll_gpu_agreement_t *agreement = &run->agreement;
+
+    RESUMABLE (run->claimed_at) {
+        if (mca_coll_gpu_wants_kernels(&run->stage, agreement->reason)) {
+            AWAIT(!agreement->any_evicted
+                  || mca_coll_gpu_mappings_close_unused(&run->setup.mappings, &run->setup.node,
+                                                        true));
+            AWAIT(mca_coll_gpu_run_on_stream(&run->on_stream, &run->planner, &run->setup,
+                                             &run->stage, agreement, &run->plan, &run->outcome));
+        }
+    }
+    return DONE;
+}
+
 /* All that follows the agreement, and needs the pool. */
 static bool run_claimed(mca_coll_gpu_intranode_t *run)
 {
@@ -145,7 +166,8 @@ static bool run_claimed(mca_coll_gpu_intranode_t *run)
             outcome->algorithm = MCA_COLL_GPU_HOST;
             prepare_host_algorithm(&run->host, &run->setup, &run->stage);
             AWAIT(mca_coll_gpu_await_earlier_work(run->stage.call, &run->host.rc));
-            AWAIT(mca_coll_gpu_host_run(&run->host));
+            AWAIT(!(mca_coll_gpu_on_helper_thread && MCA_COLL_GPU_USER_OP == agreement->reason)
+                  && mca_coll_gpu_host_run(&run->host));
             outcome->rc = mca_coll_gpu_report_failure(node, run->host.failed, call);
         } else if (MCA_COLL_GPU_BELOW == outcome->algorithm) {
             outcome->reason = MCA_COLL_GPU_UNSLICEABLE_TYPE;
@@ -173,19 +195,23 @@ static bool run_agreed(mca_coll_gpu_intranode_t *run)
                                    NULL != node->pool ? node->pool->cause : "");
         }
         if (agreement->reason >= MCA_COLL_GPU_FAULT) {
+            AWAIT(!mca_coll_gpu_on_helper_thread); /* the message names Open MPI's objects */
             outcome->rc = mca_coll_gpu_report_disagreement(agreement, node, stage->call);
         } else if (MCA_COLL_GPU_HOST_BUFFERS != agreement->reason) {
             AWAIT(mca_coll_gpu_claim(&run->claim, node, agreement->all_exclusive));
             if (OMPI_SUCCESS == node->board.error) {
-                AWAIT(run_claimed(run));
+                AWAIT(stage->call->stream.enqueues ? run_claimed_on_stream(run) : run_claimed(run));
                 mca_coll_gpu_release_claim();
             }
         } else if (0 == agreement->mismatched_rank && mca_coll_gpu_fits_inline(stage)) {
             outcome->algorithm = MCA_COLL_GPU_HOST;
             mca_coll_gpu_reduce_inline(stage->call, &node->board);
         }
-        /* A barrier, so that no rank's error handler ends the job before the cause is printed. */
-        AWAIT(OMPI_SUCCESS == outcome->rc || mca_coll_gpu_vote(&node->board, 0));
+        /* A barrier, so that no rank's error handler ends the job before the cause is printed. A
+         * rank that has failed to enqueue is the only one to know. */
+        AWAIT(OMPI_SUCCESS == outcome->rc
+              || (stage->call->stream.enqueues && MCA_COLL_GPU_BELOW != outcome->algorithm)
+              || mca_coll_gpu_vote(&node->board, 0));
     }
     return DONE;
 }

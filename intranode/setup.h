@@ -4,6 +4,7 @@
 
 #include "device/backoff.h"
 #include "node/mappings.h"
+#include "node/workspace.h"
 
 typedef struct {
     mca_coll_gpu_node_t node;
@@ -14,6 +15,7 @@ typedef struct {
     uint32_t generations[MCA_COLL_GPU_MAX_RANKS];
     mca_coll_gpu_team_t by_gpu, by_rank;
     mca_coll_gpu_mappings_t mappings;
+    mca_coll_gpu_workspace_setup_t for_stream; /* of a bound communicator */
 
     bool self_test_failed; /* ever: links that lose one write cannot be trusted with any variant */
     mca_coll_gpu_backoff_t after_late_test;

@@ -2,6 +2,7 @@
 
 #include "algorithms/host.h"
 #include "call/reduction.h"
+#include "node/workspace.h"
 
 static uint8_t handle_of(int fortran_handle, bool predefined)
 {
@@ -76,7 +77,8 @@ mca_coll_gpu_reduction_t mca_coll_gpu_describe_post(const mca_coll_gpu_call_t *c
         .forced = args->collective->params.algorithm,
         .root = args->root,
         .form = args->form,
-        .flags = (mca_coll_gpu_uses_device(call) ? MCA_COLL_GPU_ON_DEVICE : 0)
+        .workspaces = call->stream.enqueues ? MIN(mca_coll_gpu_workspaces_in_use(), 15) : 0,
+        .flags = (mca_coll_gpu_uses_device(call) || call->gpu_failed ? MCA_COLL_GPU_ON_DEVICE : 0)
                  | (mca_coll_gpu_suits_host(args) ? MCA_COLL_GPU_SUITS_HOST : 0)
                  | (call->exclusive ? MCA_COLL_GPU_EXCLUSIVE : 0)};
     const mca_coll_gpu_reduction_t reduction =
@@ -115,9 +117,10 @@ static void whole_reduction(const mca_coll_gpu_call_t *call, mca_coll_gpu_stage_
     }
 }
 
-static void note_table(mca_coll_gpu_stage_t *stage, mca_coll_gpu_reason_t reason)
+static void tabulate(mca_coll_gpu_stage_t *stage)
 {
-    stage->post.reason = MAX(stage->post.reason, reason);
+    mca_coll_gpu_tabulate(stage->call, &stage->table);
+    stage->post.reason = MAX(stage->post.reason, stage->table.reason);
     mca_coll_gpu_set_flag(&stage->post, MCA_COLL_GPU_STRIDED,
                           mca_coll_gpu_has_strides(&stage->table));
 }
@@ -137,7 +140,7 @@ static void whole_gather(const mca_coll_gpu_call_t *call, mca_coll_gpu_stage_t *
             0 == bytes ? 0 : mca_coll_gpu_block_first(output, rank) - output->first;
     }
     if (!output->dense || !call->buffers[MCA_COLL_GPU_INPUT].dense) {
-        note_table(stage, mca_coll_gpu_tabulate_strides(call, &stage->table));
+        tabulate(stage);
     }
 }
 
@@ -146,7 +149,7 @@ static void whole_alltoall(const mca_coll_gpu_call_t *call, mca_coll_gpu_stage_t
     /* Only a root can be in place alone. Otherwise all ranks must be, or none. */
     stage->task.swaps = mca_coll_gpu_in_place(&call->args) && !call->args.collective->has_root;
     stage->post.signature = stage->task.swaps;
-    note_table(stage, mca_coll_gpu_tabulate_blocks(call, &stage->table));
+    tabulate(stage);
 }
 
 void mca_coll_gpu_describe_whole(mca_coll_gpu_call_t *call, mca_coll_gpu_stage_t *stage)
@@ -157,6 +160,7 @@ void mca_coll_gpu_describe_whole(mca_coll_gpu_call_t *call, mca_coll_gpu_stage_t
     stage->task.reduction = mca_coll_gpu_describe_post(call, &stage->post);
     stage->task.pattern = call->args.collective->pattern;
     stage->task.swaps = false;
+    stage->task.workspace = NULL;
     if (mca_coll_gpu_is_reduction(&call->args)) {
         whole_reduction(call, stage);
     } else if (MCA_COLL_GPU_PATTERN_ALLGATHER == stage->task.pattern) {

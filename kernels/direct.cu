@@ -1,5 +1,5 @@
 /* Moves between mapped addresses. Nothing is staged. */
-#include "kernels/entry_barrier.h"
+#include "kernels/barriers.h"
 #include "kernels/move.h"
 #include "kernels/tiles.h"
 
@@ -13,7 +13,7 @@ using args_t = mca_coll_gpu_direct_args_t;
 MCA_COLL_GPU_DEVICE void direct(const args_t &args)
 {
     const program words{args.near, args.far};
-    const bool passed = 0 == args.members || entry_barrier(args, words);
+    const bool passed = 0 == args.members || entry_barrier(args, words, args.words);
     const bool tiled = passed && nullptr != args.tile_counter;
     thread_group by = tiled ? thread_group{thread_index(), block_threads()}
                             : thread_group{block_index() * block_threads() + thread_index(),
@@ -42,7 +42,7 @@ MCA_COLL_GPU_DEVICE void direct(const args_t &args)
     if (tiled) {
         tiles.end();
     }
-    end_block(args.signals, passed);
+    end_direct_block(args, words, passed);
 }
 
 } // namespace

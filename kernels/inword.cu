@@ -19,11 +19,18 @@ using args_t = mca_coll_gpu_inword_args_t;
 constexpr uint64_t flag = uint64_t(1) << 32;
 constexpr uint32_t row_cells = MCA_COLL_GPU_INWORD_ROW / sizeof(uint64_t);
 
-MCA_COLL_GPU_DEVICE uint64_t *cells(const args_t &args, uint32_t owner, uint32_t sender,
-                                    uint32_t offset)
+/* Where a sender's pack at that offset goes in a rank's inbox. */
+MCA_COLL_GPU_DEVICE uint64_t *cells(const args_t &args, uint32_t parity, uint32_t owner,
+                                    uint32_t sender, uint32_t offset)
 {
-    return reinterpret_cast<uint64_t *>(args.of[owner].inbox + sender * MCA_COLL_GPU_INWORD_ROW
-                                        + 2 * offset);
+    return reinterpret_cast<uint64_t *>(args.of[owner].inbox - parity * MCA_COLL_GPU_INBOX_BYTES
+                                        + sender * MCA_COLL_GPU_INWORD_ROW + 2 * offset);
+}
+
+/* On the program's stream a rank with no data sends one empty pack, to show that it has begun. */
+MCA_COLL_GPU_DEVICE bool sends(const args_t &args, uint32_t rank, uint32_t offset)
+{
+    return offset < args.of[rank].bytes || (0 == offset && nullptr != args.counters.epoch);
 }
 
 MCA_COLL_GPU_DEVICE void put(uint64_t *to, const pack &value, uint64_t with)
@@ -65,9 +72,10 @@ MCA_COLL_GPU_DEVICE bool peek(const uint64_t *from, uint32_t peers, pack (&value
 
 /* Each rank begins with the next one, so that they write to different peers at any moment. Returns
  * the peers that have a pack at that offset. */
-MCA_COLL_GPU_DEVICE uint32_t push(const args_t &args, uint32_t offset, const pack &mine)
+MCA_COLL_GPU_DEVICE uint32_t push(const args_t &args, uint32_t parity, uint32_t offset,
+                                  const pack &mine)
 {
-    const bool gives = offset < args.of[args.rank].bytes;
+    const bool gives = sends(args, args.rank, offset);
     uint32_t peers = 0;
 
     MCA_COLL_GPU_KEEP_ROLLED
@@ -75,24 +83,24 @@ MCA_COLL_GPU_DEVICE uint32_t push(const args_t &args, uint32_t offset, const pac
         const uint32_t peer = turn < args.ranks ? turn : turn - args.ranks;
 
         if (gives) {
-            put(cells(args, peer, args.rank, offset), mine, flag);
+            put(cells(args, parity, peer, args.rank, offset), mine, flag);
         }
-        peers |= offset < args.of[peer].bytes ? 1U << peer : 0;
+        peers |= sends(args, peer, offset) ? 1U << peer : 0;
     }
     return peers;
 }
 
-MCA_COLL_GPU_DEVICE bool exchange(const args_t &args, uint32_t offset)
+MCA_COLL_GPU_DEVICE bool exchange(const args_t &args, uint32_t parity, uint32_t offset)
 {
     const bool reduces = MCA_COLL_GPU_OP_NONE != args.reduction.op;
     const pack mine = load_pack(reinterpret_cast<uint64_t>(args.input) + offset,
                                 mask_of(args, args.rank, offset));
-    const uint32_t peers = push(args, offset, mine);
+    const uint32_t peers = push(args, parity, offset, mine);
     accumulator sum{};
 
     MCA_COLL_GPU_KEEP_ROLLED
     for (uint32_t first = 0; first < args.ranks; first += batch) {
-        uint64_t *inbox = cells(args, args.rank, first, offset);
+        uint64_t *inbox = cells(args, parity, args.rank, first, offset);
         pack value[batch];
 
         if (!spin_until(args.signals, [&] { return peek(inbox, peers >> first, value); })) {
@@ -132,11 +140,16 @@ MCA_COLL_GPU_DEVICE void inword(const args_t &args)
     bool finished = true;
 
     begin_block();
+    const uint32_t parity = launch_parity(args.counters);
+
+    if (nullptr != args.counters.epoch) {
+        release_earlier_work(); /* so that no peer writes an inbox before it has been cleared */
+    }
     for (uint32_t offset = (block_index() * block_threads() + thread_index()) * sizeof(pack);
          offset < args.longest && finished; offset += step) {
-        finished = exchange(args, offset);
+        finished = exchange(args, parity, offset);
     }
-    end_block(args.signals, finished);
+    end_block(args.counters, args.signals, finished);
 }
 
 } // namespace

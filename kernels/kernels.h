@@ -93,9 +93,31 @@ typedef struct {
 } mca_coll_gpu_signals_t;
 
 /*
+ * A kernel on the program's stream has no host that waits for it, so the next one can begin while a
+ * peer's is still running. Two rules keep them apart:
+ *   - such a kernel ends only after those of all peers have begun;
+ *   - odd and even launches use different flags for that, and different inboxes.
+ * The kernels count their launches themselves, so a graph can replay one. The blocks of a launch
+ * add LAUNCH_STEP to a counter in all, each as it ends.
+ */
+
+enum {
+    MCA_COLL_GPU_LAUNCH_STEP = 2 * MCA_COLL_GPU_MAX_BLOCKS
+};
+
+/* Both are in device memory, and NULL unless the kernel is on the program's stream. */
+typedef struct {
+    uint32_t *epoch; /* counts all launches */
+
+    /* Counts those that no graph holds, and is NULL in the others. The last block of such a launch
+     * stores its value as the status of block 0. No other status is stored. */
+    uint32_t *ended;
+} mca_coll_gpu_counters_t;
+
+/*
  * A link area is memory of one process that its peers' kernels write: flags, then slots. Between
  * calls every flag is zero, because whoever awaits a flag clears it after its last value. So
- * there is no epoch to agree on or to wrap.
+ * the ranks have no sequence number to agree on.
  */
 
 enum {
@@ -106,6 +128,7 @@ enum {
 typedef struct {
     uint32_t ready[MCA_COLL_GPU_MAX_RANKS]; /* messages that each member has written here */
     uint32_t freed[MCA_COLL_GPU_MAX_RANKS]; /* messages of ours that each member has consumed */
+    uint32_t entered[2][MCA_COLL_GPU_MAX_RANKS]; /* the entry barrier, of even and odd launches */
 } mca_coll_gpu_lane_flags_t;
 
 #define MCA_COLL_GPU_FLAG_BYTES (MCA_COLL_GPU_MAX_LANES * sizeof(mca_coll_gpu_lane_flags_t))
@@ -211,9 +234,10 @@ enum {
 };
 
 /* Runs moves between addresses, each spread over the whole grid or taken by its blocks in tiles. It
- * waits only in its entry barrier, until the kernels of all members have begun. These must then
- * have the same grid. */
+ * waits in its entry barrier until the kernels of all members have begun, and on the program's
+ * stream also until they have done their work. They must then have the same grid. */
 typedef struct {
+    mca_coll_gpu_counters_t counters;
     mca_coll_gpu_signals_t *signals; /* NULL if the host waits for the stream */
     const uint64_t *far;             /* the program, where it does not fit `near` */
     uint32_t *tile_counter;          /* counts tiles, and is 0 between launches; NULL for none */
@@ -228,6 +252,7 @@ typedef struct {
 /* Runs tracks. A lane is a block's share of a track: it goes through the track's phases once a
  * round, moving one piece of each move, and talks only to the same lane of other members. */
 typedef struct {
+    mca_coll_gpu_counters_t counters;
     mca_coll_gpu_signals_t *signals;
     const uint64_t *far;
     uint32_t *cursors; /* where each lane stopped; NULL if the kernel may wait */
@@ -244,15 +269,18 @@ typedef struct {
 } mca_coll_gpu_pipeline_args_t;
 
 /* Exchanges short inputs with a flag inside each 8-byte store, then reduces or gathers. An inbox
- * has a row for each rank, and is all zero between calls. */
+ * has a row for each rank, and is all zero between calls. That of odd launches lies just before the
+ * other. */
 enum {
     MCA_COLL_GPU_INWORD_RANKS = 16,
     MCA_COLL_GPU_INWORD_BYTES = 32 * 1024,
     MCA_COLL_GPU_INWORD_ROW = 2 * MCA_COLL_GPU_INWORD_BYTES,
+    MCA_COLL_GPU_INBOX_BYTES = MCA_COLL_GPU_INWORD_RANKS * MCA_COLL_GPU_INWORD_ROW,
     MCA_COLL_GPU_INWORD_THREADS = 128,
 };
 
 typedef struct {
+    mca_coll_gpu_counters_t counters;
     mca_coll_gpu_signals_t *signals;
     const char *input;
     mca_coll_gpu_reduction_t reduction; /* with no operation, the kernel gathers */
@@ -269,6 +297,7 @@ typedef struct {
 
 /* Of any kernel that tells the host when it has ended. */
 typedef union {
+    mca_coll_gpu_counters_t counters; /* with which each begins */
     mca_coll_gpu_direct_args_t direct;
     mca_coll_gpu_pipeline_args_t pipeline;
     mca_coll_gpu_inword_args_t inword;
@@ -293,6 +322,19 @@ enum {
     MCA_COLL_GPU_SCATTER_THREADS = 64,
 };
 
+/* Writes a part of a long program to device memory. Unlike a copy, it needs no host memory that
+ * must last until the stream, or a graph, gets to it. */
+enum {
+    MCA_COLL_GPU_UPLOAD_WORDS = 256,
+    MCA_COLL_GPU_UPLOAD_THREADS = 64,
+};
+
+typedef struct {
+    uint64_t *to;
+    uint32_t count;
+    uint64_t words[MCA_COLL_GPU_UPLOAD_WORDS];
+} mca_coll_gpu_upload_args_t;
+
 /* What to pass to the runtime's launch call. */
 const void *mca_coll_gpu_direct_kernel(void);
 const void *mca_coll_gpu_pipeline_kernel(void);
@@ -300,6 +342,7 @@ const void *mca_coll_gpu_strided_direct_kernel(void);
 const void *mca_coll_gpu_strided_pipeline_kernel(void);
 const void *mca_coll_gpu_inword_kernel(void);
 const void *mca_coll_gpu_scatter_kernel(void);
+const void *mca_coll_gpu_upload_kernel(void);
 
 #ifdef __cplusplus
 }

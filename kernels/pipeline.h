@@ -8,7 +8,7 @@
 #ifndef MCA_COLL_GPU_KERNELS_PIPELINE_H
 #define MCA_COLL_GPU_KERNELS_PIPELINE_H
 
-#include "kernels/link.h"
+#include "kernels/barriers.h"
 #include "kernels/move.h"
 
 namespace coll_gpu
@@ -167,14 +167,16 @@ template <run_moves_t RunMoves>
 MCA_COLL_GPU_DEVICE void run_lanes(const args_t &args)
 {
     const program words{args.near, args.far};
-    bool finished = true;
+    const bool passed =
+        nullptr == args.counters.epoch || entry_barrier(args, words, args.members_at);
+    bool finished = passed;
 
     begin_block();
     MCA_COLL_GPU_KEEP_ROLLED
-    for (uint32_t lane = block_index(); lane < args.lanes; lane += grid_blocks()) {
+    for (uint32_t lane = block_index(); passed && lane < args.lanes; lane += grid_blocks()) {
         finished &= run_lane<RunMoves>(args, words, lane);
     }
-    end_block(args.signals, finished);
+    end_block(args.counters, args.signals, finished);
 }
 
 } // namespace coll_gpu

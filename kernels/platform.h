@@ -73,9 +73,10 @@ MCA_COLL_GPU_DEVICE void clear_flag(uint32_t *at)
 }
 
 /* Atomic among the threads of this GPU. Returns the old value. */
-MCA_COLL_GPU_DEVICE uint32_t increment(uint32_t *at)
+MCA_COLL_GPU_DEVICE uint32_t fetch_add(uint32_t *at, uint32_t amount)
 {
-    return __hip_atomic_fetch_add(in_global(at), 1U, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);
+    return __hip_atomic_fetch_add(in_global(at), amount, __ATOMIC_RELAXED,
+                                  __HIP_MEMORY_SCOPE_AGENT);
 }
 
 /* Two 8-byte words, each of them atomic. */
@@ -219,11 +220,9 @@ MCA_COLL_GPU_DEVICE void clear_flag(uint32_t *at)
     store_relaxed(at, 0);
 }
 
-MCA_COLL_GPU_DEVICE uint32_t increment(uint32_t *at)
+MCA_COLL_GPU_DEVICE uint32_t fetch_add(uint32_t *at, uint32_t amount)
 {
-    uint32_t old;
-    asm volatile("atom.relaxed.gpu.global.add.u32 %0, [%1], 1;" : "=r"(old) : "l"(at) : "memory");
-    return old;
+    return atomicAdd(in_global(at), amount);
 }
 
 /* The conditions are inside the assembly. Around a branch nvcc copies what was loaded, and so waits

@@ -30,13 +30,40 @@ MCA_COLL_GPU_DEVICE bool spin_until(const mca_coll_gpu_signals_t *signals, const
     return true;
 }
 
+/* 1 in every other launch on the program's stream, and otherwise 0. The counter stays short of the
+ * next launch's values until this block has ended too. */
+MCA_COLL_GPU_DEVICE uint32_t launch_parity(const mca_coll_gpu_counters_t &counters)
+{
+    return nullptr != counters.epoch ? load(counters.epoch) / MCA_COLL_GPU_LAUNCH_STEP % 2 : 0;
+}
+
+MCA_COLL_GPU_DEVICE void count_block(const mca_coll_gpu_counters_t &counters,
+                                     mca_coll_gpu_signals_t *signals)
+{
+    const uint32_t share = 0 == block_index() ? MCA_COLL_GPU_LAUNCH_STEP + 1 - grid_blocks() : 1;
+
+    fetch_add(counters.epoch, share);
+    if (nullptr != counters.ended) {
+        const uint32_t ended = fetch_add(counters.ended, share) + share;
+
+        if (0 == ended % MCA_COLL_GPU_LAUNCH_STEP) {
+            release(); /* pairs with the host's acquiring read */
+            store_relaxed(signals->status[0], ended);
+        }
+    }
+}
+
 /* All threads of the block call this. The release pairs with the host's acquiring read of the
  * status. */
-MCA_COLL_GPU_DEVICE void end_block(mca_coll_gpu_signals_t *signals, bool finished)
+MCA_COLL_GPU_DEVICE void end_block(const mca_coll_gpu_counters_t &counters,
+                                   mca_coll_gpu_signals_t *signals, bool finished)
 {
     drain();
     const bool stopped = barrier_any(!finished);
-    if (0 == thread_index()) {
+
+    if (0 == thread_index() && nullptr != counters.epoch) {
+        count_block(counters, signals);
+    } else if (0 == thread_index()) {
         release();
         if (nullptr != signals) {
             store_relaxed(signals->status[block_index()],

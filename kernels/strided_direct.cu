@@ -1,5 +1,5 @@
 /* Strided moves between mapped addresses, each spread over the whole grid. */
-#include "kernels/entry_barrier.h"
+#include "kernels/barriers.h"
 #include "kernels/strided.h"
 
 namespace coll_gpu
@@ -10,7 +10,7 @@ namespace
 MCA_COLL_GPU_DEVICE void strided_direct(const mca_coll_gpu_direct_args_t &args)
 {
     const program words{args.near, args.far};
-    const bool passed = 0 == args.members || entry_barrier(args, words);
+    const bool passed = 0 == args.members || entry_barrier(args, words, args.words);
     thread_group grid{block_index() * block_threads() + thread_index(),
                       grid_blocks() * block_threads()};
 
@@ -25,7 +25,7 @@ MCA_COLL_GPU_DEVICE void strided_direct(const mca_coll_gpu_direct_args_t &args)
         run_strided_move(words, m.shape, m.bytes, places, grid);
         at += m.shape.words;
     }
-    end_block(args.signals, passed);
+    end_direct_block(args, words, passed);
 }
 
 } // namespace

@@ -36,7 +36,7 @@ struct tile_queue {
         part.begin = 0 == tile ? 0 : (uint64_t(tile) << bits) - skew;
         part.end = (uint64_t(tile + 1) << bits) - skew;
         if (0 == thread_index()) {
-            next_tile = increment(tile_counter);
+            next_tile = fetch_add(tile_counter, 1);
         }
         return true;
     }

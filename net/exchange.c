@@ -79,6 +79,23 @@ bool mca_coll_gpu_logical_or(mca_coll_gpu_logical_or_t *poll, ompi_communicator_
     return DONE;
 }
 
+int mca_coll_gpu_logical_or_true(ompi_communicator_t *comm, int tag)
+{
+    static const bool any = true;
+    static bool ignored;
+    const int size = ompi_comm_size(comm), rank = ompi_comm_rank(comm);
+    mca_coll_gpu_exchange_t exchange = {.comm = comm, .tag = tag};
+
+    for (int distance = 1; distance < size; distance *= 2) {
+        mca_coll_gpu_receive(&exchange, &ignored, sizeof(bool), (rank + distance) % size);
+        mca_coll_gpu_send(&exchange, &any, sizeof(bool), (rank + size - distance) % size);
+        while (exchange.count > 0) {
+            ompi_request_free(&exchange.requests[--exchange.count]); /* it goes on by itself */
+        }
+    }
+    return exchange.rc;
+}
+
 void *mca_coll_gpu_bootstrap_begin(mca_coll_gpu_bootstrap_t *bootstrap, size_t record)
 {
     mca_coll_gpu_bootstrap_end(bootstrap);

@@ -36,6 +36,10 @@ typedef struct {
 bool mca_coll_gpu_logical_or(mca_coll_gpu_logical_or_t *poll, ompi_communicator_t *comm, int tag,
                              bool *any);
 
+/* The part of a rank whose own value is true, and that does not need the answer. It waits for
+ * nothing. Returns an MPI error. */
+int mca_coll_gpu_logical_or_true(ompi_communicator_t *comm, int tag);
+
 /* Gives every rank of the communicator every rank's record, in a logarithmic number of steps. */
 typedef struct {
     mca_coll_gpu_exchange_t exchange;

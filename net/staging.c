@@ -78,7 +78,7 @@ mca_coll_gpu_net_staging_t *mca_coll_gpu_net_staging_acquire(mca_coll_gpu_contex
     mca_coll_gpu_net_staging_t **list = &lists[0 != context ? mca_coll_gpu_current_gpu_index() : 0],
                                **link = list;
 
-    OPAL_THREAD_LOCK(&lock);
+    opal_mutex_lock(&lock);
     while (NULL != *link && (*link)->taken) {
         link = &(*link)->next;
     }
@@ -86,7 +86,7 @@ mca_coll_gpu_net_staging_t *mca_coll_gpu_net_staging_acquire(mca_coll_gpu_contex
     if (NULL != staging) {
         staging->taken = true;
     }
-    OPAL_THREAD_UNLOCK(&lock);
+    opal_mutex_unlock(&lock);
     if (NULL != staging && list == link && 0 != context) {
         move_if_due(staging, context);
     }
@@ -95,9 +95,9 @@ mca_coll_gpu_net_staging_t *mca_coll_gpu_net_staging_acquire(mca_coll_gpu_contex
 
 void mca_coll_gpu_net_staging_release(mca_coll_gpu_net_staging_t *staging)
 {
-    OPAL_THREAD_LOCK(&lock);
+    opal_mutex_lock(&lock);
     staging->taken = false;
-    OPAL_THREAD_UNLOCK(&lock);
+    opal_mutex_unlock(&lock);
 }
 
 static int launch(mca_coll_gpu_net_staging_t *staging, const mca_coll_gpu_local_copy_t *copy)

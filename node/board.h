@@ -64,9 +64,10 @@ typedef struct {
     uint32_t generation; /* of the rank's pool */
     uint8_t reason;      /* why kernels cannot serve this rank */
     uint8_t flags;
-    uint8_t why_unexported; /* a reason, if exporting was tried */
-    uint8_t mapped_scopes;  /* a set of those in which the channel has mapped all its exports */
-    unsigned meeting;       /* the board stores this last, and so publishes the rest */
+    uint8_t why_unexported;    /* a reason, if exporting was tried */
+    uint8_t workspaces : 4;    /* how many its process has in use, or 15 if more */
+    uint8_t mapped_scopes : 4; /* a set of those in which the channel has mapped all its exports */
+    unsigned meeting;          /* the board stores this last, and so publishes the rest */
 } mca_coll_gpu_post_t;
 
 static inline bool mca_coll_gpu_has_flag(const mca_coll_gpu_post_t *post, unsigned flag)
@@ -98,6 +99,8 @@ typedef struct {
     atomic_ulong stalled; /* if its kernel is stuck: 1 + the sum of all progress that it had seen */
     alignas(128) ptrdiff_t share_offsets[2][MCA_COLL_GPU_MAX_RANKS];
     mca_coll_gpu_link_t links[MCA_COLL_GPU_MAX_RANKS];
+    mca_coll_gpu_handle_t workspace;
+    int workspace_index;
 } mca_coll_gpu_board_entry_t;
 
 /* A rank's tables for two meetings. They follow all entries, where few calls touch their pages. */

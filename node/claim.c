@@ -45,17 +45,19 @@ static void enqueue(mca_coll_gpu_claim_t *claim, const mca_coll_gpu_node_t *node
     for (int rank = 0; rank < node->board.size; ++rank) {
         claim->since = MAX(claim->since, mca_coll_gpu_vote_of(&node->board, rank));
     }
-    OPAL_THREAD_LOCK(&queue_lock);
+    opal_mutex_lock(&queue_lock);
     mca_coll_gpu_claim_t *ahead = ahead_of(claim);
     claim->next = NULL != ahead ? ahead->next : first;
     link_behind(ahead, claim);
-    OPAL_THREAD_UNLOCK(&queue_lock);
+    opal_mutex_unlock(&queue_lock);
 }
 
 static void dequeue(mca_coll_gpu_claim_t *claim)
 {
     if (0 != claim->lost_votes) {
-        OPAL_THREAD_SCOPED_LOCK(&queue_lock, link_behind(ahead_of(claim), claim->next));
+        opal_mutex_lock(&queue_lock);
+        link_behind(ahead_of(claim), claim->next);
+        opal_mutex_unlock(&queue_lock);
     }
 }
 
@@ -75,7 +77,7 @@ bool mca_coll_gpu_claim(mca_coll_gpu_claim_t *claim, mca_coll_gpu_node_t *node, 
     mca_coll_gpu_board_t *board = &node->board;
 
     RESUMABLE (claim->at) {
-        try_to_take(claim);
+        AWAIT(try_to_take(claim) || !exclusive);
         for (claim->lost_votes = 0; !exclusive; ++claim->lost_votes) {
             AWAIT(mca_coll_gpu_vote(board, claim->taken ? 0 : 1 + (uint64_t) microseconds()));
             if (0 == board->tally) {
@@ -101,4 +103,9 @@ bool mca_coll_gpu_claim(mca_coll_gpu_claim_t *claim, mca_coll_gpu_node_t *node, 
 void mca_coll_gpu_release_claim(void)
 {
     atomic_store_explicit(&claimed, false, memory_order_release);
+}
+
+bool mca_coll_gpu_try_claim(void)
+{
+    return try_to_take(&(mca_coll_gpu_claim_t){0});
 }

@@ -21,9 +21,12 @@ typedef struct mca_coll_gpu_claim_t {
     int at;
 } mca_coll_gpu_claim_t;
 
-/* Resumable. If the call is `exclusive`, nothing else can want the pool on any rank, and there is
+/* Resumable. If the call is `exclusive`, no other call can want the pool on any rank, and there is
  * no vote. If the board has an error afterwards, the claim has failed. */
 bool mca_coll_gpu_claim(mca_coll_gpu_claim_t *claim, mca_coll_gpu_node_t *node, bool exclusive);
 void mca_coll_gpu_release_claim(void);
+
+/* Claims this process's pools alone, if no call has them or wants them. */
+bool mca_coll_gpu_try_claim(void);
 
 #endif

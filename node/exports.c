@@ -35,7 +35,8 @@ typedef struct {
     mca_coll_gpu_charge_t charge;
     uint64_t last_call;
     int pins;
-    bool transient; /* it has no charge */
+    bool transient;           /* it has no charge */
+    bool on_stream, in_graph; /* a kernel there has used it */
 } export_t;
 
 static opal_mutex_t lock = OPAL_MUTEX_STATIC_INIT;
@@ -54,6 +55,13 @@ static const mca_coll_gpu_memory_t *piece_of(const export_t *export, size_t inde
 static bool may_retire(int slot)
 {
     return 0 != exports[slot].piece_count && 0 == exports[slot].pins;
+}
+
+/* The same for an allocation that has not been freed, which kernels may still be going to use. */
+static bool may_evict(int slot, bool streams_have_drained)
+{
+    return may_retire(slot) && !exports[slot].in_graph
+           && (streams_have_drained || !exports[slot].on_stream);
 }
 
 static void retire(int slot)
@@ -102,12 +110,13 @@ static void retire_freed(size_t count)
  * its GPU. */
 static int least_recently_used(int pool)
 {
+    const bool drained = mca_coll_gpu_streams_have_drained(mca_coll_gpu_self->process);
     int oldest = -1;
 
     for (int slot = 0; slot < slot_end; ++slot) {
         const mca_coll_gpu_charge_t *charge = &exports[slot].charge;
 
-        if (may_retire(slot) && (pool < 0 || (pool == charge->pool && charge->needs_room))
+        if (may_evict(slot, drained) && (pool < 0 || (pool == charge->pool && charge->needs_room))
             && (oldest < 0 || exports[slot].last_call < exports[oldest].last_call)) {
             oldest = slot;
         }
@@ -297,7 +306,7 @@ mca_coll_gpu_export_buffers(int pool, const mca_coll_gpu_buffer_t buffers[MCA_CO
 {
     mca_coll_gpu_reason_t worst = MCA_COLL_GPU_NO_REASON;
 
-    OPAL_THREAD_LOCK(&lock);
+    opal_mutex_lock(&lock);
     ++calls;
     for (int side = 0; side < MCA_COLL_GPU_SIDES; ++side) {
         if (0 != buffers[side].bytes) {
@@ -307,7 +316,7 @@ mca_coll_gpu_export_buffers(int pool, const mca_coll_gpu_buffer_t buffers[MCA_CO
             worst = MAX(worst, reason);
         }
     }
-    OPAL_THREAD_UNLOCK(&lock);
+    opal_mutex_unlock(&lock);
     if (MCA_COLL_GPU_NO_REASON != worst) {
         mca_coll_gpu_unpin_exports(refs);
     }
@@ -316,17 +325,31 @@ mca_coll_gpu_export_buffers(int pool, const mca_coll_gpu_buffer_t buffers[MCA_CO
 
 void mca_coll_gpu_unpin_exports(mca_coll_gpu_export_ref_t refs[MCA_COLL_GPU_SIDES])
 {
-    OPAL_THREAD_LOCK(&lock);
+    opal_mutex_lock(&lock);
     for (int side = 0; side < MCA_COLL_GPU_SIDES; ++side) {
         export_t *export = &exports[refs[side].slot];
 
         if (0 != refs[side].serial && 0 == --export->pins
-            && (export->transient || calls < export->sighting->refused_until)) {
+            && (export->transient || calls < export->sighting->refused_until)
+            && may_evict(refs[side].slot, false)) {
             retire(refs[side].slot);
         }
     }
-    OPAL_THREAD_UNLOCK(&lock);
+    opal_mutex_unlock(&lock);
     memset(refs, 0, MCA_COLL_GPU_SIDES * sizeof(*refs));
+}
+
+void mca_coll_gpu_keep_exports_for_stream(const mca_coll_gpu_export_ref_t refs[MCA_COLL_GPU_SIDES],
+                                          bool captured)
+{
+    opal_mutex_lock(&lock);
+    for (int side = 0; side < MCA_COLL_GPU_SIDES; ++side) {
+        if (0 != refs[side].serial) {
+            exports[refs[side].slot].on_stream = true;
+            exports[refs[side].slot].in_graph |= captured;
+        }
+    }
+    opal_mutex_unlock(&lock);
 }
 
 const mca_coll_gpu_memory_t *mca_coll_gpu_export_piece(const mca_coll_gpu_export_ref_t *ref,
@@ -337,35 +360,38 @@ const mca_coll_gpu_memory_t *mca_coll_gpu_export_piece(const mca_coll_gpu_export
 
 void mca_coll_gpu_refuse_export(const mca_coll_gpu_export_ref_t *ref, mca_coll_gpu_reason_t reason)
 {
-    OPAL_THREAD_SCOPED_LOCK(&lock, refuse(exports[ref->slot].sighting, reason));
+    opal_mutex_lock(&lock);
+    refuse(exports[ref->slot].sighting, reason);
+    opal_mutex_unlock(&lock);
 }
 
 bool mca_coll_gpu_exports_make_room(int pool)
 {
-    OPAL_THREAD_LOCK(&lock);
+    opal_mutex_lock(&lock);
     evict_while_overdrawn(pool, false);
     const bool any = evicted;
 
     evicted = false;
-    OPAL_THREAD_UNLOCK(&lock);
+    opal_mutex_unlock(&lock);
     return any;
 }
 
-void mca_coll_gpu_exports_retire_freed(void)
+void mca_coll_gpu_exports_retire_freed(bool all)
 {
-    OPAL_THREAD_SCOPED_LOCK(
-        &lock, retire_freed(all_pieces <= FEW_PIECES && virtual_pieces <= FEW_VIRTUAL_PIECES
-                                ? all_pieces
-                                : PIECES_A_CALL));
+    opal_mutex_lock(&lock);
+    retire_freed(all || (all_pieces <= FEW_PIECES && virtual_pieces <= FEW_VIRTUAL_PIECES)
+                     ? all_pieces
+                     : PIECES_A_CALL);
+    opal_mutex_unlock(&lock);
 }
 
 void mca_coll_gpu_exports_retire_all(void)
 {
-    OPAL_THREAD_LOCK(&lock);
+    opal_mutex_lock(&lock);
     for (int slot = 0; slot < slot_end; ++slot) {
         if (may_retire(slot)) {
             retire(slot);
         }
     }
-    OPAL_THREAD_UNLOCK(&lock);
+    opal_mutex_unlock(&lock);
 }

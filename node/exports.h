@@ -28,6 +28,11 @@ mca_coll_gpu_export_buffers(int pool, const mca_coll_gpu_buffer_t buffers[MCA_CO
 /* Unpins the exports and clears the references. A transient export is retired. */
 void mca_coll_gpu_unpin_exports(mca_coll_gpu_export_ref_t refs[MCA_COLL_GPU_SIDES]);
 
+/* Keeps pinned exports mapped for a kernel on the program's stream: until that has ended, or if a
+ * graph has `captured` it, until the program frees them. */
+void mca_coll_gpu_keep_exports_for_stream(const mca_coll_gpu_export_ref_t refs[MCA_COLL_GPU_SIDES],
+                                          bool captured);
+
 /* A piece of a pinned export of virtual memory, or NULL after the last. */
 const mca_coll_gpu_memory_t *mca_coll_gpu_export_piece(const mca_coll_gpu_export_ref_t *ref,
                                                        size_t index);
@@ -39,8 +44,9 @@ void mca_coll_gpu_refuse_export(const mca_coll_gpu_export_ref_t *ref, mca_coll_g
  * has been retired for that reason since it was last called. */
 bool mca_coll_gpu_exports_make_room(int pool);
 
-/* Retires the exports of allocations that have been freed. Of many, each call checks only a few. */
-void mca_coll_gpu_exports_retire_freed(void);
+/* Retires the exports of allocations that have been freed. Of many, it checks only a few unless it
+ * is to check `all`. */
+void mca_coll_gpu_exports_retire_freed(bool all);
 
 void mca_coll_gpu_exports_retire_all(void);
 

@@ -17,7 +17,7 @@ void mca_coll_gpu_mappings_reset(mca_coll_gpu_mappings_t *mappings)
 uint8_t mca_coll_gpu_mapped_scopes(const mca_coll_gpu_mappings_t *mappings,
                                    const mca_coll_gpu_export_ref_t refs[MCA_COLL_GPU_SIDES])
 {
-    uint8_t scopes = UINT8_MAX;
+    uint8_t scopes = first_bits(MCA_COLL_GPU_MAP_SCOPES);
 
     for (const mca_coll_gpu_export_ref_t *ref = refs; ref < refs + MCA_COLL_GPU_SIDES; ++ref) {
         if (0 != ref->serial) {
@@ -169,7 +169,7 @@ bool mca_coll_gpu_mappings_close_unused(mca_coll_gpu_mappings_t *mappings,
             }
             mca_coll_gpu_peer_close_retired(node->peers[rank]);
         }
-        mca_coll_gpu_close_put_off();
+        mca_coll_gpu_close_put_off(node->pool->context);
 
         /* The owner may free its buffer as soon as it returns. */
         AWAIT(!(mappings->transient || evicted) || mca_coll_gpu_vote(board, 0));

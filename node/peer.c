@@ -39,7 +39,7 @@ static mca_coll_gpu_peer_t *add(mca_coll_gpu_address_t address, const int *file)
 
 int mca_coll_gpu_peers_open(mca_coll_gpu_address_t address, int *file)
 {
-    OPAL_THREAD_LOCK(&lock);
+    opal_mutex_lock(&lock);
     if (NULL == mca_coll_gpu_self && NULL != (mca_coll_gpu_self = add(address, NULL))) {
         mca_coll_gpu_self->process->job = OMPI_PROC_MY_NAME->jobid;
         mca_coll_gpu_self->process->local_ranks = (int) ompi_process_info.num_local_peers + 1;
@@ -48,7 +48,7 @@ int mca_coll_gpu_peers_open(mca_coll_gpu_address_t address, int *file)
         mca_coll_gpu_self->address = address;
     }
     *file = own_file;
-    OPAL_THREAD_UNLOCK(&lock);
+    opal_mutex_unlock(&lock);
     return *file >= 0 ? OMPI_SUCCESS : OMPI_ERROR;
 }
 
@@ -67,7 +67,7 @@ void mca_coll_gpu_peers_close(void)
 
 mca_coll_gpu_peer_t *mca_coll_gpu_peer_acquire(mca_coll_gpu_address_t address, int file)
 {
-    OPAL_THREAD_LOCK(&lock);
+    opal_mutex_lock(&lock);
     mca_coll_gpu_peer_t *peer = peers;
     while (NULL != peer && 0 != memcmp(&peer->address, &address, sizeof(address))) {
         peer = peer->next;
@@ -75,13 +75,13 @@ mca_coll_gpu_peer_t *mca_coll_gpu_peer_acquire(mca_coll_gpu_address_t address, i
     if (NULL != peer || NULL != (peer = add(address, &file))) {
         ++peer->users;
     }
-    OPAL_THREAD_UNLOCK(&lock);
+    opal_mutex_unlock(&lock);
     return peer;
 }
 
 bool mca_coll_gpu_peer_release(mca_coll_gpu_peer_t *peer)
 {
-    OPAL_THREAD_LOCK(&lock);
+    opal_mutex_lock(&lock);
     const bool unused = 0 == --peer->users && OMPI_PROC_MY_NAME->jobid != peer->process->job;
 
     for (mca_coll_gpu_peer_t **link = &peers; unused; link = &(*link)->next) {
@@ -90,7 +90,7 @@ bool mca_coll_gpu_peer_release(mca_coll_gpu_peer_t *peer)
             break;
         }
     }
-    OPAL_THREAD_UNLOCK(&lock);
+    opal_mutex_unlock(&lock);
     return unused;
 }
 
@@ -103,11 +103,20 @@ mca_coll_gpu_view_t *mca_coll_gpu_view_open(mca_coll_gpu_peer_t *peer, int pool,
     return &peer->views[pool];
 }
 
+void mca_coll_gpu_peers_close_retired(void)
+{
+    opal_mutex_lock(&lock);
+    for (mca_coll_gpu_peer_t *peer = peers; NULL != peer; peer = peer->next) {
+        mca_coll_gpu_peer_close_retired(peer);
+    }
+    opal_mutex_unlock(&lock);
+}
+
 int mca_coll_gpu_peers_on(const mca_coll_gpu_gpu_id_t *gpu)
 {
     int count = 0;
 
-    OPAL_THREAD_LOCK(&lock);
+    opal_mutex_lock(&lock);
     for (const mca_coll_gpu_peer_t *peer = peers; NULL != peer; peer = peer->next) {
         for (int i = 0; i < MCA_COLL_GPU_MAX_POOLS; ++i) {
             const mca_coll_gpu_pool_info_t *pool = &peer->process->pools[i];
@@ -115,7 +124,7 @@ int mca_coll_gpu_peers_on(const mca_coll_gpu_gpu_id_t *gpu)
             count += 0 != pool->generation && 0 == memcmp(&pool->gpu_info.name, gpu, sizeof(*gpu));
         }
     }
-    OPAL_THREAD_UNLOCK(&lock);
+    opal_mutex_unlock(&lock);
     return count;
 }
 
@@ -142,9 +151,9 @@ void mca_coll_gpu_peer_free(mca_coll_gpu_peer_t *peer, uint64_t alive)
 
 void mca_coll_gpu_peers_disconnect(uint64_t alive)
 {
-    OPAL_THREAD_LOCK(&lock);
+    opal_mutex_lock(&lock);
     for (mca_coll_gpu_peer_t *peer = peers; NULL != peer; peer = peer->next) {
         disconnect(peer, alive);
     }
-    OPAL_THREAD_UNLOCK(&lock);
+    opal_mutex_unlock(&lock);
 }

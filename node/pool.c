@@ -159,35 +159,35 @@ static mca_coll_gpu_pool_t *pool_for(mca_coll_gpu_context_t context)
 
 bool mca_coll_gpu_pool_hold(mca_coll_gpu_context_t context, mca_coll_gpu_pool_t **pool)
 {
-    OPAL_THREAD_LOCK(&lock);
+    opal_mutex_lock(&lock);
     if (0 != context) {
         *pool = pool_for(context);
     }
     const bool fit = 0 != context && prepare(*pool, context);
 
     ++holders;
-    OPAL_THREAD_UNLOCK(&lock);
+    opal_mutex_unlock(&lock);
     return fit;
 }
 
 mca_coll_gpu_context_t mca_coll_gpu_pool_context(const mca_coll_gpu_pool_t *pool)
 {
-    OPAL_THREAD_LOCK(&lock);
+    opal_mutex_lock(&lock);
     const uint64_t alive = alive_pools();
     const mca_coll_gpu_context_t context = 0 == alive ? 0
                                            : NULL != pool && has(alive, pool->index)
                                                ? pool->context
                                                : pools[lowest(alive)].context;
 
-    OPAL_THREAD_UNLOCK(&lock);
+    opal_mutex_unlock(&lock);
     return context;
 }
 
 void mca_coll_gpu_pool_drop(void)
 {
-    OPAL_THREAD_LOCK(&lock);
+    opal_mutex_lock(&lock);
     --holders;
-    OPAL_THREAD_UNLOCK(&lock);
+    opal_mutex_unlock(&lock);
 }
 
 int mca_coll_gpu_pool_clear_flags(const mca_coll_gpu_pool_t *pool)
@@ -199,8 +199,22 @@ int mca_coll_gpu_pool_clear_flags(const mca_coll_gpu_pool_t *pool)
 void mca_coll_gpu_pool_release_peer(mca_coll_gpu_peer_t *peer)
 {
     if (mca_coll_gpu_peer_release(peer)) {
-        OPAL_THREAD_SCOPED_LOCK(&lock, mca_coll_gpu_peer_free(peer, alive_pools()));
+        opal_mutex_lock(&lock);
+        mca_coll_gpu_peer_free(peer, alive_pools());
+        opal_mutex_unlock(&lock);
     }
+}
+
+void mca_coll_gpu_pool_close_retired(void)
+{
+    opal_mutex_lock(&lock);
+    if (alive_pools() == open_pools) {
+        mca_coll_gpu_peers_close_retired();
+        MCA_COLL_GPU_FOREACH_BIT (index, open_pools) {
+            mca_coll_gpu_close_put_off(pools[index].context);
+        }
+    }
+    opal_mutex_unlock(&lock);
 }
 
 void mca_coll_gpu_pool_close(void)

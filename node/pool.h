@@ -17,16 +17,11 @@
 enum {
     MCA_COLL_GPU_SLOT_BYTES = 32 << 20,
     MCA_COLL_GPU_TEST_BYTES = 4096,
-
-    /* A reduce-scatter in place uses the end of the slots as scratch memory for a round. */
-    MCA_COLL_GPU_ROUND_BYTES = 16 << 20,
-    MCA_COLL_GPU_SCRATCH_AT =
-        MCA_COLL_GPU_SLOT_BYTES - MCA_COLL_GPU_ROUND_BYTES - MCA_COLL_GPU_SLOT_ALIGN,
 };
 
 /* Device memory. Only its addresses are taken on the host. */
 typedef struct {
-    char inbox[MCA_COLL_GPU_INWORD_RANKS * MCA_COLL_GPU_INWORD_ROW];
+    char inbox[MCA_COLL_GPU_INBOX_BYTES];
     char tile_counter[MCA_COLL_GPU_ROW]; /* the count of a direct kernel's tiles */
     char flags[MCA_COLL_GPU_FLAG_BYTES];
     char slots[MCA_COLL_GPU_SLOT_BYTES];
@@ -71,6 +66,9 @@ int mca_coll_gpu_pool_clear_flags(const mca_coll_gpu_pool_t *pool);
 
 /* Ends a use of a peer, and closes what the pools have mapped of one that is gone for good. */
 void mca_coll_gpu_pool_release_peer(mca_coll_gpu_peer_t *peer);
+
+/* Under a claim of the pools: closes every mapping that its owner has retired. */
+void mca_coll_gpu_pool_close_retired(void);
 
 void mca_coll_gpu_pool_close(void);
 

@@ -67,11 +67,11 @@ static int create(void)
 
 int mca_coll_gpu_postbox_open(mca_coll_gpu_address_t *address)
 {
-    OPAL_THREAD_LOCK(&lock);
+    opal_mutex_lock(&lock);
     const int rc = own_socket >= 0 ? OMPI_SUCCESS : create();
 
     *address = own_address;
-    OPAL_THREAD_UNLOCK(&lock);
+    opal_mutex_unlock(&lock);
     return rc;
 }
 
@@ -157,10 +157,10 @@ static bool receive(void)
 
 void mca_coll_gpu_postbox_collect(void)
 {
-    OPAL_THREAD_LOCK(&lock);
+    opal_mutex_lock(&lock);
     while (own_socket >= 0 && receive()) {
     }
-    OPAL_THREAD_UNLOCK(&lock);
+    opal_mutex_unlock(&lock);
 }
 
 int mca_coll_gpu_postbox_take(mca_coll_gpu_address_t from, uint64_t key)
@@ -170,7 +170,7 @@ int mca_coll_gpu_postbox_take(mca_coll_gpu_address_t from, uint64_t key)
     int file = -1;
 
     mca_coll_gpu_postbox_collect();
-    OPAL_THREAD_LOCK(&lock);
+    opal_mutex_lock(&lock);
     while (NULL != *link && 0 != memcmp(&(*link)->label, &label, sizeof(label))) {
         link = &(*link)->next;
     }
@@ -181,6 +181,6 @@ int mca_coll_gpu_postbox_take(mca_coll_gpu_address_t from, uint64_t key)
         file = letter->file;
         free(letter);
     }
-    OPAL_THREAD_UNLOCK(&lock);
+    opal_mutex_unlock(&lock);
     return file;
 }

@@ -14,6 +14,7 @@ tools_libbench_la_SOURCES = \
 	tools/bench/point.c \
 	tools/bench/timing.c \
 	tools/forms.h \
+	tools/streams.h \
 	tools/virtual.h
 tool_libs = tools/libbench.la tools/libbench_kernels.la $(runtime_libs) $(MPI_LIBS)
 

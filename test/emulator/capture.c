@@ -1,5 +1,5 @@
 /*
- * Stream capture, as far as other calls can disturb it. No work can be captured.
+ * Capture of the work on one stream, and the calls that disturb it.
  */
 #include "queue.h"
 
@@ -8,6 +8,7 @@ struct capture {
     hipStreamCaptureMode mode;
     pthread_t thread;
     bool blocking, invalid;
+    struct emu_captured *work;
     struct capture *next;
 };
 
@@ -95,6 +96,42 @@ bool emu_is_captured(hipStream_t stream)
     return captured;
 }
 
+bool emu_capture(hipStream_t stream, emu_work *work, const void *argument, size_t size)
+{
+    if (!emu_is_captured(stream)) {
+        return false;
+    }
+    struct emu_captured *added = emu_new(sizeof(*added) + size), **end;
+    added->work = work;
+    added->size = size;
+    memcpy(added->argument, argument, size);
+    pthread_mutex_lock(&lock);
+    for (end = &find(stream)->work; NULL != *end; end = &(*end)->next) {
+    }
+    *end = added;
+    pthread_mutex_unlock(&lock);
+    return true;
+}
+
+bool emu_break_capture_of(hipStream_t stream)
+{
+    pthread_mutex_lock(&lock);
+    struct capture *capture = find(stream);
+    if (NULL != capture) {
+        capture->invalid = true;
+    }
+    pthread_mutex_unlock(&lock);
+    return NULL != capture;
+}
+
+void emu_free_captured(struct emu_captured *work)
+{
+    for (struct emu_captured *next; NULL != work; work = next) {
+        next = work->next;
+        free(work);
+    }
+}
+
 hipError_t hipThreadExchangeStreamCaptureMode(hipStreamCaptureMode *mode)
 {
     EMU_ENTER();
@@ -147,7 +184,12 @@ hipError_t hipStreamEndCapture(hipStream_t stream, hipGraph_t *pGraph)
     }
     pthread_mutex_unlock(&lock);
     const bool invalid = capture->invalid;
+    if (invalid) {
+        emu_free_captured(capture->work);
+    } else {
+        *pGraph = emu_graph_of(capture->work);
+    }
     free(capture);
     EMU_REQUIRE(!invalid, hipErrorStreamCaptureInvalidated);
-    return hipGraphCreate(pGraph, 0);
+    return hipSuccess;
 }

@@ -63,6 +63,7 @@ hipError_t hipEventRecord(hipEvent_t event, hipStream_t stream)
     EMU_ENTER();
     EMU_REQUIRE(NULL != event, hipErrorInvalidHandle);
     EMU_TRY(emu_resolve(&stream));
+    EMU_REQUIRE(!emu_break_capture_of(stream), hipErrorNotSupported);
     event->references++;
     event->mark = emu_submit(stream, stamp, &event, sizeof(event));
     return hipSuccess;

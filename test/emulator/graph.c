@@ -1,5 +1,5 @@
 /*
- * Graphs of one kernel node.
+ * Graphs of one kernel node, or of captured work.
  */
 #include "grid.h"
 #include "queue.h"
@@ -9,6 +9,7 @@ struct graph {
     struct graph *next;
     int gpu;
     const struct graph *origin; /* stands for the node; NULL while there is none */
+    struct emu_captured *captured;
     hipKernelNodeParams node;
     _Alignas(16) char argument[EMU_MAX_ARGUMENT];
 };
@@ -20,6 +21,10 @@ static struct graph *create(const struct graph *like)
 {
     struct graph *graph = emu_new(sizeof(*graph));
     *graph = *like;
+    for (struct emu_captured **link = &graph->captured; NULL != *link; link = &(*link)->next) {
+        const size_t size = sizeof(**link) + (*link)->size;
+        *link = memcpy(emu_new(size), *link, size);
+    }
     pthread_mutex_lock(&lock);
     graph->next = graphs;
     graphs = graph;
@@ -48,6 +53,7 @@ static void destroy_matching(const struct graph *graph, int gpu)
     for (struct graph **link = &graphs, *each; NULL != (each = *link);) {
         if (each == graph || each->gpu == gpu) {
             *link = each->next;
+            emu_free_captured(each->captured);
             free(each);
         } else {
             link = &each->next;
@@ -59,6 +65,13 @@ static void destroy_matching(const struct graph *graph, int gpu)
 void emu_destroy_graphs(int gpu)
 {
     destroy_matching(NULL, gpu);
+}
+
+hipGraph_t emu_graph_of(struct emu_captured *work)
+{
+    struct graph *graph = create(&(struct graph){.gpu = emu_current_gpu()});
+    graph->captured = work;
+    return (hipGraph_t) graph;
 }
 
 static hipError_t set_node(struct graph *graph, const hipKernelNodeParams *node)
@@ -99,7 +112,7 @@ hipError_t hipGraphInstantiateWithFlags(hipGraphExec_t *pGraphExec, hipGraph_t g
 {
     EMU_ENTER();
     EMU_REQUIRE(NULL != pGraphExec, hipErrorInvalidValue);
-    EMU_REQUIRE(NULL != find(graph)->origin && 0 == flags, hipErrorNotSupported);
+    EMU_REQUIRE(0 == flags, hipErrorNotSupported);
     *pGraphExec = (hipGraphExec_t) create(find(graph));
     return hipSuccess;
 }
@@ -119,7 +132,14 @@ hipError_t hipGraphLaunch(hipGraphExec_t graphExec, hipStream_t stream)
     hipKernelNodeParams node = graph->node;
     node.kernelParams = (void *[]){graph->argument};
     EMU_REQUIRE(graph->gpu == emu_current_gpu(), hipErrorInvalidValue);
-    return emu_launch(&node, stream);
+    if (NULL != graph->origin) {
+        return emu_launch(&node, stream);
+    }
+    EMU_TRY(emu_resolve(&stream));
+    for (const struct emu_captured *each = graph->captured; NULL != each; each = each->next) {
+        emu_submit(stream, each->work, each->argument, each->size);
+    }
+    return hipSuccess;
 }
 
 hipError_t hipGraphExecDestroy(hipGraphExec_t graphExec)

@@ -229,12 +229,12 @@ static void start(struct emu_queue *queue)
 
 struct emu_mark emu_submit(hipStream_t stream, emu_work *work, const void *argument, size_t size)
 {
+    if (emu_capture(stream, work, argument, size)) {
+        return (struct emu_mark){0};
+    }
     struct job *job = aligned_alloc(64, EMU_ROUND_UP(sizeof(*job) + size, 64));
     if (NULL == job) {
         EMU_ABORT("the host is out of memory");
-    }
-    if (emu_is_captured(stream)) {
-        EMU_ABORT("work cannot be captured here");
     }
     job->next = NULL;
     job->work = work;

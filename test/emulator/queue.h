@@ -41,6 +41,22 @@ void emu_stream_marks(hipStream_t stream, struct emu_mark marks[EMU_QUEUES]);
 bool emu_null_stream_breaks_capture(void);
 bool emu_is_captured(hipStream_t stream);
 
+/* Work that has been captured, in order. */
+struct emu_captured {
+    struct emu_captured *next;
+    emu_work *work;
+    size_t size;
+    char argument[];
+};
+
+/* Adds work to the stream's capture, and returns false if it has none. */
+bool emu_capture(hipStream_t stream, emu_work *work, const void *argument, size_t size);
+/* Invalidates the stream's capture, and returns false if it has none. */
+bool emu_break_capture_of(hipStream_t stream);
+/* A graph of that work, which it then owns. */
+hipGraph_t emu_graph_of(struct emu_captured *work);
+void emu_free_captured(struct emu_captured *work);
+
 /* Queues work on a copy of its argument, which is aligned to 64 bytes. */
 struct emu_mark emu_submit(hipStream_t stream, emu_work *work, const void *argument, size_t size);
 /* Waits until work submitted now could start, so that the caller can do it itself. */

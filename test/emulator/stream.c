@@ -87,6 +87,7 @@ hipError_t hipStreamQuery(hipStream_t stream)
     EMU_ENTER();
     const bool is_null = NULL == stream;
     EMU_TRY(emu_resolve(&stream));
+    EMU_REQUIRE(!emu_break_capture_of(stream), hipErrorStreamCaptureUnsupported);
     /* This release enqueues a marker for each query, and then finds the stream busy with it. */
     EMU_REQUIRE(!is_null || 602 != emu_config()->release, hipErrorNotReady);
     struct emu_mark marks[EMU_QUEUES];
@@ -105,6 +106,7 @@ hipError_t hipStreamSynchronize(hipStream_t stream)
 {
     EMU_ENTER();
     EMU_TRY(emu_resolve(&stream));
+    EMU_REQUIRE(!emu_break_capture_of(stream), hipErrorStreamCaptureUnsupported);
     struct emu_mark marks[EMU_QUEUES];
     emu_stream_marks(stream, marks);
     for (int i = 0; i < EMU_QUEUES; i++) {

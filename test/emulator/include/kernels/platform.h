@@ -47,11 +47,11 @@ MCA_COLL_GPU_DEVICE void store_relaxed(uint32_t *at, uint32_t value)
 }
 
 /* All of a grid runs on one CPU thread. */
-MCA_COLL_GPU_DEVICE uint32_t increment(uint32_t *at)
+MCA_COLL_GPU_DEVICE uint32_t fetch_add(uint32_t *at, uint32_t amount)
 {
     const uint32_t old = load_relaxed(at);
 
-    store_relaxed(at, old + 1);
+    store_relaxed(at, old + amount);
     return old;
 }
 

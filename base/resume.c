@@ -1,0 +1,3 @@
+#include "base/resume.h"
+
+_Thread_local bool mca_coll_gpu_on_helper_thread;

@@ -14,11 +14,17 @@ void mca_coll_gpu_mark_earlier_work(mca_coll_gpu_call_t *call)
     const mca_coll_gpu_context_t input = call->buffers[MCA_COLL_GPU_INPUT].memory.context;
     const mca_coll_gpu_context_t output = call->buffers[MCA_COLL_GPU_OUTPUT].memory.context;
 
-    call->marks[MCA_COLL_GPU_INPUT] =
-        mca_coll_gpu_mark_program(input != output && !call->stream.bound ? input : 0);
-    call->marks[MCA_COLL_GPU_OUTPUT] =
-        call->stream.bound ? mca_coll_gpu_mark_stream(mca_coll_gpu_bound_stream(call))
-                           : mca_coll_gpu_mark_program(output);
+    if (call->stream.bound) {
+        /* A captured call that comes here is about to be refused. */
+        const mca_coll_gpu_stream_t none = {0};
+
+        call->marks[MCA_COLL_GPU_INPUT] = mca_coll_gpu_mark_stream(none);
+        call->marks[MCA_COLL_GPU_OUTPUT] = mca_coll_gpu_mark_stream(
+            call->stream.captured ? none : mca_coll_gpu_bound_stream(call));
+    } else {
+        call->marks[MCA_COLL_GPU_INPUT] = mca_coll_gpu_mark_program(input != output ? input : 0);
+        call->marks[MCA_COLL_GPU_OUTPUT] = mca_coll_gpu_mark_program(output);
+    }
     call->marked = true;
 }
 

@@ -65,6 +65,14 @@ static mca_coll_gpu_reduction_t post_copy(const mca_coll_gpu_call_t *call,
     return MCA_COLL_GPU_COPY;
 }
 
+/* A call that is on the host on all ranks goes to the component below. That would hide a failure,
+ * and would make a call with no data wait for its stream. */
+static bool counts_as_on_device(const mca_coll_gpu_call_t *call)
+{
+    return mca_coll_gpu_uses_device(call) || call->gpu_failed
+           || (call->stream.enqueues && 0 != call->idle_context);
+}
+
 mca_coll_gpu_reduction_t mca_coll_gpu_describe_post(const mca_coll_gpu_call_t *call,
                                                     mca_coll_gpu_post_t *post)
 {
@@ -78,7 +86,7 @@ mca_coll_gpu_reduction_t mca_coll_gpu_describe_post(const mca_coll_gpu_call_t *c
         .root = args->root,
         .form = args->form,
         .workspaces = call->stream.enqueues ? MIN(mca_coll_gpu_workspaces_in_use(), 15) : 0,
-        .flags = (mca_coll_gpu_uses_device(call) || call->gpu_failed ? MCA_COLL_GPU_ON_DEVICE : 0)
+        .flags = (counts_as_on_device(call) ? MCA_COLL_GPU_ON_DEVICE : 0)
                  | (mca_coll_gpu_suits_host(args) ? MCA_COLL_GPU_SUITS_HOST : 0)
                  | (call->exclusive ? MCA_COLL_GPU_EXCLUSIVE : 0)};
     const mca_coll_gpu_reduction_t reduction =

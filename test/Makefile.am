@@ -2,6 +2,7 @@ noinst_PROGRAMS += test/mpi/run_cases
 test_mpi_run_cases_SOURCES = \
 	test/mpi/cases/application_memory.c \
 	test/mpi/cases/arguments.c \
+	test/mpi/cases/background.c \
 	test/mpi/cases/bad_buffers.c \
 	test/mpi/cases/captures.c \
 	test/mpi/cases/communicators.c \
@@ -29,12 +30,14 @@ test_mpi_run_cases_SOURCES = \
 	test/mpi/cases/scans.c \
 	test/mpi/cases/soak.c \
 	test/mpi/cases/spawn.c \
+	test/mpi/cases/streams.c \
 	test/mpi/cases/waiting.c \
 	test/mpi/support/allgatherv.c \
 	test/mpi/support/allgatherv.h \
 	test/mpi/support/allreduce.c \
 	test/mpi/support/allreduce.h \
 	test/mpi/support/both.h \
+	test/mpi/support/bound.h \
 	test/mpi/support/buffer.c \
 	test/mpi/support/buffer.h \
 	test/mpi/support/counters.c \
@@ -79,6 +82,8 @@ EXTRA_DIST += \
 	test/driver/programs.py \
 	test/driver/setting.py \
 	test/driver/site_tools.py \
+	test/driver/streams.py \
+	test/mpi/array_streams.py \
 	test/mpi/arrays.py \
 	test/mpi/in_place.f90 \
 	test/test_includes.py
@@ -93,6 +98,7 @@ test_mpi_run_cases_SOURCES += \
 	test/mpi/cases/recovery.c \
 	test/mpi/cases/resources.c \
 	test/mpi/cases/rocm_habits.c \
+	test/mpi/cases/stream_resources.c \
 	test/mpi/cases/volume.c
 
 # The component with the pipeline kernel of the changed sources in $(MUTANT)/kernels. That object

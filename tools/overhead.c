@@ -131,6 +131,38 @@ static void time_first_call(const char *what, MPI_Comm comm, void *device)
     }
 }
 
+/* Rank 0 starts its requests before the others do, so that all of them are in flight. */
+static void time_starts(MPI_Comm comm, void *device, int in_flight)
+{
+    enum {
+        TIMED = 100
+    };
+    MPI_Request *requests = calloc(in_flight + TIMED, sizeof(MPI_Request));
+    double seconds[TIMED];
+
+    if (NULL == requests) {
+        MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
+        return;
+    }
+    if (0 != rank) {
+        MPI_Barrier(MPI_COMM_WORLD);
+    }
+    for (int i = 0; i < in_flight + TIMED; ++i) {
+        const double start = MPI_Wtime();
+
+        MPI_Iallreduce(MPI_IN_PLACE, device, 1, MPI_DOUBLE, MPI_SUM, comm, &requests[i]);
+        seconds[i % TIMED] = MPI_Wtime() - start;
+    }
+    if (0 == rank) {
+        MPI_Barrier(MPI_COMM_WORLD);
+        qsort(seconds, TIMED, sizeof(double), ascending);
+        printf("starting a device request, with %5d in flight      %9.0f ns\n", in_flight,
+               seconds[TIMED / 2] * 1e9);
+    }
+    MPI_Waitall(in_flight + TIMED, requests, MPI_STATUSES_IGNORE);
+    free(requests);
+}
+
 /* NULL unless every rank has a GPU. */
 static void *device_memory(void)
 {
@@ -178,6 +210,8 @@ int main(int argc, char **argv)
         time_first_call("first device call", hot[WITH], device);
         time_first_call("first device call on a later communicator", later, device);
         compare("host Allreduce, on a communicator with device calls", reduce_on_host, hot, 1024);
+        time_starts(hot[WITH], device, 100);
+        time_starts(hot[WITH], device, 10000);
     } else if (0 == rank) {
         printf("not every rank has a GPU, so that is all\n");
     }

@@ -59,12 +59,15 @@ def placed(setting: Setting, mps: Mps, wanted: bool, job: Job) -> Task:
     return task if shutil.which(MPS_CONTROL) or not wanted else task.skipped("no MPS")
 
 
-def arrays_task(setting: Setting, name: str, library: str, **variables: str) -> Task:
-    job = Job(name, 3, "", expect=HEALTHY, variables=variables)
-    program = [sys.executable, str(ROOT / "test/mpi/arrays.py"), library]
-    task = Task(job.name, lambda: jobs.judge(job, jobs.launch(setting, job, program)))
+def needing(library: str, task: Task) -> Task:
     found = all(map(importlib.util.find_spec, (library, "mpi4py")))
     return task if found else task.skipped(f"no {library} or no mpi4py")
+
+
+def arrays_task(setting: Setting, name: str, library: str, **variables: str) -> Task:
+    job = Job(name, 3, "", expect=HEALTHY, variables=variables,
+              program=[sys.executable, str(ROOT / "test/mpi/arrays.py"), library])
+    return needing(library, jobs.task(setting, job))
 
 
 def memcheck_task(setting: Setting) -> Task:

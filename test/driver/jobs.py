@@ -32,6 +32,7 @@ class Job:
     around: Sequence[str] = ()  # a tool that runs the whole job
     timeout: float | None = None
     tune: Path | None = None  # a file of parameters
+    program: Sequence[str] = ()  # that prints TAP, in place of run_cases
 
 
 def forcing(allreduce: str, allgatherv: str) -> dict[str, object]:
@@ -82,7 +83,7 @@ def run(setting: Setting, job: Job) -> Result:
     rounds = job.rounds * (100 if setting.long else 1)
     program = [setting.program, "--seed", str(setting.seed), "--rounds", str(rounds),
                *job.options.split(), *job.groups.split()]
-    return judge(job, launch(setting, job, program))
+    return judge(job, launch(setting, job, job.program or program))
 
 
 def task(setting: Setting, job: Job) -> Task:

@@ -43,10 +43,11 @@ def python_task(setting: Setting, script: Path) -> Task:
     return Task(script.stem, run)
 
 
-def example_task(setting: Setting, name: str, program: str, *collectives: str) -> Task:
+def example_task(setting: Setting, name: str, command: str, *collectives: str) -> Task:
     def run() -> Result:
-        path = setting.build / "examples" / program
-        finished = jobs.launch(setting, Job("", 3, ""), [str(path), "500"])
+        program, *arguments = command.split()
+        finished = jobs.launch(setting, Job("", 3, ""),
+                               [str(setting.build / "examples" / program), *arguments])
         served = all(calls_by(finished, each, KERNELS) for each in collectives)
         return Result([judged("it_finds_its_answer",
                               None if finished.status == 0 else f"it {finished.ending()}"),
@@ -67,6 +68,19 @@ def benchmark_task(setting: Setting) -> Task:
                               None if rows == 6 * len(COLLECTIVES) else f"it wrote {rows} rows")],
                       finished)
     return Task("benchmark", run)
+
+
+def stream_benchmark_task(setting: Setting) -> Task:
+    def run() -> Result:
+        finished = jobs.launch(setting, Job("", 2, ""), [
+            str(setting.build / "tools/coll_gpu_bench"), "--collectives", ",".join(COLLECTIVES),
+            "--forms", "queued,graph", "--sizes", "100", "--budget", "0.001", "--floor-bytes", "0",
+            "--format", "csv"])
+        rows = len(re.findall(r"^\w+,(?:queued|graph),", finished.output, re.M))
+        return Result([judged("it_checks_and_times_every_collective_on_a_stream",
+                              None if rows == 2 * len(COLLECTIVES) else f"it wrote {rows} rows")],
+                      finished)
+    return Task("benchmark-on-a-stream", run)
 
 
 def fortran_task(setting: Setting) -> Task:
@@ -91,7 +105,11 @@ def tasks(setting: Setting) -> Iterator[Task]:
         yield Task("unit", lambda: Result([])).skipped("they are not built")
     yield selftest_task(setting)
     yield from (python_task(setting, script) for script in sorted(ROOT.glob("test/test_*.py")))
-    yield example_task(setting, "example", "cg", "allreduce", "allgatherv")
-    yield example_task(setting, "example-transpose", "transpose", "alltoallw")
+    yield example_task(setting, "example", "cg 500", "allreduce", "allgatherv")
+    yield example_task(setting, "example-stream", "cg 500 stream", "allreduce", "allgatherv")
+    for task in (example_task(setting, "example-graph", "cg 500 graph", "allreduce", "allgatherv"),
+                 stream_benchmark_task(setting)):
+        yield task if setting.emulated else task.skipped("it needs a GPU for each rank, or MPS")
+    yield example_task(setting, "example-transpose", "transpose 500", "alltoallw")
     yield benchmark_task(setting)
     yield fortran_task(setting)

@@ -1,11 +1,22 @@
 #include "coll_gpu_bench.h"
 
 #include "coll_gpu_bench_kernels.h"
+#include "tools/streams.h"
 
 static float *pinned_send, *pinned_recv;
 
+static bool binds(void)
+{
+    return BACKEND_MPI == options.backend && (options.forms[QUEUED] || options.forms[REPLAYED]);
+}
+
 void backend_open(size_t largest)
 {
+    if (binds()
+        && !(dup_on_stream(MPI_COMM_WORLD, job.stream, &job.bound)
+             && dup_on_stream(job.halo, job.stream, &job.bound_halo))) {
+        job_abort("--forms: this MPI cannot bind a communicator to a stream");
+    }
     if (BACKEND_NCCL == options.backend) {
         nccl_open(options.nccl_library);
     } else if (BACKEND_STAGED == options.backend) {
@@ -16,6 +27,10 @@ void backend_open(size_t largest)
 
 void backend_close(void)
 {
+    if (binds()) {
+        MPI_Comm_free(&job.bound);
+        MPI_Comm_free(&job.bound_halo);
+    }
     if (BACKEND_NCCL == options.backend) {
         nccl_close();
     } else if (BACKEND_STAGED == options.backend) {
@@ -47,13 +62,68 @@ static void write_input(const problem_t *problem, const float *input)
     GPU(hipLaunchKernel(probe_kernel_rewrite(),
                         (dim3){blocks < MOST_BLOCKS ? blocks : MOST_BLOCKS, 1, 1},
                         (dim3){PROBE_THREADS, 1, 1}, (void *[]){&args}, 0, job.stream));
-    if (BACKEND_NCCL != options.backend) {
+    if (BACKEND_NCCL != options.backend && problem->chosen_form < FORMS) {
         GPU(hipStreamSynchronize(job.stream));
+    }
+}
+
+void backend_enqueue(problem_t *problem, const float *send, float *recv)
+{
+    if (options.write_input) {
+        write_input(problem, NULL != send ? send : recv + problem->send_offset);
+    }
+    (BACKEND_NCCL == options.backend ? problem->collective->nccl
+                                     : problem->collective->mpi)(problem, send, recv);
+}
+
+hipGraphExec_t backend_capture(void (*work)(void *), void *context)
+{
+    hipGraph_t graph;
+    hipGraphExec_t executable;
+
+    GPU(hipStreamBeginCapture(job.stream, hipStreamCaptureModeThreadLocal));
+    work(context);
+    GPU(hipStreamEndCapture(job.stream, &graph));
+    GPU(hipGraphInstantiateWithFlags(&executable, graph, 0));
+    GPU(hipGraphDestroy(graph));
+    return executable;
+}
+
+typedef struct {
+    problem_t *problem;
+    const float *send;
+    float *recv;
+} one_call_t;
+
+static void enqueue_one(void *context)
+{
+    const one_call_t *call = context;
+
+    backend_enqueue(call->problem, call->send, call->recv);
+}
+
+static void call_on_stream(one_call_t call)
+{
+    hipGraphExec_t graph =
+        REPLAYED == call.problem->chosen_form ? backend_capture(enqueue_one, &call) : NULL;
+
+    if (NULL != graph) {
+        GPU(hipGraphLaunch(graph, job.stream));
+    } else {
+        enqueue_one(&call);
+    }
+    GPU(hipStreamSynchronize(job.stream));
+    if (NULL != graph) {
+        GPU(hipGraphExecDestroy(graph));
     }
 }
 
 void backend_call(problem_t *problem, const float *send, float *recv)
 {
+    if (problem->chosen_form >= FORMS) {
+        call_on_stream((one_call_t){problem, send, recv});
+        return;
+    }
     if (options.write_input) {
         write_input(problem, NULL != send ? send : recv + problem->send_offset);
     }

@@ -45,6 +45,13 @@ typedef enum {
     BACKEND_STAGED
 } backend_t;
 
+/* Beyond MPI's three forms: blocking calls that a stream orders, queued there or replayed. */
+enum {
+    QUEUED = FORMS,
+    REPLAYED,
+    ALL_FORMS
+};
+
 extern const char *const counts_names[], *const buffers_names[], *const memory_names[];
 extern const char *const backend_names[], *const form_names[];
 
@@ -53,14 +60,15 @@ typedef struct {
     int size_count;
     size_t smallest[MAX_COLLECTIVES]; /* by row of collectives[]; 0 leaves the row out */
     bool counts[COUNTS_KINDS];
-    bool forms[FORMS];
+    bool forms[ALL_FORMS];
     buffers_t buffers;
     memory_t memory;
     backend_t backend;
     const char *nccl_library, *output;
     double budget, give_up; /* seconds */
     size_t floor_bytes, arena_bytes;
-    bool in_place, write_input, staging_copy, bar_read, overlap, csv, help;
+    int tests; /* during overlapped work */
+    bool in_place, write_input, staging_copy, bar_read, overlap, beside_kernel, csv, help;
 } options_t;
 
 extern options_t options;
@@ -73,10 +81,11 @@ const char *options_parse(int argc, char **argv);
 
 typedef struct {
     int rank, ranks;
-    int sharers;        /* the ranks on rank 0's GPU */
-    MPI_Comm control;   /* for the benchmark's own messages, all in host memory */
-    MPI_Comm halo;      /* of the neighbourhood collectives */
-    hipStream_t stream; /* non-blocking */
+    int sharers;                /* the ranks on rank 0's GPU */
+    MPI_Comm control;           /* for the benchmark's own messages, all in host memory */
+    MPI_Comm halo;              /* of the neighbourhood collectives */
+    hipStream_t stream;         /* non-blocking */
+    MPI_Comm bound, bound_halo; /* duplicates on that stream, if a form needs them */
 } job_t;
 
 extern job_t job;
@@ -135,6 +144,8 @@ typedef struct {
     int recv_offset; /* where its result lies in the whole */
     bool in_place;
     form_t form;
+    int chosen_form; /* of ALL_FORMS */
+    MPI_Comm comm;
     MPI_Request request;
 } problem_t;
 
@@ -161,17 +172,15 @@ extern const collective_t *const collectives[];
 extern const int collective_count;
 
 /* Every call has rank 0 as its root. */
-#define START_ON(comm, Name, Iname, ...)                                                           \
-    START_IN_FORM(problem->form, &problem->request, Name, Iname, __VA_ARGS__, comm)
-#define START(...) START_ON(MPI_COMM_WORLD, __VA_ARGS__)
+#define START(Name, Iname, ...)                                                                    \
+    START_IN_FORM(problem->form, &problem->request, Name, Iname, __VA_ARGS__, problem->comm)
 
 /* The most floats that a rank can receive, for each that it sends. */
 enum {
     MOST_SKEW = 2
 };
 
-problem_t problem_create(const collective_t *collective, counts_t spread, form_t form,
-                         size_t bytes);
+problem_t problem_create(const collective_t *collective, counts_t spread, int form, size_t bytes);
 void problem_destroy(problem_t *problem);
 pattern_fn problem_input;
 
@@ -204,7 +213,11 @@ void nccl_group_end(void);
 
 void backend_open(size_t largest);
 void backend_close(void);
-call_fn backend_call; /* which blocks */
+call_fn backend_call;    /* which blocks */
+call_fn backend_enqueue; /* on job.stream, for a form beyond MPI's three */
+
+/* Captures what `work` puts on job.stream. The caller destroys the result. */
+hipGraphExec_t backend_capture(void (*work)(void *), void *context);
 
 /* arena.c: slices of one large allocation, or of virtual memory that grows in pieces. */
 
@@ -249,9 +262,17 @@ bool point_check(problem_t *problem, int calls);
 /* Returns false on every rank, with nothing timed, if any rank's result was wrong. */
 bool point_measure(problem_t *problem, timing_t *timing);
 
-/* The seconds of a call that is started, and waited for after `work` seconds of host work. That
- * work stops for an MPI_Test now and then. After point_measure. */
-double point_measure_overlap(problem_t *problem, double work);
+/* Of host work that is as long as the call, between its start and its wait. */
+typedef struct {
+    double hidden;   /* the part of the call that it hides */
+    double slowdown; /* of the work, as a part of its own time */
+} overlap_t;
+
+/* These follow point_measure, which gave `seconds`. */
+overlap_t point_measure_overlap(problem_t *problem, double seconds);
+
+/* How much longer a kernel of rank 0 takes beside queued calls, as a part of its time alone. */
+double point_measure_interference(problem_t *problem, double seconds);
 
 /* probes.c: what the GPU does for one rank alone. */
 

@@ -24,6 +24,7 @@ extern "C" {
 
 const void *probe_kernel_empty(void);   /* for one thread */
 const void *probe_kernel_deliver(void); /* staging to output */
+const void *probe_kernel_compute(void); /* `words` multiply-adds a thread, with no flag */
 const void *probe_kernel_relay(void);   /* input to staging, then staging to output */
 const void *
 probe_kernel_rewrite(void); /* the output onto itself, at any alignment and with no flag */

@@ -330,15 +330,19 @@ const collective_t *const collectives[] = {&allreduce,
 const int collective_count = LENGTH(collectives);
 _Static_assert(LENGTH(collectives) <= MAX_COLLECTIVES, "options_t needs a place for each");
 
-problem_t problem_create(const collective_t *collective, counts_t spread, form_t form, size_t bytes)
+problem_t problem_create(const collective_t *collective, counts_t spread, int form, size_t bytes)
 {
+    const MPI_Comm plain = collective->on_halo ? job.halo : MPI_COMM_WORLD;
+    const MPI_Comm bound = collective->on_halo ? job.bound_halo : job.bound;
     problem_t problem = {.collective = collective,
                          .total = (int) (bytes / sizeof(float)),
                          .spread = spread,
                          .counts = job_malloc(job.ranks * sizeof(int)),
                          .displs = job_malloc(job.ranks * sizeof(int)),
                          .in_place = options.in_place,
-                         .form = form,
+                         .form = form < FORMS ? (form_t) form : BLOCKING,
+                         .chosen_form = form,
+                         .comm = form < FORMS ? plain : bound,
                          .request = MPI_REQUEST_NULL};
     divide(&problem, spread);
     collective->shape(&problem);

@@ -253,32 +253,28 @@ static void scatterv_mpi(problem_t *problem, const float *send, float *recv)
 
 static void neighbor_allgather_mpi(problem_t *problem, const float *send, float *recv)
 {
-    START_ON(job.halo, Neighbor_allgather, Ineighbor_allgather, EQUAL(send, sent),
-             EQUAL(recv, received));
+    START(Neighbor_allgather, Ineighbor_allgather, EQUAL(send, sent), EQUAL(recv, received));
 }
 
 static void neighbor_allgatherv_mpi(problem_t *problem, const float *send, float *recv)
 {
-    START_ON(job.halo, Neighbor_allgatherv, Ineighbor_allgatherv, EQUAL(send, sent),
-             COUNTED(recv, received));
+    START(Neighbor_allgatherv, Ineighbor_allgatherv, EQUAL(send, sent), COUNTED(recv, received));
 }
 
 static void neighbor_alltoall_mpi(problem_t *problem, const float *send, float *recv)
 {
-    START_ON(job.halo, Neighbor_alltoall, Ineighbor_alltoall, EQUAL(send, sent),
-             EQUAL(recv, received));
+    START(Neighbor_alltoall, Ineighbor_alltoall, EQUAL(send, sent), EQUAL(recv, received));
 }
 
 static void neighbor_alltoallv_mpi(problem_t *problem, const float *send, float *recv)
 {
-    START_ON(job.halo, Neighbor_alltoallv, Ineighbor_alltoallv, COUNTED(send, sent),
-             COUNTED(recv, received));
+    START(Neighbor_alltoallv, Ineighbor_alltoallv, COUNTED(send, sent), COUNTED(recv, received));
 }
 
 static void neighbor_alltoallw_mpi(problem_t *problem, const float *send, float *recv)
 {
-    START_ON(job.halo, Neighbor_alltoallw, Ineighbor_alltoallw, TYPED(send, sent, offsets),
-             TYPED(recv, received, offsets));
+    START(Neighbor_alltoallw, Ineighbor_alltoallw, TYPED(send, sent, offsets),
+          TYPED(recv, received, offsets));
 }
 
 const collective_t alltoall = {"alltoall",     false,           false,

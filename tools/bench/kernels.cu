@@ -50,6 +50,27 @@ MCA_COLL_GPU_DEVICE void rewrite(const probe_args_t &args)
     }
 }
 
+/* Four chains keep the arithmetic units busy. They never reach 0, which the compiler does not know.
+ */
+MCA_COLL_GPU_DEVICE void compute(const probe_args_t &args)
+{
+    float values[] = {1, 2, 3, float(thread_index() + 1)};
+
+    for (uint32_t round = 0; round < args.words / 4; ++round) {
+        for (float &value : values) {
+            value = value * 0.999F + 0.5F;
+        }
+    }
+    if (0 == values[0] + values[1] + values[2] + values[3]) {
+        store(args.output, 0U);
+    }
+}
+
+const void *probe_kernel_compute(void)
+{
+    return kernel_address<probe_args_t, compute, PROBE_THREADS>();
+}
+
 const void *probe_kernel_rewrite(void)
 {
     return kernel_address<probe_args_t, rewrite, PROBE_THREADS>();

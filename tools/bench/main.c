@@ -23,9 +23,9 @@ static void write_header(void)
     snprintf(settings, sizeof(settings), "%s,%d,%s,%s,%s,%s,%s", backend_names[options.backend],
              job.ranks, buffers_names[options.buffers], memory_names[options.memory],
              options.in_place ? "yes" : "no", rates, options.write_input ? "yes" : "no");
-    output_header("collective,form,counts,bytes,calls,time_us,gb_per_s,floor_us,hidden_pct",
-                  "backend,ranks,buffers,memory,in_place,launch_us,copy_gb_per_s,written",
-                  settings);
+    output_header(
+        "collective,form,counts,bytes,calls,time_us,gb_per_s,floor_us,hidden_pct,slowdown_pct",
+        "backend,ranks,buffers,memory,in_place,launch_us,copy_gb_per_s,written", settings);
 }
 
 /* Host work that is as long as the call could hide all of it. */
@@ -33,23 +33,30 @@ static void write_point(problem_t *problem, counts_t spread, size_t size, timing
 {
     double bytes = (double) size;
     const collective_t *collective = problem->collective;
-    char floor_us[32] = "", hidden[32] = "";
+    char floor_us[32] = "", hidden[32] = "", slowdown[32] = "";
 
     if (options.overlap && BLOCKING != problem->form) {
-        snprintf(hidden, sizeof(hidden), "%.0f",
-                 100 * (2 - point_measure_overlap(problem, timing.seconds) / timing.seconds));
+        const overlap_t overlap = point_measure_overlap(problem, timing.seconds);
+
+        snprintf(hidden, sizeof(hidden), "%.0f", 100 * overlap.hidden);
+        snprintf(slowdown, sizeof(slowdown), "%.1f", 100 * overlap.slowdown);
+    }
+    if (options.beside_kernel && QUEUED == problem->chosen_form) {
+        snprintf(slowdown, sizeof(slowdown), "%.1f",
+                 100 * point_measure_interference(problem, timing.seconds));
     }
 
     if (hardware.copy_rate > 0) {
         snprintf(floor_us, sizeof(floor_us), "%.2f",
                  (hardware.launch + bytes * collective->traffic() / hardware.copy_rate) * 1e6);
     }
-    output_row("%s,%s,%s,%zu,%d,%.3f,%.3f,%s,%s", collective->name, form_names[problem->form],
-               collective->has_counts ? counts_names[spread] : "", size, timing.calls,
-               timing.seconds * 1e6, bytes / timing.seconds / 1e9, floor_us, hidden);
+    output_row("%s,%s,%s,%zu,%d,%.3f,%.3f,%s,%s,%s", collective->name,
+               form_names[problem->chosen_form], collective->has_counts ? counts_names[spread] : "",
+               size, timing.calls, timing.seconds * 1e6, bytes / timing.seconds / 1e9, floor_us,
+               hidden, slowdown);
 }
 
-static bool sweep_sizes(int row, counts_t spread, form_t form)
+static bool sweep_sizes(int row, counts_t spread, int form)
 {
     const collective_t *collective = collectives[row];
     bool right = true;
@@ -118,7 +125,7 @@ static bool sweep_collectives(void)
             const bool chosen =
                 collectives[row]->has_counts ? options.counts[spread] : COUNTS_EVEN == spread;
 
-            for (form_t form = 0; chosen && form < FORMS; ++form) {
+            for (int form = 0; chosen && form < ALL_FORMS; ++form) {
                 right = (!options.forms[form] || sweep_sizes(row, spread, form)) && right;
             }
         }

@@ -12,11 +12,12 @@ const char *const counts_names[] = {"even", "skewed", "one-owner", NULL};
 const char *const buffers_names[] = {"reused", "rotating", "fresh", "many", NULL};
 const char *const memory_names[] = {"device", "pool", "host", "rounded", "arena", "virtual", NULL};
 const char *const backend_names[] = {"mpi", "nccl", "staged", NULL};
-const char *const form_names[] = {"blocking", "nonblocking", "persistent", NULL};
+const char *const form_names[] = {"blocking", "nonblocking", "persistent", "queued", "graph", NULL};
 static const char *const format_names[] = {"table", "csv", NULL};
 
 options_t options = {.nccl_library = MCA_COLL_GPU_CUDA ? "libnccl.so.2" : "librccl.so.1",
                      .budget = 0.1,
+                     .tests = 32,
                      .floor_bytes = 1 << 30,
                      .arena_bytes = (size_t) 5 << 30};
 
@@ -28,8 +29,11 @@ const char options_usage[] =
     "                       reduce_scatter, reduce_scatter_block, alltoall(v, w), gather(v),\n"
     "                       scatter(v), scan, exscan, neighbor_allgather(v),\n"
     "                       neighbor_alltoall(v, w); NAME:SIZE starts NAME at SIZE\n"
-    "  --forms LIST         blocking (default), nonblocking, persistent\n"
+    "  --forms LIST         blocking (default), nonblocking, persistent; on a stream: queued, "
+    "graph\n"
     "  --overlap            also measure how much of a request hides behind host work\n"
+    "  --no-tests           that work does not call MPI_Test\n"
+    "  --beside-kernel      also measure how much queued calls slow a kernel beside them\n"
     "  --min SIZE           the first of a series of doubling sizes (8)\n"
     "  --max SIZE           its limit (256M; 1M with --staging-copy, 64K with --bar-read)\n"
     "  --sizes LIST         these sizes instead\n"
@@ -172,7 +176,21 @@ static void check_forms(void)
 {
     const bool requests = options.forms[NONBLOCKING] || options.forms[PERSISTENT];
 
-    options.forms[BLOCKING] |= !requests;
+    const bool on_stream = options.forms[QUEUED] || options.forms[REPLAYED];
+
+    options.forms[BLOCKING] |= !requests && !on_stream;
+    if (on_stream
+        && (BACKEND_STAGED == options.backend || MEMORY_HOST == options.memory
+            || BUFFERS_FRESH == options.buffers)) {
+        complain("--forms queued and graph need the mpi or nccl backend, device memory, and "
+                 "buffers that are not fresh");
+    }
+    if (options.beside_kernel && !options.forms[QUEUED]) {
+        complain("--beside-kernel needs --forms queued");
+    }
+    if (0 == options.tests && !options.overlap) {
+        complain("--no-tests needs --overlap");
+    }
     if (requests && BACKEND_MPI != options.backend) {
         complain("--forms: only the mpi backend has requests");
     }
@@ -198,6 +216,8 @@ const char *options_parse(int argc, char **argv)
     static const struct option known[] = {{"collectives", required_argument, NULL, 'c'},
                                           {"forms", required_argument, NULL, 'F'},
                                           {"overlap", no_argument, NULL, 'O'},
+                                          {"no-tests", no_argument, NULL, 'T'},
+                                          {"beside-kernel", no_argument, NULL, 'K'},
                                           {"min", required_argument, NULL, '<'},
                                           {"max", required_argument, NULL, '>'},
                                           {"sizes", required_argument, NULL, 's'},
@@ -231,6 +251,12 @@ const char *options_parse(int argc, char **argv)
             break;
         case 'F':
             parse_list(optarg, add_form);
+            break;
+        case 'T':
+            options.tests = 0;
+            break;
+        case 'K':
+            options.beside_kernel = true;
             break;
         case 'O':
             options.overlap = true;

@@ -1,5 +1,7 @@
 #include "coll_gpu_bench.h"
 
+#include "coll_gpu_bench_kernels.h"
+
 /* Libraries map or register a buffer only once they have seen it a few times. */
 enum {
     WARM_ROUNDS = 6,
@@ -11,7 +13,13 @@ enum {
     MANY_SMALL_BYTES = 1 << 20,
     MOST_CHECKED_PAIRS = 8,
 
-    TESTS_DURING_WORK = 32,
+    /* A graph has this many calls, unless that would move more than GRAPH_BYTES. */
+    CALLS_IN_GRAPH = 100,
+    GRAPH_BYTES = 256 << 20,
+
+    /* The kernel beside which calls are queued: many short blocks, as a matrix product has. */
+    COMPUTE_BLOCKS = 16384,
+    COMPUTE_ROUNDS = 8192,
 };
 static const double SLOW_SECONDS = 0.1;
 
@@ -168,6 +176,58 @@ static double fresh_batch(void *problem, int calls)
     return seconds;
 }
 
+static void enqueue_calls(problem_t *problem, int calls)
+{
+    for (int i = 0; i < calls; ++i) {
+        pair_t pair = next_kept(problem);
+        backend_enqueue(problem, send_of(problem, pair), pair.recv);
+    }
+}
+
+static double queued_batch(void *problem, int calls)
+{
+    double start = MPI_Wtime();
+
+    enqueue_calls(problem, calls);
+    GPU(hipStreamSynchronize(job.stream));
+    return MPI_Wtime() - start;
+}
+
+static int calls_in_graph(const problem_t *problem)
+{
+    const size_t most = GRAPH_BYTES / (problem->total * sizeof(float)) + 1;
+
+    return most < CALLS_IN_GRAPH ? (int) most : CALLS_IN_GRAPH;
+}
+
+static void enqueue_for_graph(void *problem)
+{
+    enqueue_calls(problem, calls_in_graph(problem));
+}
+
+static double replayed_batch(void *graph, int replays)
+{
+    double start = MPI_Wtime();
+
+    for (int i = 0; i < replays; ++i) {
+        GPU(hipGraphLaunch(graph, job.stream));
+    }
+    GPU(hipStreamSynchronize(job.stream));
+    return MPI_Wtime() - start;
+}
+
+static timing_t measure_replays(problem_t *problem)
+{
+    hipGraphExec_t graph = backend_capture(enqueue_for_graph, problem);
+
+    replayed_batch(graph, 1); /* which uploads it */
+    const timing_t replay = timing_measure(job.control, replayed_batch, graph);
+
+    GPU(hipGraphExecDestroy(graph));
+    return (timing_t){replay.seconds / calls_in_graph(problem),
+                      replay.calls * calls_in_graph(problem)};
+}
+
 static double kept_batch(void *problem, int calls)
 {
     double start = MPI_Wtime();
@@ -183,38 +243,124 @@ bool point_measure(problem_t *problem, timing_t *timing)
     if (!warm_up(problem)) {
         return false;
     }
+    if (REPLAYED == problem->chosen_form) {
+        *timing = measure_replays(problem);
+        return true;
+    }
     *timing = timing_measure(job.control,
-                             BUFFERS_FRESH == options.buffers ? fresh_batch : kept_batch, problem);
+                             QUEUED == problem->chosen_form     ? queued_batch
+                             : BUFFERS_FRESH == options.buffers ? fresh_batch
+                                                                : kept_batch,
+                             problem);
     return true;
 }
 
-typedef struct {
-    problem_t *problem;
-    double work;
-} overlap_t;
-
-/* The time inside MPI_Test does not count as work. */
-static double overlapped_batch(void *context, int calls)
+/* A fixed amount of work, which takes longer if another thread takes the core. Returns its time. */
+static double work(long rounds)
 {
-    const overlap_t *overlap = context;
-    problem_t *problem = overlap->problem;
-    double start = MPI_Wtime();
+    const double start = MPI_Wtime();
+    uint64_t value = 1;
 
-    for (int i = 0, done; i < calls; ++i) {
-        pair_t pair = next_kept(problem);
-
-        problem->collective->mpi(problem, send_of(problem, pair), pair.recv);
-        for (int test = 0; test < TESTS_DURING_WORK; ++test) {
-            for (double end = MPI_Wtime() + overlap->work / TESTS_DURING_WORK; MPI_Wtime() < end;) {
-            }
-            MPI_Test(&problem->request, &done, MPI_STATUS_IGNORE);
-        }
-        MPI_Wait(&problem->request, MPI_STATUS_IGNORE);
+    for (long i = 0; i < rounds; ++i) {
+        value = value * 6364136223846793005U + 1;
+        __asm__ volatile("" : "+r"(value));
     }
     return MPI_Wtime() - start;
 }
 
-double point_measure_overlap(problem_t *problem, double work)
+typedef struct {
+    problem_t *problem; /* NULL for the work alone */
+    long rounds;
+    bool times_work; /* and not the whole */
+} overlapped_t;
+
+static double overlapped_batch(void *context, int calls)
 {
-    return timing_measure(job.control, overlapped_batch, &(overlap_t){problem, work}).seconds;
+    const overlapped_t *overlapped = context;
+    problem_t *problem = overlapped->problem;
+    const int parts = 0 != options.tests ? options.tests : 1;
+    double start = MPI_Wtime(), worked = 0;
+
+    for (int i = 0, done; i < calls; ++i) {
+        if (NULL != problem) {
+            pair_t pair = next_kept(problem);
+
+            problem->collective->mpi(problem, send_of(problem, pair), pair.recv);
+        }
+        for (int part = 0; part < parts; ++part) {
+            worked += work(overlapped->rounds / parts);
+            if (NULL != problem && 0 != options.tests) {
+                MPI_Test(&problem->request, &done, MPI_STATUS_IGNORE);
+            }
+        }
+        if (NULL != problem) {
+            MPI_Wait(&problem->request, MPI_STATUS_IGNORE);
+        }
+    }
+    return overlapped->times_work ? worked : MPI_Wtime() - start;
+}
+
+static double time_overlapped(overlapped_t overlapped)
+{
+    return timing_measure(job.control, overlapped_batch, &overlapped).seconds;
+}
+
+overlap_t point_measure_overlap(problem_t *problem, double seconds)
+{
+    enum {
+        TRIAL_ROUNDS = 1 << 18
+    };
+    const long rounds =
+        (long) (TRIAL_ROUNDS * seconds / time_overlapped((overlapped_t){NULL, TRIAL_ROUNDS, true}));
+    const double alone = time_overlapped((overlapped_t){NULL, rounds, true});
+    const double both = time_overlapped((overlapped_t){problem, rounds, false});
+    const double beside = time_overlapped((overlapped_t){problem, rounds, true});
+
+    return (overlap_t){(alone + seconds - both) / seconds, beside / alone - 1};
+}
+
+typedef struct {
+    problem_t *problem;
+    int calls; /* that are queued before each kernel, and outlast it */
+    hipStream_t stream;
+} beside_t;
+
+static double compute_batch(void *context, int kernels)
+{
+    const beside_t *beside = context;
+    probe_args_t args = {.words = COMPUTE_ROUNDS};
+    double seconds = 0;
+
+    for (int i = 0; i < kernels; ++i) {
+        enqueue_calls(beside->problem, beside->calls);
+        const double start = MPI_Wtime();
+
+        if (0 == job.rank) {
+            GPU(hipLaunchKernel(probe_kernel_compute(), (dim3){COMPUTE_BLOCKS, 1, 1},
+                                (dim3){PROBE_THREADS, 1, 1}, (void *[]){&args}, 0, beside->stream));
+            GPU(hipStreamSynchronize(beside->stream));
+            seconds += MPI_Wtime() - start;
+        }
+        GPU(hipStreamSynchronize(job.stream));
+        MPI_Barrier(job.control);
+    }
+    return seconds;
+}
+
+double point_measure_interference(problem_t *problem, double seconds)
+{
+    enum {
+        MOST_CALLS = 256
+    };
+    beside_t beside = {problem, .calls = 0};
+
+    GPU(hipStreamCreateWithFlags(&beside.stream, hipStreamNonBlocking));
+    compute_batch(&beside, 1); /* which loads the kernel */
+    const double alone = timing_measure(job.control, compute_batch, &beside).seconds;
+
+    beside.calls = 4 * alone < MOST_CALLS * seconds ? (int) (4 * alone / seconds) + 2 : MOST_CALLS;
+    const double slowed = timing_measure(job.control, compute_batch, &beside).seconds;
+
+    GPU(hipStreamDestroy(beside.stream));
+    return slowed / alone - 1;
 }

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from .cluster import MOST_NODES
 from .results import (BASELINE, COLLECTIVES, FIRST_COLLECTIVES, FORMS, GATHERS, LAYOUTS, OURS,
-                      PEERS, SETTINGS, TRANSPORTS, Usage)
+                      PEERS, SETTINGS, STREAM_FORMS, TRANSPORTS, Usage)
 
 T = TypeVar("T")
 
@@ -88,7 +88,7 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
         help="layouts of several nodes on this machine, as NODESxRANKS, such as 2x4,4x2")
     add_names("--transports", TRANSPORTS, TRANSPORTS)
     add_names("--collectives", COLLECTIVES, FIRST_COLLECTIVES)
-    add_names("--forms", FORMS, [])
+    add_names("--forms", (*FORMS, *STREAM_FORMS), [])
     add_names("--counts", ("even", "skewed", "one-owner"), ["skewed"])
     add_names("--algorithms", ALGORITHMS, [])
     add("--ranks", type=list_of(count), default=[2, 4, 8], metavar="LIST", help="(2,4,8)")

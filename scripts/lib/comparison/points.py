@@ -10,7 +10,7 @@ from typing import NamedTuple
 from .results import (BASELINE, EXCHANGE_FLOOR, EXCHANGE_SPEED_UP, EXCHANGES, FIRST_COLLECTIVES,
                       FLOOR_AIM, FLOOR_TARGET, FORCED_TARGET, FORMS, LAYOUTS, LONG_AIM, LONG_FROM,
                       NEVER_SLOWER, OURS, PEERS, RELATIVES_SPEED_UP, REQUEST_ALLOWANCE,
-                      REQUEST_TARGET, SHORT_AIM, SHORT_UP_TO, SPEED_UP_AIM, TRANSPOSE_TARGET,
+                      SHORT_AIM, SHORT_UP_TO, SPEED_UP_AIM, STREAM_FORMS, TRANSPOSE_TARGET,
                       UNVERIFIED, Row, yes_no)
 
 MET, MISSED, UNKNOWN = "met", "missed", "unknown"
@@ -43,6 +43,7 @@ class Times:
     verified: bool = True
     forms: dict[str, float] = field(default_factory=dict)  # of ours, with a request
     hidden: dict[str, float | None] = field(default_factory=dict)  # per cent, by form
+    on_stream: dict[tuple[str, str], float] = field(default_factory=dict)  # by contender and form
     absent: dict[str, float] = field(default_factory=dict)  # the least that each would have taken
 
     def least_absent(self, rivals: Collection[str]) -> float:
@@ -103,8 +104,7 @@ class Times:
         auto, time = self.ours.get("auto"), self.forms.get(form)
         if auto is None or time is None or not self.verified:
             return UNKNOWN
-        allowed = max(REQUEST_TARGET * auto, auto + REQUEST_ALLOWANCE)
-        return MET if time <= (allowed if form == "nonblocking" else auto) else MISSED
+        return MET if time <= auto + (REQUEST_ALLOWANCE if form == "nonblocking" else 0) else MISSED
 
     def best_forced(self) -> float | None:
         return min((time for name, time in self.ours.items() if name != "auto"), default=None)
@@ -153,7 +153,9 @@ def gather(rows: Sequence[Row], layout: str) -> dict[Point, Times]:
         times = points[point]
         time = median(float(row["time_us"]) for row in repeats)
         times.verified &= all(row["note"] != UNVERIFIED for row in repeats)
-        if contender != OURS:
+        if form in STREAM_FORMS:
+            times.on_stream[contender, form] = time
+        elif contender != OURS:
             times.others[contender] = time
         elif form in FORMS:
             times.forms[form], times.hidden[form] = time, median_of(repeats, "hidden_pct")

@@ -19,10 +19,12 @@ NEVER_SLOWER = ("scan", "exscan", "neighbor_allgather", "neighbor_allgatherv", "
 COLLECTIVES = (*ACROSS_NODES, *EXCHANGES, *NEVER_SLOWER)
 SOLVER = "solver"  # in place of a collective; its size is that of a vector
 FORMS = ("nonblocking", "persistent")  # beside the blocking one
+STREAM_FORMS = {"queued": 1.4, "graph": 1.5}  # with their targets, over NCCL in the same form
+GRAPH_TARGET_UP_TO = 1 << 20
 RELATIVES_SPEED_UP = 1.3  # the target of the other collectives across nodes, in any layout
 EXCHANGE_SPEED_UP, EXCHANGE_FLOOR = 1.5, 1.2
 TRANSPOSE_TARGET = 1.5  # of alltoallw, against our own alltoall
-REQUEST_TARGET, REQUEST_ALLOWANCE = 1.2, 3.0  # against a blocking call: a factor, or microseconds
+REQUEST_ALLOWANCE = 2.0  # microseconds beyond a blocking call
 FLOOR_TARGET = 1.25
 FORCED_TARGET = 1.1
 # The aims of the first collectives: with a launch a rank, and then when ranks share the GPU.

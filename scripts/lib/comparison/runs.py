@@ -15,8 +15,8 @@ from typing import NamedTuple, TextIO
 
 from . import cluster, processes
 from .options import ALGORITHMS, DEFAULT_SIZES, DEFAULT_SMALLEST
-from .results import (BASELINE, COLUMNS, LAYOUTS, OPTIONAL_COLUMNS, OURS, SOLVER, UNVERIFIED,
-                      Failure, Nodes, Row, Usage, is_measurement, yes_no)
+from .results import (BASELINE, COLUMNS, FORMS, LAYOUTS, OPTIONAL_COLUMNS, OURS, SOLVER,
+                      STREAM_FORMS, UNVERIFIED, Failure, Nodes, Row, Usage, is_measurement, yes_no)
 
 BENCHMARK = "tools/coll_gpu_bench"
 EXAMPLE = "examples/cg"
@@ -100,6 +100,13 @@ def collectives_of(run: Run, options: Namespace) -> list[str]:
     served = ALGORITHMS.get(run.algorithm, options.collectives)
     lacking = NOT_IN_NCCL if run.contender == "nccl" else ()
     return [name for name in options.collectives if name in served and name not in lacking]
+
+
+def forms_of(run: Run, options: Namespace) -> list[str]:
+    """Beside the blocking one. A graph needs kernels that can wait for each other."""
+    on_stream = run.mps and not run.nodes and (run.algorithm == "auto" or run.contender == "nccl")
+    return [form for form in options.forms
+            if (on_stream if form in STREAM_FORMS else run.algorithm == "auto")]
 
 
 def sizes_of(run: Run, options: Namespace) -> list[int]:
@@ -189,9 +196,9 @@ def benchmark(run: Run, usage: Usage, options: Namespace, output: Path) -> list[
         command.append("--write-input")
     if options.in_place:
         command.append("--in-place")
-    if run.algorithm == "auto" and options.forms:
-        command += ["--forms", ",".join(["blocking", *options.forms])]
-        command += [] if usage.written else ["--overlap"]
+    if forms := forms_of(run, options):
+        command += ["--forms", ",".join(["blocking", *forms])]
+        command += ["--overlap"] if set(forms) & set(FORMS) and not usage.written else []
     if run.nodes:
         command += ["--floor-bytes", "0"]
     if run.contender != OURS:

@@ -2,11 +2,11 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from . import node_tables, setting_tables
+from . import node_tables, setting_tables, stream_tables
 from .points import MET, MISSED, UNKNOWN, Point, Times, by_title, gather
 from .results import (BASELINE, FLOOR_AIM, FLOOR_TARGET, FORCED_TARGET, FORMS, LAYOUTS, LONG_AIM,
-                      LONG_FROM, OURS, PEERS, REQUEST_ALLOWANCE, REQUEST_TARGET,
-                      SHORT_AIM, SHORT_UP_TO, SOLVER, SPEED_UP_AIM, Nodes, Row)
+                      LONG_FROM, OURS, PEERS, REQUEST_ALLOWANCE, SHORT_AIM, SHORT_UP_TO, SOLVER,
+                      SPEED_UP_AIM, STREAM_FORMS, Nodes, Row)
 from .text import markdown, ratio_text, size_text, time_text
 
 
@@ -71,7 +71,7 @@ def layout_tables(layout: str, points: dict[Point, Times]) -> Iterator[str]:
             for point, (key, times) in zip(members, group)])
         if any(times.forms for _, times in group):
             yield from markdown(
-                f"{title}: by form. Targets: nonblocking within {REQUEST_TARGET:g}x or"
+                f"{title}: by form. Targets: nonblocking within"
                 f" {REQUEST_ALLOWANCE:g} us of blocking, persistent no slower",
                 [key | forms_line(times) for key, times in group])
         algorithms = list(dict.fromkeys(name for _, times in group for name in times.ours))
@@ -90,7 +90,8 @@ def report(rows: Sequence[Row]) -> str:
         points = gather(rows, layout)
         if not points:
             continue
-        lines += [*layout_tables(layout, points), *setting_tables.tables(layout, points)]
+        lines += [*layout_tables(layout, points), *setting_tables.tables(layout, points),
+                  *stream_tables.tables(points)]
         verdicts = [times.target_verdict(point, layout) for point, times in points.items()
                     if point.collective != SOLVER]
         if verdicts:
@@ -107,6 +108,8 @@ def report(rows: Sequence[Row]) -> str:
             verdicts = [times.form_verdict(form) for times in points.values() if times.forms]
             if set(verdicts) - {UNKNOWN}:
                 summary.append(f"- {layout}, {form} against blocking: {tally(verdicts)}")
+        summary += [f"- {layout}, {form} against NCCL: {tally(verdicts)}" for form in STREAM_FORMS
+                    if (verdicts := stream_tables.verdicts(form, points))]
     for nodes in filter(None, map(Nodes.named, named)):
         points = gather(rows, str(nodes))
         if points:

@@ -6,6 +6,7 @@
 #include "test/mpi/support/counters.h"
 
 #include <inttypes.h>
+#include <unistd.h>
 
 /* Reduces inside an allocation far larger than all staging memory, so that its mapping shows. */
 #define BLOCK (256 * MIB)
@@ -29,6 +30,19 @@ CASE(mappings, peers_let_a_freed_allocation_go_at_the_next_device_collective)
     memory_free(DEVICE, block, BLOCK);
     check_allreduce((allreduce_t){.count = 25}, 1);
     check(emu_mapped_bytes() < before + BLOCK / 2, "%zu bytes stay mapped", emu_mapped_bytes());
+}
+
+CASE(sweeps, peers_let_a_freed_allocation_go_though_no_collective_follows)
+{
+    size_t before;
+    char *block = reduce_in_a_block(&before);
+    check(0 != sum_over_ranks(emu_mapped_bytes() >= BLOCK), "no rank mapped the allocation");
+    memory_free(DEVICE, block, BLOCK);
+    for (int i = 0; i < 500 && emu_mapped_bytes() >= before + BLOCK / 2; i++) {
+        usleep(10000);
+    }
+    check(emu_mapped_bytes() < before + BLOCK / 2, "%zu bytes stay mapped", emu_mapped_bytes());
+    MPI_Barrier(job.comm);
 }
 
 /* For a job whose cache is smaller than the block. */

@@ -222,7 +222,12 @@ MCA_COLL_GPU_DEVICE void clear_flag(uint32_t *at)
 
 MCA_COLL_GPU_DEVICE uint32_t fetch_add(uint32_t *at, uint32_t amount)
 {
-    return atomicAdd(in_global(at), amount);
+    uint32_t old;
+    asm volatile("atom.relaxed.gpu.global.add.u32 %0, [%1], %2;"
+                 : "=r"(old)
+                 : "l"(at), "r"(amount)
+                 : "memory");
+    return old;
 }
 
 /* The conditions are inside the assembly. Around a branch nvcc copies what was loaded, and so waits

@@ -30,14 +30,16 @@ MCA_COLL_GPU_DEVICE bool spin_until(const mca_coll_gpu_signals_t *signals, const
     return true;
 }
 
+/* The counters are passed by value below. With a reference, nvcc 13.0 never ends. */
+
 /* 1 in every other launch on the program's stream, and otherwise 0. The counter stays short of the
  * next launch's values until this block has ended too. */
-MCA_COLL_GPU_DEVICE uint32_t launch_parity(const mca_coll_gpu_counters_t &counters)
+MCA_COLL_GPU_DEVICE uint32_t launch_parity(mca_coll_gpu_counters_t counters)
 {
     return nullptr != counters.epoch ? load(counters.epoch) / MCA_COLL_GPU_LAUNCH_STEP % 2 : 0;
 }
 
-MCA_COLL_GPU_DEVICE void count_block(const mca_coll_gpu_counters_t &counters,
+MCA_COLL_GPU_DEVICE void count_block(mca_coll_gpu_counters_t counters,
                                      mca_coll_gpu_signals_t *signals)
 {
     const uint32_t share = 0 == block_index() ? MCA_COLL_GPU_LAUNCH_STEP + 1 - grid_blocks() : 1;
@@ -55,7 +57,7 @@ MCA_COLL_GPU_DEVICE void count_block(const mca_coll_gpu_counters_t &counters,
 
 /* All threads of the block call this. The release pairs with the host's acquiring read of the
  * status. */
-MCA_COLL_GPU_DEVICE void end_block(const mca_coll_gpu_counters_t &counters,
+MCA_COLL_GPU_DEVICE void end_block(mca_coll_gpu_counters_t counters,
                                    mca_coll_gpu_signals_t *signals, bool finished)
 {
     drain();

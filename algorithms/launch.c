@@ -59,9 +59,11 @@ static void put_members(mca_coll_gpu_program_t *program)
  * gain. */
 static void choose_tiles(mca_coll_gpu_program_t *program, bool self_test)
 {
-    const size_t at_once =
-        (size_t) program->launch->threads * MCA_COLL_GPU_PACK
-        * (1 == program->most_inputs ? MCA_COLL_GPU_DEEP_COPY : MCA_COLL_GPU_DEEP);
+    const size_t one_each = (size_t) program->launch->threads * MCA_COLL_GPU_PACK;
+    const size_t least_work = LEAST_TILES * one_each * program->launch->blocks;
+    const bool long_copy =
+        1 == program->most_inputs && program->moved >= 2 * MCA_COLL_GPU_DEEP_COPY * least_work;
+    const size_t at_once = one_each * (long_copy ? MCA_COLL_GPU_DEEP_COPY : MCA_COLL_GPU_DEEP);
     const size_t tile = self_test ? MCA_COLL_GPU_ROW : MAX(at_once, MCA_COLL_GPU_ROW);
     mca_coll_gpu_direct_args_t *args = &program->launch->args.direct;
 
@@ -108,7 +110,7 @@ static void end_direct(mca_coll_gpu_program_t *program, bool entry_barrier)
         program->launch->threads *= 2;
     }
     program->launch->blocks = (int) MIN(divide_up(packs, program->launch->threads), most);
-    args->signals = program->signals;
+    args->signals = mca_coll_gpu_signals_for(program);
     args->reduction = program->task->reduction;
     args->words = program->count;
     args->members = entry_barrier ? team->members : 0;
@@ -171,7 +173,7 @@ static void end_pipeline(mca_coll_gpu_program_t *program, bool waits)
                                                      : mca_coll_gpu_pipeline_kernel();
     program->launch->threads = team->threads / split;
     program->launch->blocks = MIN((int) lanes, split * program->blocks);
-    args->signals = program->signals;
+    args->signals = mca_coll_gpu_signals_for(program);
     args->cursors = waits ? NULL : mailbox->cursors;
     args->reduction = program->task->reduction;
     args->resume = 0;

@@ -32,7 +32,7 @@ static void write_inword(mca_coll_gpu_program_t *program)
     const mca_coll_gpu_range_t wanted = mca_coll_gpu_output_range(task, team->member);
     mca_coll_gpu_inword_args_t *args = &program->launch->args.inword;
 
-    args->signals = program->signals;
+    args->signals = mca_coll_gpu_signals_for(program);
     args->input = task->input[team->member];
     args->reduction = task->reduction;
     args->ranks = team->ranks;

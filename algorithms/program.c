@@ -20,9 +20,6 @@ void mca_coll_gpu_program_begin(mca_coll_gpu_program_t *program,
     program->words = executable->words;
     program->error = NULL;
     program->blocks = NULL != task->workspace ? MIN(team->blocks, task->most_blocks) : team->blocks;
-    program->signals = NULL != task->workspace
-                           ? (mca_coll_gpu_signals_t *) task->workspace->signals_on_device
-                           : &node->pool->launcher.mailbox_on_device->signals;
     executable->words_to_upload = 0;
     executable->resumable = false;
     /* A launch is matched with a cached graph by its bytes, so the padding must be cleared too. */

@@ -56,7 +56,6 @@ typedef struct {
     uint32_t count, move_at, phase_at;
     mca_coll_gpu_shape_t shape; /* of the open move */
     int blocks;                 /* the most that a kernel which waits may have */
-    mca_coll_gpu_signals_t *signals;
     uint32_t slots;
     size_t moved; /* bytes, each move rounded up to what a warp takes at once */
     int most_inputs;
@@ -115,6 +114,15 @@ void mca_coll_gpu_to_outputs(mca_coll_gpu_program_t *program, uint64_t ranks, si
 
 /* Where a set of ranks keeps the owner's share, `at` bytes into it. */
 void mca_coll_gpu_to_shares(mca_coll_gpu_program_t *program, uint64_t ranks, int owner, size_t at);
+
+static inline mca_coll_gpu_signals_t *
+mca_coll_gpu_signals_for(const mca_coll_gpu_program_t *program)
+{
+    const mca_coll_gpu_workspace_t *workspace = program->task->workspace;
+
+    return NULL != workspace ? (mca_coll_gpu_signals_t *) workspace->signals_on_device
+                             : &program->node->pool->launcher.mailbox_on_device->signals;
+}
 
 static inline uint64_t mca_coll_gpu_our_ranks(const mca_coll_gpu_team_t *team)
 {

@@ -72,6 +72,12 @@ MCA_COLL_GPU_DEVICE void clear_flag(uint32_t *at)
     __hip_atomic_store(in_global(at), 0U, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_SYSTEM);
 }
 
+/* For a word from whose value the host concludes nothing about data. It needs no release either. */
+MCA_COLL_GPU_DEVICE void report(uint32_t *at, uint32_t value)
+{
+    __hip_atomic_store(in_global(at), value, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_SYSTEM);
+}
+
 /* Atomic among the threads of this GPU. Returns the old value. */
 MCA_COLL_GPU_DEVICE uint32_t fetch_add(uint32_t *at, uint32_t amount)
 {
@@ -218,6 +224,11 @@ MCA_COLL_GPU_DEVICE void store_relaxed(uint32_t *at, uint32_t value)
 MCA_COLL_GPU_DEVICE void clear_flag(uint32_t *at)
 {
     store_relaxed(at, 0);
+}
+
+MCA_COLL_GPU_DEVICE void report(uint32_t *at, uint32_t value)
+{
+    store_relaxed(at, value);
 }
 
 MCA_COLL_GPU_DEVICE uint32_t fetch_add(uint32_t *at, uint32_t amount)

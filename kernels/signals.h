@@ -49,8 +49,7 @@ MCA_COLL_GPU_DEVICE void count_block(mca_coll_gpu_counters_t counters,
         const uint32_t ended = fetch_add(counters.ended, share) + share;
 
         if (0 == ended % MCA_COLL_GPU_LAUNCH_STEP) {
-            release(); /* pairs with the host's acquiring read */
-            store_relaxed(signals->status[0], ended);
+            report(signals->status[0], ended);
         }
     }
 }

@@ -50,7 +50,7 @@ def placed(setting: Setting, mps: Mps, wanted: bool, job: Job) -> Task:
             mps.start() if wanted else mps.stop()
         except (OSError, subprocess.SubprocessError) as error:
             return Result([Outcome("", Verdict.SKIPPED, f"MPS does not start: {error}")])
-        result = jobs.run(setting, replace(job, variables=mps.variables()))
+        result = jobs.run(setting, replace(job, variables={**job.variables, **mps.variables()}))
         if result.finished is None or result.finished.status != 0:
             mps.stop()  # a client that was killed can leave the server unusable
         return result

@@ -18,8 +18,8 @@ enum {
     GRAPH_BYTES = 256 << 20,
 
     /* The kernel beside which calls are queued: many short blocks, as a matrix product has. */
-    COMPUTE_BLOCKS = 16384,
-    COMPUTE_ROUNDS = 8192,
+    COMPUTE_BLOCKS = 4096,
+    COMPUTE_ROUNDS = 2048,
 };
 static const double SLOW_SECONDS = 0.1;
 

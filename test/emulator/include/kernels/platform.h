@@ -47,6 +47,11 @@ MCA_COLL_GPU_DEVICE void store_relaxed(uint32_t *at, uint32_t value)
 }
 
 /* All of a grid runs on one CPU thread. */
+MCA_COLL_GPU_DEVICE void report(uint32_t *at, uint32_t value)
+{
+    store_relaxed(at, value);
+}
+
 MCA_COLL_GPU_DEVICE uint32_t fetch_add(uint32_t *at, uint32_t amount)
 {
     const uint32_t old = load_relaxed(at);

@@ -3,6 +3,7 @@
 #include "base/numbers.h"
 #include "device/context_state.h"
 #include "device/runtime.h"
+#include "kernels/kernels.h"
 
 mca_coll_gpu_stream_t mca_coll_gpu_side_stream(mca_coll_gpu_context_t context)
 {
@@ -86,6 +87,46 @@ int mca_coll_gpu_queue_kernel(mca_coll_gpu_stream_t stream, const void *kernel, 
                                                 (void **) &args, 0, stream.handle),
                                 "launching a kernel");
 }
+
+/* A capture takes such launches from CUDA 12.3. */
+#if MCA_COLL_GPU_CUDA && CUDART_VERSION >= 12030
+
+bool mca_coll_gpu_can_launch_early(void)
+{
+    struct cudaFuncAttributes compiled;
+    int driver = 0;
+
+    return cudaSuccess == cudaDriverGetVersion(&driver) && driver >= 12030
+           && cudaSuccess == cudaFuncGetAttributes(&compiled, mca_coll_gpu_direct_kernel())
+           && compiled.ptxVersion >= 90;
+}
+
+int mca_coll_gpu_queue_kernel_early(mca_coll_gpu_stream_t stream, const void *kernel,
+                                    const void *args, size_t blocks, int threads)
+{
+    cudaLaunchAttribute early = {.id = cudaLaunchAttributeProgrammaticStreamSerialization,
+                                 .val.programmaticStreamSerializationAllowed = 1};
+    const cudaLaunchConfig_t launch = {{blocks, 1, 1}, {threads, 1, 1}, 0,
+                                       stream.handle,  &early,          1};
+
+    return mca_coll_gpu_checked(cudaLaunchKernelExC(&launch, kernel, (void **) &args),
+                                "launching a kernel");
+}
+
+#else
+
+bool mca_coll_gpu_can_launch_early(void)
+{
+    return false;
+}
+
+int mca_coll_gpu_queue_kernel_early(mca_coll_gpu_stream_t stream, const void *kernel,
+                                    const void *args, size_t blocks, int threads)
+{
+    return mca_coll_gpu_queue_kernel(stream, kernel, args, blocks, threads);
+}
+
+#endif
 
 bool mca_coll_gpu_stream_is_idle(hipStream_t stream, uint32_t *abort, int *rc)
 {

@@ -37,6 +37,14 @@ int mca_coll_gpu_zero(mca_coll_gpu_stream_t stream, void *at, size_t bytes);
 int mca_coll_gpu_queue_kernel(mca_coll_gpu_stream_t stream, const void *kernel, const void *args,
                               size_t blocks, int threads);
 
+/* Whether the current GPU can launch our kernels while the one ahead of them is still running
+ * (kernels/platform.h). That hides most of the time that a queued launch takes. */
+bool mca_coll_gpu_can_launch_early(void);
+
+/* Only where it can, and for a kernel that waits for the one ahead of it by itself. */
+int mca_coll_gpu_queue_kernel_early(mca_coll_gpu_stream_t stream, const void *kernel,
+                                    const void *args, size_t blocks, int threads);
+
 /* Whether a stream is idle, or has failed and so set *rc. */
 bool mca_coll_gpu_is_idle(mca_coll_gpu_stream_t stream, int *rc);
 

@@ -92,8 +92,9 @@ static int enqueue(const mca_coll_gpu_plan_t *plan, mca_coll_gpu_workspace_t *wo
     int rc = upload(&plan->executable, workspace->program, stream);
 
     if (OMPI_SUCCESS == rc && 0 != launch->blocks) {
-        rc = mca_coll_gpu_queue_kernel(stream, launch->kernel, &launch->args, launch->blocks,
-                                       launch->threads);
+        rc = (workspace->launches_early ? mca_coll_gpu_queue_kernel_early
+                                        : mca_coll_gpu_queue_kernel)(
+            stream, launch->kernel, &launch->args, launch->blocks, launch->threads);
         workspace->signals->enqueued +=
             OMPI_SUCCESS == rc && !captured ? MCA_COLL_GPU_LAUNCH_STEP : 0;
     }

@@ -35,7 +35,9 @@ MCA_COLL_GPU_DEVICE bool entry_barrier(const Args &args, const program &words, u
         passed = meet(args.signals, &ends.theirs()->entered[parity][ends.self],
                       &ends.ours()->entered[parity][ends.peer]);
     }
-    return !barrier_any(!passed);
+    passed = !barrier_any(!passed);
+    peers_have_begun(args.counters);
+    return passed;
 }
 
 /* Ends a block that has worked in its peers' buffers. On the program's stream no host learns when

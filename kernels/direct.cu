@@ -12,6 +12,8 @@ using args_t = mca_coll_gpu_direct_args_t;
 
 MCA_COLL_GPU_DEVICE void direct(const args_t &args)
 {
+    await_stream(args.counters);
+
     const program words{args.near, args.far};
     const bool passed = 0 == args.members || entry_barrier(args, words, args.words);
     const bool tiled = passed && nullptr != args.tile_counter;

@@ -139,6 +139,7 @@ MCA_COLL_GPU_DEVICE void inword(const args_t &args)
     const uint32_t step = grid_blocks() * block_threads() * sizeof(pack);
     bool finished = true;
 
+    await_stream(args.counters);
     begin_block();
     const uint32_t parity = launch_parity(args.counters);
 
@@ -149,6 +150,7 @@ MCA_COLL_GPU_DEVICE void inword(const args_t &args)
          offset < args.longest && finished; offset += step) {
         finished = exchange(args, parity, offset);
     }
+    peers_have_begun(args.counters);
     end_block(args.counters, args.signals, finished);
 }
 

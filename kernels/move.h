@@ -162,8 +162,17 @@ MCA_COLL_GPU_DEVICE void run_move(const mca_coll_gpu_shape_t &shape, uint64_t by
     const uint64_t end = shape.lead + bytes < part.end ? shape.lead + bytes : part.end;
     const uint64_t whole_end = 0 == end % sizeof(pack) ? end : end / row * row;
 
+    uint64_t at = part.begin + by.thread * sizeof(pack);
+
+    if (1 == shape.inputs && (at >= row || 0 == shape.lead)
+        && fit{uint32_t(shape.loads | shape.stores), reduction.mask}.by_pack()) {
+        MCA_COLL_GPU_KEEP_ROLLED
+        for (; at + (deep_copy - 1) * step < whole_end; at += deep_copy * step) {
+            copy_aligned(shape.outputs, operands, at - shape.lead, step);
+        }
+    }
     MCA_COLL_GPU_KEEP_ROLLED
-    for (uint64_t at = part.begin + by.thread * sizeof(pack); at < end;) {
+    while (at < end) {
         mca_coll_gpu_shape_t here = shape;
         uint32_t mask = reduction.mask, count = 1;
 
@@ -172,11 +181,6 @@ MCA_COLL_GPU_DEVICE void run_move(const mca_coll_gpu_shape_t &shape, uint64_t by
             here.loads |= 4;
             here.stores |= 4;
             mask &= mask_before(at, end) & (whole_pack << (0 == at ? shape.lead : 0));
-        } else if (at + (deep_copy - 1) * step < whole_end && 1 == shape.inputs
-                   && fit{uint32_t(shape.loads | shape.stores), mask}.by_pack()) {
-            copy_aligned(shape.outputs, operands, at - shape.lead, step);
-            at += deep_copy * step;
-            continue;
         } else if (has_few_inputs(shape)) {
             unrolled<deep - 1>(deep - 1, [&](uint32_t i) MCA_COLL_GPU_LAMBDA {
                 count += at + (i + 1) * step < whole_end ? 1 : 0;

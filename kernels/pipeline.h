@@ -166,6 +166,8 @@ MCA_COLL_GPU_DEVICE bool run_lane(const args_t &args, const program &words, uint
 template <run_moves_t RunMoves>
 MCA_COLL_GPU_DEVICE void run_lanes(const args_t &args)
 {
+    await_stream(args.counters);
+
     const program words{args.near, args.far};
     const bool passed =
         nullptr == args.counters.epoch || entry_barrier(args, words, args.members_at);

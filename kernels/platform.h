@@ -178,6 +178,15 @@ MCA_COLL_GPU_DEVICE void nap()
     __builtin_amdgcn_s_sleep(1);
 }
 
+/* A kernel here never begins before the one ahead of it has ended. */
+MCA_COLL_GPU_DEVICE void await_previous_kernel()
+{
+}
+
+MCA_COLL_GPU_DEVICE void let_next_kernel_begin()
+{
+}
+
 MCA_COLL_GPU_DEVICE float float_of_half(uint16_t bits)
 {
     return __builtin_bit_cast(_Float16, bits);
@@ -308,6 +317,23 @@ MCA_COLL_GPU_DEVICE int uniform(int value)
 
 MCA_COLL_GPU_DEVICE void nap()
 {
+}
+
+/* From Hopper on, a kernel may be launched while the one ahead of it on its stream is still
+ * running. It must then call this before it touches memory. */
+MCA_COLL_GPU_DEVICE void await_previous_kernel()
+{
+#    if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.wait;" ::: "memory");
+#    endif
+}
+
+/* Such a launch can take place once every block has called this, or has ended. */
+MCA_COLL_GPU_DEVICE void let_next_kernel_begin()
+{
+#    if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.launch_dependents;");
+#    endif
 }
 
 MCA_COLL_GPU_DEVICE float float_of_half(uint16_t bits)

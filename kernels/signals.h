@@ -32,6 +32,23 @@ MCA_COLL_GPU_DEVICE bool spin_until(const mca_coll_gpu_signals_t *signals, const
 
 /* The counters are passed by value below. With a reference, nvcc 13.0 never ends. */
 
+/* A kernel's first act. */
+MCA_COLL_GPU_DEVICE void await_stream(mca_coll_gpu_counters_t counters)
+{
+    if (nullptr != counters.epoch) {
+        await_previous_kernel();
+    }
+}
+
+/* The next kernel's blocks take room on the GPU while they wait for ours. So they may come only
+ * once the peers' blocks that we wait for have begun. */
+MCA_COLL_GPU_DEVICE void peers_have_begun(mca_coll_gpu_counters_t counters)
+{
+    if (nullptr != counters.epoch) {
+        let_next_kernel_begin();
+    }
+}
+
 /* 1 in every other launch on the program's stream, and otherwise 0. The counter stays short of the
  * next launch's values until this block has ended too. */
 MCA_COLL_GPU_DEVICE uint32_t launch_parity(mca_coll_gpu_counters_t counters)

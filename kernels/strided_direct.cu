@@ -9,6 +9,8 @@ namespace
 
 MCA_COLL_GPU_DEVICE void strided_direct(const mca_coll_gpu_direct_args_t &args)
 {
+    await_stream(args.counters);
+
     const program words{args.near, args.far};
     const bool passed = 0 == args.members || entry_barrier(args, words, args.words);
     thread_group grid{block_index() * block_threads() + thread_index(),

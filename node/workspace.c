@@ -70,6 +70,7 @@ static int allocate(mca_coll_gpu_workspace_t *workspace, mca_coll_gpu_node_t *no
     opal_mutex_unlock(&lock);
     workspace->staging[workspace->rank] = (char *) (head + 1);
     workspace->program = head->program;
+    workspace->launches_early = mca_coll_gpu_can_launch_early();
     workspace->counters = (mca_coll_gpu_counters_t){&head->epoch, &head->ended};
     workspace->signals_on_device =
         &((mca_coll_gpu_host_area_t *) own_view->area)->workspaces[workspace->index];

@@ -24,6 +24,7 @@ typedef struct {
 
     mca_coll_gpu_memory_t memory;
     int index, rank;
+    bool launches_early;
     bool captured;   /* a graph may replay a kernel that uses it */
     bool released;   /* by its communicator */
     bool holds_pool; /* which keeps the mappings and the pinned memory that its kernels use */

@@ -52,6 +52,14 @@ MCA_COLL_GPU_DEVICE void report(uint32_t *at, uint32_t value)
     store_relaxed(at, value);
 }
 
+MCA_COLL_GPU_DEVICE void await_previous_kernel()
+{
+}
+
+MCA_COLL_GPU_DEVICE void let_next_kernel_begin()
+{
+}
+
 MCA_COLL_GPU_DEVICE uint32_t fetch_add(uint32_t *at, uint32_t amount)
 {
     const uint32_t old = load_relaxed(at);

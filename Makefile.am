@@ -16,6 +16,7 @@ sources = \
 	algorithms/parts.c \
 	algorithms/program.c \
 	algorithms/program.h \
+	algorithms/program_types.h \
 	algorithms/ring.c \
 	algorithms/staged_reduce.h \
 	algorithms/strided.c \

@@ -69,7 +69,7 @@ static int gpu_register(void)
 
 static int gpu_open(void)
 {
-    mca_coll_gpu_messages_open(mca_coll_gpu_params.verbose);
+    mca_coll_gpu_verbosity = mca_coll_gpu_params.verbose;
     mca_coll_gpu_requests_open();
     mca_coll_gpu_selection_publish();
     mca_coll_gpu_params_publish();
@@ -101,7 +101,7 @@ static int gpu_close(void)
         mca_coll_gpu_peers_close();
     }
     mca_coll_gpu_postbox_close();
-    mca_coll_gpu_messages_close();
+
     return OMPI_SUCCESS;
 }
 

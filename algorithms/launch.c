@@ -1,4 +1,5 @@
 /* Ends a program: chooses its kernel and its grid, and fills in the arguments. */
+#include "algorithms/program.h"
 #include "algorithms/words.h"
 #include "base/params.h"
 

@@ -2,7 +2,7 @@
 #ifndef MCA_COLL_GPU_ALGORITHMS_WORDS_H
 #define MCA_COLL_GPU_ALGORITHMS_WORDS_H
 
-#include "algorithms/program.h"
+#include "algorithms/program_types.h"
 #include "device/launcher.h"
 
 #include <stdlib.h>

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-int mca_coll_gpu_output = -1;
+int mca_coll_gpu_verbosity;
 
 static _Thread_local char last_cause[MCA_COLL_GPU_CAUSE_BYTES];
 
@@ -16,20 +16,18 @@ static const char help_file[] =
 #include "base/help.inc"
     ;
 
-void mca_coll_gpu_messages_open(int verbosity)
+void mca_coll_gpu_trace(const char *format, ...)
 {
-    if (verbosity > 0) {
-        mca_coll_gpu_output = opal_output_open(NULL);
-        opal_output_set_verbosity(mca_coll_gpu_output, verbosity);
-    }
-}
+    va_list arguments;
+    char *text;
 
-void mca_coll_gpu_messages_close(void)
-{
-    if (mca_coll_gpu_output >= 0) {
-        opal_output_close(mca_coll_gpu_output);
-        mca_coll_gpu_output = -1;
+    va_start(arguments, format);
+    if (vasprintf(&text, format, arguments) >= 0) {
+        fprintf(stderr, "[%s:%05d] coll/gpu: %s\n", ompi_process_info.nodename, (int) getpid(),
+                text);
+        free(text);
     }
+    va_end(arguments);
 }
 
 /* In one write to the rank's own stderr: the relay to mpirun loses messages in Open MPI 4.1 with

@@ -3,19 +3,18 @@
 #define MCA_COLL_GPU_MESSAGES_H
 
 #include "base/compat.h"
-#include "opal/util/output.h"
 
 #define MCA_COLL_GPU_TRACE(level, ...)                                                             \
-    opal_output_verbose(level, mca_coll_gpu_output, "coll/gpu: " __VA_ARGS__)
+    ((level) <= mca_coll_gpu_verbosity ? mca_coll_gpu_trace(__VA_ARGS__) : (void) 0)
 
 enum {
     MCA_COLL_GPU_CAUSE_BYTES = 200 /* a longer cause ends in "..." */
 };
 
-extern int mca_coll_gpu_output;
+extern int mca_coll_gpu_verbosity;
 
-void mca_coll_gpu_messages_open(int verbosity);
-void mca_coll_gpu_messages_close(void);
+/* Prints a line to stderr. Not by opal_output, which the helper thread could not share. */
+void mca_coll_gpu_trace(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* Prints a topic of the help file. */
 void mca_coll_gpu_help(const char *topic, ...);

@@ -14,7 +14,7 @@ typedef struct {
     bool bound;
     bool captured; /* into a graph, so it cannot be waited for */
     bool enqueues; /* the call is to put its kernel there and return, or else to do nothing */
-    void *handle;
+    mca_coll_gpu_stream_t on; /* its context is 0 if the process uses no GPU */
 } mca_coll_gpu_call_stream_t;
 
 typedef struct {

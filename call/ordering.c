@@ -1,14 +1,5 @@
 #include "call/ordering.h"
 
-mca_coll_gpu_stream_t mca_coll_gpu_bound_stream(const mca_coll_gpu_call_t *call)
-{
-    const mca_coll_gpu_context_t context = mca_coll_gpu_work_context(call);
-
-    return (mca_coll_gpu_stream_t){
-        0 != context || !mca_coll_gpu_runtime_started() ? context : mca_coll_gpu_current_context(),
-        call->stream.handle};
-}
-
 void mca_coll_gpu_mark_earlier_work(mca_coll_gpu_call_t *call)
 {
     const mca_coll_gpu_context_t input = call->buffers[MCA_COLL_GPU_INPUT].memory.context;
@@ -19,8 +10,8 @@ void mca_coll_gpu_mark_earlier_work(mca_coll_gpu_call_t *call)
         const mca_coll_gpu_stream_t none = {0};
 
         call->marks[MCA_COLL_GPU_INPUT] = mca_coll_gpu_mark_stream(none);
-        call->marks[MCA_COLL_GPU_OUTPUT] = mca_coll_gpu_mark_stream(
-            call->stream.captured ? none : mca_coll_gpu_bound_stream(call));
+        call->marks[MCA_COLL_GPU_OUTPUT] =
+            mca_coll_gpu_mark_stream(call->stream.captured ? none : call->stream.on);
     } else {
         call->marks[MCA_COLL_GPU_INPUT] = mca_coll_gpu_mark_program(input != output ? input : 0);
         call->marks[MCA_COLL_GPU_OUTPUT] = mca_coll_gpu_mark_program(output);

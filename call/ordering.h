@@ -12,9 +12,6 @@
 
 #include "call/call.h"
 
-/* For a call on a bound communicator. Even one with host buffers has its stream on some GPU. */
-mca_coll_gpu_stream_t mca_coll_gpu_bound_stream(const mca_coll_gpu_call_t *call);
-
 /* On a bound communicator, that is the work on its stream and no other. */
 void mca_coll_gpu_mark_earlier_work(mca_coll_gpu_call_t *call);
 

@@ -1,13 +1,17 @@
 #include "device/resident.h"
 
 #include "base/numbers.h"
+#include "base/resume.h"
 #include "device/aside.h"
 #include "device/context_state.h"
 #include "device/runtime.h"
 #include "kernels/kernels.h"
 
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 /* In microseconds. Work that lasts longer counts as resident. */
@@ -37,56 +41,55 @@ void mca_coll_gpu_count_own_graph(bool instantiated)
     own_graph_numbers += instantiated ? 2 : 1;
 }
 
+/* Only its description gives a graph's number, before CUDA 13.1. 0 if that fails. */
+static unsigned long long number_of(cudaGraph_t graph)
+{
+    const int file = memfd_create("graph", MFD_CLOEXEC);
+    char path[32], text[256] = "";
+
+    if (file < 0) {
+        return 0;
+    }
+    snprintf(path, sizeof(path), "/proc/self/fd/%d", file);
+    const bool described = cudaSuccess == cudaGraphDebugDotPrint(graph, path, 0)
+                           && pread(file, text, sizeof(text) - 1, 0) > 0;
+    const char *name = described ? strstr(text, "graph_") : NULL;
+
+    close(file);
+    return NULL != name ? strtoull(name + strlen("graph_"), NULL, 10) : 0;
+}
+
 /* Asking about all streams invalidates any capture that is under way, and no call tells whether one
- * is. But graphs and captures are numbered in turn, so the number of a capture of our own shows
- * whether the program has ever made either. */
-static bool program_has_captured(cudaStream_t stream)
+ * is. But graphs and captures are numbered in turn, so the number of a graph of our own shows
+ * whether the program has ever made either. A capture of our own would give its number more easily,
+ * but would make a device synchronise fail on any other thread. */
+static bool program_has_captured(void)
 {
     static bool captured;
-    enum cudaStreamCaptureStatus status;
-    unsigned long long number = 0;
     cudaGraph_t graph;
 
-    if (captured || cudaSuccess != cudaStreamBeginCapture(stream, cudaStreamCaptureModeRelaxed)) {
+    if (captured || cudaSuccess != cudaGraphCreate(&graph, 0)) {
         return true;
     }
-#    if CUDART_VERSION >= 13000
-    (void) cudaStreamGetCaptureInfo(stream, &status, &number, NULL, NULL, NULL, NULL);
-#    elif CUDART_VERSION >= 12000
-    (void) cudaStreamGetCaptureInfo(stream, &status, &number, NULL, NULL, NULL);
-#    else
-    (void) cudaStreamGetCaptureInfo(stream, &status, &number);
-#    endif
-    if (cudaSuccess == cudaStreamEndCapture(stream, &graph)) {
-        (void) cudaGraphDestroy(graph);
-    }
-    return captured = number != ++own_graph_numbers;
+    captured = number_of(graph) != ++own_graph_numbers;
+    (void) cudaGraphDestroy(graph);
+    return captured;
 }
 
 /* Once work has outlasted a moment, nobody waits for it again. */
-static bool falls_idle(mca_coll_gpu_context_state_t *state)
+static bool falls_idle(mca_coll_gpu_context_state_t *state, bool if_unknown)
 {
-    cudaStream_t stream;
-
     if (NULL == state) {
-        return true;
+        return if_unknown;
     }
     if (NULL != state->all_work && cudaErrorNotReady == cudaEventQuery(state->all_work)) {
         return false;
     }
-    /* Not the side stream, which other threads may be using. */
-    if (!mca_coll_gpu_can_record_all_streams()
-        || cudaSuccess != cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking)) {
-        return true;
-    }
-    const bool captured = program_has_captured(stream);
-
-    (void) cudaStreamDestroy(stream);
-    if (captured
+    if (!mca_coll_gpu_can_record_all_streams() || program_has_captured()
         || (NULL == state->all_work
             && NULL == (state->all_work = mca_coll_gpu_take_event(state->context)))
         || cudaSuccess != mca_coll_gpu_record_all_streams(state->all_work)) {
-        return true;
+        return if_unknown;
     }
     for (const double deadline = microseconds() + MOMENT;
          cudaErrorNotReady == cudaEventQuery(state->all_work);) {
@@ -98,6 +101,12 @@ static bool falls_idle(mca_coll_gpu_context_state_t *state)
     return true;
 }
 
+/* Only a call of the program's own may take the risk of waiting. */
+static bool may_tidy_up(mca_coll_gpu_context_state_t *state)
+{
+    return falls_idle(state, !mca_coll_gpu_on_helper_thread);
+}
+
 static mca_coll_gpu_context_state_t *lock_state(void)
 {
     opal_mutex_lock(&lock);
@@ -106,7 +115,7 @@ static mca_coll_gpu_context_state_t *lock_state(void)
 
 bool mca_coll_gpu_falls_idle(void)
 {
-    const bool idle = falls_idle(lock_state());
+    const bool idle = may_tidy_up(lock_state());
 
     opal_mutex_unlock(&lock);
     return idle;
@@ -122,7 +131,7 @@ bool mca_coll_gpu_kernels_ready(void)
         mca_coll_gpu_upload_kernel()};
     mca_coll_gpu_context_state_t *state = lock_state();
 
-    if (NULL != state && !state->kernels_loaded && falls_idle(state)) {
+    if (NULL != state && !state->kernels_loaded && falls_idle(state, true)) {
         for (int i = 0; i < MCA_COLL_GPU_COUNT(kernels); ++i) {
             (void) cudaFuncGetAttributes(&(struct cudaFuncAttributes){0}, kernels[i]);
         }
@@ -137,7 +146,7 @@ bool mca_coll_gpu_kernels_ready(void)
 void mca_coll_gpu_unimport(char *base)
 {
     mca_coll_gpu_context_state_t *state = lock_state();
-    put_off_t *entry = falls_idle(state) ? NULL : malloc(sizeof(*entry));
+    put_off_t *entry = NULL == state || may_tidy_up(state) ? NULL : malloc(sizeof(*entry));
 
     if (NULL == entry) {
         close_handle(base);
@@ -167,7 +176,7 @@ void mca_coll_gpu_close_put_off(mca_coll_gpu_context_t context)
     const mca_coll_gpu_context_guard_t guard = mca_coll_gpu_push_context(context);
     mca_coll_gpu_context_state_t *state = lock_state();
 
-    if (NULL != state && NULL != state->put_off && falls_idle(state)) {
+    if (NULL != state && NULL != state->put_off && may_tidy_up(state)) {
         for (put_off_t *entry; NULL != (entry = state->put_off); free(entry)) {
             state->put_off = entry->next;
             close_handle(entry->base);

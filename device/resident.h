@@ -10,7 +10,7 @@
 #include "device/device.h"
 
 /* Whether the GPU has ended all its work, or does so within a moment. If that cannot be found out
- * without breaking a graph capture, the answer is yes. */
+ * without breaking a graph capture, the answer is yes, except on the helper thread. */
 bool mca_coll_gpu_falls_idle(void);
 
 /* Whether our kernels can be launched without such a wait, since they are loaded or now have been.

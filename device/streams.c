@@ -26,7 +26,7 @@ mca_coll_gpu_stream_t mca_coll_gpu_stream_behind_program(mca_coll_gpu_context_t 
                                                 : NULL};
 }
 
-bool mca_coll_gpu_is_captured(mca_coll_gpu_stream_t stream)
+mca_coll_gpu_capture_t mca_coll_gpu_capture_of(mca_coll_gpu_stream_t stream)
 {
     hipStreamCaptureStatus status = hipStreamCaptureStatusNone;
     const hipError_t error =
@@ -34,17 +34,22 @@ bool mca_coll_gpu_is_captured(mca_coll_gpu_stream_t stream)
 
     if (hipSuccess != error) {
         mca_coll_gpu_clear_error(error);
+        return MCA_COLL_GPU_NOT_CAPTURED;
     }
-    return hipSuccess == error && hipStreamCaptureStatusNone != status;
+    return hipStreamCaptureStatusNone == status     ? MCA_COLL_GPU_NOT_CAPTURED
+           : hipStreamCaptureStatusActive == status ? MCA_COLL_GPU_CAPTURED
+                                                    : MCA_COLL_GPU_CAPTURE_INVALID;
 }
 
 bool mca_coll_gpu_is_broken(mca_coll_gpu_stream_t stream)
 {
+    const mca_coll_gpu_context_guard_t guard = mca_coll_gpu_push_context(stream.context);
     const hipError_t error = hipStreamQuery(stream.handle);
 
     if (hipSuccess != error) {
         mca_coll_gpu_clear_error(error);
     }
+    mca_coll_gpu_pop_context(guard);
     return hipSuccess != error && hipErrorNotReady != error;
 }
 

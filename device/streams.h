@@ -21,10 +21,16 @@ mca_coll_gpu_stream_t mca_coll_gpu_stream_behind_program(mca_coll_gpu_context_t 
  * give. It lasts until the program resets the device, so do not keep it between calls. */
 mca_coll_gpu_stream_t mca_coll_gpu_side_stream(mca_coll_gpu_context_t context);
 
-/* Whether a stream is being captured into a graph. */
-bool mca_coll_gpu_is_captured(mca_coll_gpu_stream_t stream);
+typedef enum {
+    MCA_COLL_GPU_NOT_CAPTURED,
+    MCA_COLL_GPU_CAPTURED,
+    MCA_COLL_GPU_CAPTURE_INVALID, /* it takes no work until the program ends the capture */
+} mca_coll_gpu_capture_t;
 
-/* Whether work on a stream has failed, so that none will run there again. It does not wait. */
+mca_coll_gpu_capture_t mca_coll_gpu_capture_of(mca_coll_gpu_stream_t stream);
+
+/* Whether work in the context of a stream of ours has failed, so that none will run there again. It
+ * does not wait. */
 bool mca_coll_gpu_is_broken(mca_coll_gpu_stream_t stream);
 
 int mca_coll_gpu_copy(mca_coll_gpu_stream_t stream, void *to, const void *from, size_t bytes);

@@ -88,6 +88,7 @@
 #    define hipStreamCaptureModeGlobal cudaStreamCaptureModeGlobal
 #    define hipStreamCaptureModeThreadLocal cudaStreamCaptureModeThreadLocal
 #    define hipStreamCaptureStatus enum cudaStreamCaptureStatus
+#    define hipStreamCaptureStatusActive cudaStreamCaptureStatusActive
 #    define hipStreamCaptureStatusNone cudaStreamCaptureStatusNone
 #    define hipStreamDefault cudaStreamDefault
 #    define hipStreamEndCapture cudaStreamEndCapture

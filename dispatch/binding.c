@@ -3,7 +3,7 @@
 #include "base/info.h"
 #include "base/resume.h"
 #include "base/sizes.h"
-#include "call/ordering.h"
+
 #include "net/exchange.h"
 #include "node/workspace.h"
 
@@ -46,6 +46,11 @@ static bool is_duplicate(const ompi_communicator_t *comm)
     return NULL != strstr(comm->c_name, " DUP FROM ");
 }
 
+static mca_coll_gpu_context_t current_context(void)
+{
+    return mca_coll_gpu_runtime_started() ? mca_coll_gpu_current_context() : 0;
+}
+
 void mca_coll_gpu_binding_open(mca_coll_gpu_binding_t *binding, ompi_communicator_t *comm)
 {
     char value[OPAL_MAX_INFO_VAL + 1];
@@ -55,13 +60,14 @@ void mca_coll_gpu_binding_open(mca_coll_gpu_binding_t *binding, ompi_communicato
         return;
     }
     binding->keyed = is_duplicate(comm);
-    if (binding->keyed && !parse_handle(value, &binding->stream)) {
+    if (binding->keyed && !parse_handle(value, &binding->stream.handle)) {
         binding->refusal =
             "the info key " KEY " is not a handle as %p prints it, such as 0x5581c0de";
     }
     binding->bound = binding->keyed && NULL == binding->refusal;
     if (binding->bound) {
         opal_infosubscribe_subscribe(&comm->super, KEY, value, keep_value);
+        binding->stream.context = current_context();
         mca_coll_gpu_workspaces_collect();
     } else {
         opal_info_delete(comm->super.s_info, KEY);
@@ -86,16 +92,27 @@ int mca_coll_gpu_binding_check(mca_coll_gpu_binding_t *binding, ompi_communicato
     return question.exchange.rc;
 }
 
-void mca_coll_gpu_binding_apply(const mca_coll_gpu_binding_t *binding, mca_coll_gpu_call_t *call)
+void mca_coll_gpu_binding_apply(mca_coll_gpu_binding_t *binding, mca_coll_gpu_call_t *call)
 {
-    call->refusal = binding->refusal;
-    call->stream = (mca_coll_gpu_call_stream_t){binding->bound, .handle = binding->stream};
-    if (binding->bound) {
-        const mca_coll_gpu_stream_t stream = mca_coll_gpu_bound_stream(call);
-        const mca_coll_gpu_context_guard_t guard = mca_coll_gpu_push_context(stream.context);
+    mca_coll_gpu_stream_t *stream = &binding->stream;
 
-        call->stream.captured = mca_coll_gpu_is_captured(stream);
-        mca_coll_gpu_pop_context(guard);
+    call->refusal = binding->refusal;
+    if (!binding->bound) {
+        return;
+    }
+    if (0 != mca_coll_gpu_call_context(call)) {
+        stream->context = mca_coll_gpu_call_context(call);
+    } else if (0 == stream->context) {
+        stream->context = current_context();
+    }
+    const mca_coll_gpu_context_guard_t guard = mca_coll_gpu_push_context(stream->context);
+    const mca_coll_gpu_capture_t capture = mca_coll_gpu_capture_of(*stream);
+
+    mca_coll_gpu_pop_context(guard);
+    call->stream =
+        (mca_coll_gpu_call_stream_t){true, MCA_COLL_GPU_NOT_CAPTURED != capture, .on = *stream};
+    if (MCA_COLL_GPU_CAPTURE_INVALID == capture) {
+        call->refusal = "an earlier call of the program has invalidated the capture of its stream";
     }
 }
 

@@ -16,7 +16,8 @@ typedef struct {
     bool bound;          /* and has a stream by it */
     bool unchecked;      /* the ranks have yet to compare */
     const char *refusal; /* why this rank's calls must fail, or NULL */
-    void *stream;
+    mca_coll_gpu_stream_t
+        stream; /* in the context of the latest device buffers, or else of its creation */
 } mca_coll_gpu_binding_t;
 
 /* As the communicator is created. It waits for no other rank. */
@@ -32,7 +33,7 @@ static inline bool mca_coll_gpu_all_are_bound(const mca_coll_gpu_binding_t *bind
 }
 
 /* Gives a described call the stream, and any refusal. */
-void mca_coll_gpu_binding_apply(const mca_coll_gpu_binding_t *binding, mca_coll_gpu_call_t *call);
+void mca_coll_gpu_binding_apply(mca_coll_gpu_binding_t *binding, mca_coll_gpu_call_t *call);
 
 /* A refused call that went to the component below has not failed there, and fails here. */
 void mca_coll_gpu_enforce_refusal(mca_coll_gpu_call_t *call);

@@ -63,6 +63,22 @@ static void try_channel(mca_coll_gpu_communicator_t *state, mca_coll_gpu_call_t 
     }
 }
 
+/* A rank whose stream is being captured cannot go to the component below. The others would wait for
+ * it there, so they are told, and refuse the call too. */
+static bool any_is_captured(const mca_coll_gpu_communicator_t *state, mca_coll_gpu_call_t *call)
+{
+    mca_coll_gpu_logical_or_t question = {0};
+    bool any = call->stream.captured;
+
+    MCA_COLL_GPU_WAIT_UNTIL(
+        !mca_coll_gpu_all_are_bound(&state->binding) || OMPI_COMM_IS_INTER(call->args.comm)
+        || mca_coll_gpu_logical_or(&question, call->args.comm, BLOCKING_TAG, &any));
+    if (any && !call->stream.captured) {
+        call->outcome.rc = MPI_ERR_OTHER;
+    }
+    return any;
+}
+
 static void serve(mca_coll_gpu_communicator_t *state, mca_coll_gpu_call_t *call)
 {
     mca_coll_gpu_begin_blocking(call);
@@ -72,7 +88,7 @@ static void serve(mca_coll_gpu_communicator_t *state, mca_coll_gpu_call_t *call)
         try_channel(state, call);
     }
     if (OMPI_SUCCESS == call->outcome.rc && MCA_COLL_GPU_BELOW == call->outcome.algorithm
-        && !call->stream.captured) {
+        && !(call->stream.bound && any_is_captured(state, call))) {
         mca_coll_gpu_below_serve(&state->below, call);
     }
 }

@@ -2,7 +2,7 @@
 
 #include "base/fault_tolerance.h"
 #include "base/resume.h"
-#include "call/ordering.h"
+
 #include "dispatch/helper.h"
 
 /* If a request's GPU cannot be made current, its step is put off. After this many failures the step
@@ -96,10 +96,9 @@ bool mca_coll_gpu_channel_run(mca_coll_gpu_channel_t *channel, mca_coll_gpu_call
         && 0
                == call->buffers[MCA_COLL_GPU_INPUT].bytes
                       + call->buffers[MCA_COLL_GPU_OUTPUT].bytes) {
-        call->idle_context = mca_coll_gpu_pool_context(channel->intranode->setup.node.pool);
-        if (call->stream.enqueues) {
-            call->idle_context = mca_coll_gpu_bound_stream(call).context;
-        }
+        call->idle_context = call->stream.enqueues
+                                 ? call->stream.on.context
+                                 : mca_coll_gpu_pool_context(channel->intranode->setup.node.pool);
     }
     const mca_coll_gpu_context_guard_t guard =
         mca_coll_gpu_push_context(mca_coll_gpu_work_context(call));

@@ -51,6 +51,7 @@ static void sweep(void)
     if (NULL == mca_coll_gpu_self) {
         return;
     }
+    mca_coll_gpu_workspaces_watch();
     mca_coll_gpu_exports_retire_freed(true);
     if (mca_coll_gpu_streams_have_drained(mca_coll_gpu_self->process)) {
         mca_coll_gpu_workspaces_collect();

@@ -1,5 +1,6 @@
 #include "dispatch/nonblocking.h"
 
+#include "call/reduction.h"
 #include "dispatch/communicator.h"
 #include "dispatch/report.h"
 #include "dispatch/request.h"
@@ -21,8 +22,16 @@ static mca_coll_gpu_reason_t why_always_below(const mca_coll_gpu_args_t *args)
     if (!mca_coll_gpu_suits_host(args)) {
         return MCA_COLL_GPU_UNSLICEABLE_TYPE;
     }
-    return mca_coll_gpu_needs_rank_order(args) ? MCA_COLL_GPU_IN_RANK_ORDER
-                                               : MCA_COLL_GPU_NO_REASON;
+    if (mca_coll_gpu_needs_rank_order(args)) {
+        return MCA_COLL_GPU_IN_RANK_ORDER;
+    }
+    /* The helper thread may not run the program's function. A rank that left MPI would thus keep
+     * the other ranks' pools claimed. */
+    const bool calls_program =
+        mca_coll_gpu_is_reduction(args) && !ompi_op_is_intrinsic(args->op)
+        && MCA_COLL_GPU_OP_NONE == mca_coll_gpu_reduction_of(args->op, args->receive.type).op;
+
+    return calls_program ? MCA_COLL_GPU_USER_OP : MCA_COLL_GPU_NO_REASON;
 }
 
 /* The ranks learn at different times that an earlier nonblocking call has made the communicator

@@ -21,7 +21,7 @@ typedef struct {
     mca_coll_gpu_call_t call;
     mca_coll_gpu_arrays_t arrays[MCA_COLL_GPU_SIDES];
     mca_coll_gpu_block_table_t *table; /* for the call's, or NULL until one is needed */
-    const mca_coll_gpu_binding_t *binding;
+    mca_coll_gpu_binding_t *binding;
     mca_coll_gpu_route_t route;
     mca_coll_gpu_channel_t own_channel; /* of a persistent request; it holds the request's plan */
     int tag;
@@ -313,8 +313,8 @@ static int create_below(mca_coll_gpu_request_t *request, mca_coll_gpu_below_t *b
 }
 
 int mca_coll_gpu_request_new(const mca_coll_gpu_call_t *call, mca_coll_gpu_below_t *below,
-                             const mca_coll_gpu_binding_t *binding, mca_coll_gpu_route_t route,
-                             int tag, ompi_request_t **handle)
+                             mca_coll_gpu_binding_t *binding, mca_coll_gpu_route_t route, int tag,
+                             ompi_request_t **handle)
 {
     mca_coll_gpu_request_t *request = NULL;
     const bool persistent = MCA_COLL_GPU_PERSISTENT == call->args.form;

@@ -33,8 +33,8 @@ bool mca_coll_gpu_may_start(mca_coll_gpu_call_t *call);
 
 /* Creates a request, and starts it unless it is persistent. Returns an MPI error. */
 int mca_coll_gpu_request_new(const mca_coll_gpu_call_t *call, mca_coll_gpu_below_t *below,
-                             const mca_coll_gpu_binding_t *binding, mca_coll_gpu_route_t route,
-                             int tag, ompi_request_t **handle);
+                             mca_coll_gpu_binding_t *binding, mca_coll_gpu_route_t route, int tag,
+                             ompi_request_t **handle);
 
 void mca_coll_gpu_requests_open(void);
 void mca_coll_gpu_requests_close(void);

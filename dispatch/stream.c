@@ -1,19 +1,14 @@
 #include "dispatch/stream.h"
 
 #include "base/resume.h"
-#include "call/ordering.h"
 
-/* Once this rank's stream or the communicator is broken, kernels would wait for ever. */
-static void end_hopeless_waits(mca_coll_gpu_intranode_t *intranode, const mca_coll_gpu_call_t *call)
+/* Once a rank or its GPU has died, kernels would wait for ever. */
+static void end_hopeless_waits(const mca_coll_gpu_setup_t *setup)
 {
-    const mca_coll_gpu_stream_t stream = mca_coll_gpu_bound_stream(call);
-    const mca_coll_gpu_context_guard_t guard = mca_coll_gpu_push_context(stream.context);
-
-    if (OMPI_SUCCESS != intranode->setup.node.board.error
-        || (0 != stream.context && !call->stream.captured && mca_coll_gpu_is_broken(stream))) {
-        mca_coll_gpu_workspace_abort(&intranode->setup.for_stream, &intranode->setup.node);
+    if (OMPI_SUCCESS != setup->node.board.error && NULL != setup->for_stream.workspace) {
+        mca_coll_gpu_workspace_abort(setup->for_stream.workspace);
     }
-    mca_coll_gpu_pop_context(guard);
+    mca_coll_gpu_workspaces_watch();
 }
 
 bool mca_coll_gpu_try_stream(mca_coll_gpu_channel_t *channel, mca_coll_gpu_call_t *call, int tag)
@@ -36,7 +31,7 @@ bool mca_coll_gpu_try_stream(mca_coll_gpu_channel_t *channel, mca_coll_gpu_call_
     mca_coll_gpu_channel_run(channel, call, tag);
     call->stream.enqueues = false;
     if (OMPI_SUCCESS != call->outcome.rc && OMPI_SUCCESS == channel->rc) {
-        end_hopeless_waits(channel->intranode, call);
+        end_hopeless_waits(&channel->intranode->setup);
     }
     return OMPI_SUCCESS != call->outcome.rc || MCA_COLL_GPU_BELOW != call->outcome.algorithm;
 }

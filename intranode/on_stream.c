@@ -1,7 +1,7 @@
 #include "intranode/on_stream.h"
 
 #include "base/resume.h"
-#include "call/ordering.h"
+
 #include "intranode/in_place.h"
 #include "node/exports.h"
 
@@ -32,7 +32,7 @@ static bool needs_test(const mca_coll_gpu_team_t *team, int index, bool strided)
 /* A self-test waits for a stream of ours, which may share a hardware queue with the program's. So
  * the first call runs all of them, and later calls wait for no GPU. */
 static bool test_all(mca_coll_gpu_on_stream_t *state, mca_coll_gpu_planner_t *planner,
-                     mca_coll_gpu_setup_t *setup)
+                     mca_coll_gpu_setup_t *setup, bool captured)
 {
     for (; state->candidate < 2 * MCA_COLL_GPU_VARIANTS; ++state->candidate) {
         const int variant = state->candidate / 2;
@@ -40,9 +40,11 @@ static bool test_all(mca_coll_gpu_on_stream_t *state, mca_coll_gpu_planner_t *pl
 
         if (!setup->self_test_failed && 0 == setup->after_late_test.failures
             && needs_test(&setup->by_rank, variant, strided)
-            && !mca_coll_gpu_test_variant(
-                planner, setup, &setup->by_rank, variant,
-                (mca_coll_gpu_launch_mode_t){.waits = true, .entry_barrier = true}, strided)) {
+            && !mca_coll_gpu_test_variant(planner, setup, &setup->by_rank, variant,
+                                          (mca_coll_gpu_launch_mode_t){.waits = true,
+                                                                       .entry_barrier = true,
+                                                                       .captured = captured},
+                                          strided)) {
             return false;
         }
     }
@@ -77,7 +79,7 @@ static int upload(const mca_coll_gpu_executable_t *executable, uint64_t *to,
 static int enqueue(const mca_coll_gpu_plan_t *plan, mca_coll_gpu_workspace_t *workspace,
                    const mca_coll_gpu_stage_t *stage)
 {
-    const mca_coll_gpu_stream_t stream = mca_coll_gpu_bound_stream(stage->call);
+    const mca_coll_gpu_stream_t stream = stage->call->stream.on;
     const mca_coll_gpu_launch_t *launch = &plan->executable.launch;
     const bool captured = stage->call->stream.captured;
 
@@ -87,7 +89,9 @@ static int enqueue(const mca_coll_gpu_plan_t *plan, mca_coll_gpu_workspace_t *wo
     if (plan->variant->zero_copy) {
         mca_coll_gpu_keep_exports_for_stream(stage->post.exports, captured);
     }
-    workspace->captured |= captured;
+    if (captured) {
+        workspace->captured = true;
+    }
 
     int rc = upload(&plan->executable, workspace->program, stream);
 
@@ -118,7 +122,7 @@ bool mca_coll_gpu_run_on_stream(mca_coll_gpu_on_stream_t *state, mca_coll_gpu_pl
         state->opens = !setup->for_stream.tried;
         if (state->opens) {
             state->candidate = 0;
-            AWAIT(test_all(state, planner, setup));
+            AWAIT(test_all(state, planner, setup, stage->call->stream.captured));
             AWAIT(mca_coll_gpu_workspace_open(&setup->for_stream, node));
         }
         if (NULL == (stage->task.workspace = setup->for_stream.workspace)) {
@@ -140,7 +144,7 @@ bool mca_coll_gpu_run_on_stream(mca_coll_gpu_on_stream_t *state, mca_coll_gpu_pl
             /* The other ranks may have returned, and be waiting for their streams. */
             if (OMPI_SUCCESS != enqueue(plan, setup->for_stream.workspace, stage)) {
                 mca_coll_gpu_show_failure(stage->call, mca_coll_gpu_cause());
-                mca_coll_gpu_workspace_abort(&setup->for_stream, node);
+                mca_coll_gpu_workspace_abort(setup->for_stream.workspace);
                 outcome->rc = MPI_ERR_OTHER;
             }
         }

@@ -166,8 +166,7 @@ static bool run_claimed(mca_coll_gpu_intranode_t *run)
             outcome->algorithm = MCA_COLL_GPU_HOST;
             prepare_host_algorithm(&run->host, &run->setup, &run->stage);
             AWAIT(mca_coll_gpu_await_earlier_work(run->stage.call, &run->host.rc));
-            AWAIT(!(mca_coll_gpu_on_helper_thread && MCA_COLL_GPU_USER_OP == agreement->reason)
-                  && mca_coll_gpu_host_run(&run->host));
+            AWAIT(mca_coll_gpu_host_run(&run->host));
             outcome->rc = mca_coll_gpu_report_failure(node, run->host.failed, call);
         } else if (MCA_COLL_GPU_BELOW == outcome->algorithm) {
             outcome->reason = MCA_COLL_GPU_UNSLICEABLE_TYPE;

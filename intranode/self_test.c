@@ -126,7 +126,8 @@ static bool run_trial(mca_coll_gpu_self_test_t *test, mca_coll_gpu_node_t *node,
         test->completion.timed_out = false;
 
         /* The program's earlier work must not use up the time that waiting kernels are given. */
-        test->mark = mca_coll_gpu_mark_program(mode.waits ? node->pool->context : 0);
+        test->mark =
+            mca_coll_gpu_mark_program(mode.waits && !mode.captured ? node->pool->context : 0);
         AWAIT(mca_coll_gpu_mark_passed(&test->mark, NULL, &test->rc));
         test->rc = mca_coll_gpu_copy(stream, test->task.input[board->rank], test->words,
                                      sizeof(test->words));

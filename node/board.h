@@ -97,10 +97,11 @@ typedef struct {
     unsigned left_at;
     alignas(128) atomic_ulong progress; /* grows as the rank's kernels get on */
     atomic_ulong stalled; /* if its kernel is stuck: 1 + the sum of all progress that it had seen */
-    alignas(128) ptrdiff_t share_offsets[2][MCA_COLL_GPU_MAX_RANKS];
-    mca_coll_gpu_link_t links[MCA_COLL_GPU_MAX_RANKS];
     mca_coll_gpu_handle_t workspace;
     int workspace_index;
+    alignas(128) ptrdiff_t share_offsets[2][MCA_COLL_GPU_MAX_RANKS];
+    mca_coll_gpu_link_t links[MCA_COLL_GPU_MAX_RANKS];
+
 } mca_coll_gpu_board_entry_t;
 
 /* A rank's tables for two meetings. They follow all entries, where few calls touch their pages. */

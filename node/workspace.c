@@ -66,6 +66,7 @@ static int allocate(mca_coll_gpu_workspace_t *workspace, mca_coll_gpu_node_t *no
     mca_coll_gpu_pool_hold(0, &node->pool);
     opal_mutex_lock(&lock);
     workspace->memory = memory;
+    workspace->pool_stream = mca_coll_gpu_pool_stream(node->pool);
     workspace->holds_pool = true;
     opal_mutex_unlock(&lock);
     workspace->staging[workspace->rank] = (char *) (head + 1);
@@ -91,7 +92,12 @@ static int open_peers(mca_coll_gpu_workspace_setup_t *setup, const mca_coll_gpu_
     for (int rank = 0; rank < board->size && OMPI_SUCCESS == rc; ++rank) {
         char *base;
 
-        setup->indices[rank] = board->entries[rank].workspace_index;
+        opal_mutex_lock(&lock);
+        setup->workspace->aborts[rank] =
+            &node->peers[rank]
+                 ->process->area.workspaces[board->entries[rank].workspace_index]
+                 .abort;
+        opal_mutex_unlock(&lock);
         if (rank != board->rank) {
             /* It may have the address of an allocation or a workspace that the peer has freed. */
             mca_coll_gpu_peer_close_retired(node->peers[rank]);
@@ -130,23 +136,43 @@ bool mca_coll_gpu_workspace_open(mca_coll_gpu_workspace_setup_t *setup, mca_coll
     return DONE;
 }
 
+void mca_coll_gpu_workspace_abort(const mca_coll_gpu_workspace_t *workspace)
+{
+    for (int rank = 0; rank < MCA_COLL_GPU_MAX_RANKS && NULL != workspace->aborts[rank]; ++rank) {
+        *workspace->aborts[rank] = 1;
+    }
+}
+
+/* Under the lock. If all our kernels have run, no peer is waiting for one. */
+static void watch(const mca_coll_gpu_workspace_t *workspace)
+{
+    if (NULL != workspace && workspace->holds_pool && !workspace->released
+        && (workspace->captured || !mca_coll_gpu_has_drained(workspace->signals))
+        && (!mca_coll_gpu_is_alive(&workspace->memory)
+            || mca_coll_gpu_is_broken(workspace->pool_stream))) {
+        mca_coll_gpu_workspace_abort(workspace);
+    }
+}
+
+void mca_coll_gpu_workspaces_watch(void)
+{
+    opal_mutex_lock(&lock);
+    for (int index = 0; index < MCA_COLL_GPU_MAX_WORKSPACES; ++index) {
+        watch(workspaces[index]);
+    }
+    opal_mutex_unlock(&lock);
+}
+
 void mca_coll_gpu_workspace_release(mca_coll_gpu_workspace_setup_t *setup)
 {
     if (NULL != setup->workspace) {
         opal_mutex_lock(&lock);
+        watch(setup->workspace);
         setup->workspace->released = true;
         opal_mutex_unlock(&lock);
         --in_use;
     }
     *setup = (mca_coll_gpu_workspace_setup_t){0};
-}
-
-void mca_coll_gpu_workspace_abort(const mca_coll_gpu_workspace_setup_t *setup,
-                                  const mca_coll_gpu_node_t *node)
-{
-    for (int rank = 0; NULL != setup->workspace && rank < node->board.size; ++rank) {
-        node->peers[rank]->process->area.workspaces[setup->indices[rank]].abort = 1;
-    }
 }
 
 int mca_coll_gpu_workspaces_in_use(void)

@@ -19,21 +19,24 @@ typedef struct {
      * its fewer slots. */
     char *staging[MCA_COLL_GPU_MAX_RANKS];
     mca_coll_gpu_stream_signals_t *signals, *signals_on_device;
+    atomic_uint
+        *aborts[MCA_COLL_GPU_MAX_RANKS]; /* of each rank, then NULL; valid until it is released */
     mca_coll_gpu_counters_t counters;
     uint64_t *program; /* for those too long for a kernel's arguments */
 
     mca_coll_gpu_memory_t memory;
+    mca_coll_gpu_stream_t pool_stream;
     int index, rank;
     bool launches_early;
-    bool captured;   /* a graph may replay a kernel that uses it */
-    bool released;   /* by its communicator */
-    bool holds_pool; /* which keeps the mappings and the pinned memory that its kernels use */
+    atomic_bool captured; /* a graph may replay a kernel that uses it */
+    bool released;        /* by its communicator */
+    bool holds_pool;      /* which keeps the mappings and the pinned memory that its kernels use */
 } mca_coll_gpu_workspace_t;
 
 /* It starts as zero. */
 typedef struct {
     mca_coll_gpu_workspace_t *workspace; /* the result; NULL if any rank has failed */
-    int indices[MCA_COLL_GPU_MAX_RANKS]; /* of each rank's */
+
     bool tried;
     int at, rc;
 } mca_coll_gpu_workspace_setup_t;
@@ -45,8 +48,10 @@ bool mca_coll_gpu_workspace_open(mca_coll_gpu_workspace_setup_t *setup, mca_coll
 void mca_coll_gpu_workspace_release(mca_coll_gpu_workspace_setup_t *setup);
 
 /* Ends the waits of all ranks' kernels, now and for good. */
-void mca_coll_gpu_workspace_abort(const mca_coll_gpu_workspace_setup_t *setup,
-                                  const mca_coll_gpu_node_t *node);
+void mca_coll_gpu_workspace_abort(const mca_coll_gpu_workspace_t *workspace);
+
+/* Aborts those whose GPU has failed or been reset, since our kernels there will never run. */
+void mca_coll_gpu_workspaces_watch(void);
 
 static inline bool mca_coll_gpu_workspace_is_aborted(const mca_coll_gpu_workspace_setup_t *setup)
 {

@@ -60,7 +60,7 @@ def hardware_tasks(setting: Setting, mps: Mps) -> Iterator[Task]:
     for name, shared in ("shared-mps", 1), ("launch-a-rank", 0):
         for job in (Job("streams", 4, "streams enqueued mpix long_on_stream", expect=[NO_WARNING],
                         options=hardware.SIZES, rounds=6),
-                    Job("background", 3, "background slow_rank", expect=[NO_WARNING],
+                    Job("background", 3, "background slow_rank freed_memory", expect=[NO_WARNING],
                         options=hardware.SIZES), MISTAKES):
             task = hardware.placed(setting, mps, setting.flavour != "rocm", replace(
                 job, name=f"{name}-{job.name}", parameters={"share_device": shared}))

@@ -148,7 +148,12 @@ hipError_t hipStreamIsCapturing(hipStream_t stream, hipStreamCaptureStatus *pCap
     EMU_REQUIRE(NULL != pCaptureStatus, hipErrorInvalidValue);
     const bool captured = emu_is_captured(stream);
     EMU_REQUIRE(NULL != stream || !captured, hipErrorStreamCaptureImplicit);
-    *pCaptureStatus = captured ? hipStreamCaptureStatusActive : hipStreamCaptureStatusNone;
+    pthread_mutex_lock(&lock);
+    const struct capture *capture = captured ? find(stream) : NULL;
+    *pCaptureStatus = NULL == capture    ? hipStreamCaptureStatusNone
+                      : capture->invalid ? hipStreamCaptureStatusInvalidated
+                                         : hipStreamCaptureStatusActive;
+    pthread_mutex_unlock(&lock);
     return hipSuccess;
 }
 

@@ -7,6 +7,7 @@
 #include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
 #include <unistd.h>
 
 /* Reads a buffer until it holds its model, without any call of MPI. */
@@ -149,9 +150,15 @@ CASE(no_helper_thread, with_the_thread_turned_off_requests_move_only_inside_mpi)
     check(!arrived && helper_naps() < 0, "a thread has finished the requests");
 }
 
+static void start_with(allreduce_t *call, MPI_Op op)
+{
+    MPI_Iallreduce(call->send.data, call->receive.data, call->count, MPI_FLOAT, op, call->comm,
+                   &call->request);
+}
+
 /* Rank 1 stays outside MPI, as a blocking send of pml/cm does, until rank 0 has made a call with
  * rank 2. That call needs the pool, which rank 0 claims for its request with rank 1. */
-CASE(slow_rank, a_requests_slow_rank_holds_up_no_other_communicator)
+static void check_beside_slow_rank(MPI_Op op)
 {
     MPI_Comm with_slow, with_other, node;
     MPI_Win window;
@@ -177,13 +184,13 @@ CASE(slow_rank, a_requests_slow_rank_holds_up_no_other_communicator)
     }
     MPI_Barrier(job.comm);
     if (1 == job.rank) {
-        allreduce_start(&request);
+        start_with(&request, op);
         flags[0] = true;
         check(await_flag(&flags[1], 20), "the other call was held up");
     } else {
         await_flag(&flags[0], 20);
         if (0 == job.rank) {
-            allreduce_start(&request);
+            start_with(&request, op);
         }
         check_allreduce((allreduce_t){.comm = with_other, .count = 25}, 3);
         flags[1] = true;
@@ -197,4 +204,43 @@ CASE(slow_rank, a_requests_slow_rank_holds_up_no_other_communicator)
     }
     MPI_Win_free(&window);
     MPI_Comm_free(&node);
+}
+
+static void add_floats(void *in, void *inout, int *count, MPI_Datatype *type)
+{
+    (void) type;
+    for (int i = 0; i < *count; i++) {
+        ((float *) inout)[i] += ((float *) in)[i];
+    }
+}
+
+CASE(slow_rank, a_requests_slow_rank_holds_up_no_other_communicator)
+{
+    MPI_Op add;
+
+    check_beside_slow_rank(MPI_SUM);
+    MPI_Op_create(add_floats, 1, &add);
+    check_beside_slow_rank(add);
+    MPI_Op_free(&add);
+}
+
+/* The program synchronises all the while, which the helper thread's calls must not disturb. */
+CASE(freed_memory, a_freed_allocation_returns_to_the_gpu_though_no_collective_follows)
+{
+    size_t before, now = 0, total;
+
+    check_allreduce((allreduce_t){.count = long_count()}, 3);
+    MPI_Barrier(job.comm);
+    GPU(hipMemGetInfo(&before, &total));
+    MPI_Barrier(job.comm);
+    char *block = memory_allocate(DEVICE, GIB);
+
+    check_allreduce((allreduce_t){.count = long_count(), .in_place = true, .to.block = block}, 3);
+    memory_free(DEVICE, block, GIB);
+    for (const time_t end = time(NULL) + 5; now + GIB / 2 < before && time(NULL) < end;) {
+        GPU(hipDeviceSynchronize());
+        GPU(hipMemGetInfo(&now, &total));
+    }
+    check(now + GIB / 2 >= before, "%zu bytes are free, of %zu before", now, before);
+    MPI_Barrier(job.comm);
 }

@@ -46,6 +46,55 @@ CASE(stream_faults, a_failed_launch_ends_all_waits_and_fails_the_next_call_on_ev
     bound_close(&bound);
 }
 
+/* Rank 1's kernel stays queued, as it would behind one that has crashed. */
+CASE(stream_faults, a_gpu_that_fails_outside_mpi_ends_the_other_ranks_waits)
+{
+    bound_t bound;
+
+    bound_open(&bound, job.comm);
+    bound_warm_up(&bound);
+    allreduce_t call = {.comm = bound.comm, .count = 25};
+
+    allreduce_open(&call);
+    if (1 == job.rank) {
+        bound_hold(&bound);
+    }
+    allreduce_call(&call);
+    if (1 == job.rank) {
+        emu_fail("hipStreamQuery");
+    } else {
+        bound_drain(&bound);
+    }
+    MPI_Barrier(job.comm);
+    emu_fail(NULL);
+    bound_drain(&bound);
+    check(MPI_SUCCESS != allreduce_try(&call), "the next call succeeded");
+    allreduce_close(&call);
+    bound_close(&bound);
+}
+
+CASE(stream_resources, a_rank_without_data_stays_on_its_streams_gpu_whichever_is_current)
+{
+    bound_t bound;
+
+    bound_open(&bound, job.comm);
+    int *value = (int *) memory_allocate(DEVICE, sizeof(int)), counts[MAX_RANKS] = {1},
+        places[MAX_RANKS] = {0};
+    const uint64_t before = counter("calls_enqueued");
+
+    GPU(hipSetDevice(0));
+    for (int i = 0; i < 6; i++) {
+        MPI_Gatherv(0 == job.rank ? MPI_IN_PLACE : NULL, 0, MPI_INT, value, counts, places, MPI_INT,
+                    0, bound.comm);
+    }
+    GPU(hipSetDevice(own_gpu()));
+    check(6 == counter("calls_enqueued") - before && UINT64_C(1) << own_gpu() == emu_used_gpus(),
+          "it has moved to another GPU");
+    bound_drain(&bound);
+    memory_free(DEVICE, (char *) value, sizeof(int));
+    bound_close(&bound);
+}
+
 CASE(stream_faults, without_memory_for_a_workspace_calls_wait_for_their_stream)
 {
     bound_t bound;

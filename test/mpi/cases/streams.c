@@ -392,6 +392,50 @@ CASE(stream_mistakes, what_cannot_be_captured_fails_on_all_ranks_and_leaves_the_
     bound_close(&bound);
 }
 
+/* Across nodes an Alltoall goes to the component below. */
+CASE(stream_mistakes, a_refused_capture_on_one_rank_fails_the_others_too)
+{
+    bound_t bound;
+    hipGraph_t graph;
+
+    bound_open(&bound, job.comm);
+    exchange_t call = {ALLTOALL, .comm = bound.comm, .longest = 100, .from.memory = HOST};
+
+    exchange_open(&call);
+    exchange_prepare(&call);
+    if (0 == job.rank) {
+        GPU(hipStreamBeginCapture(bound.stream, hipStreamCaptureModeGlobal));
+    }
+    check(MPI_SUCCESS != exchange_start(&call), "the call was accepted");
+    if (0 == job.rank) {
+        GPU(hipStreamEndCapture(bound.stream, &graph));
+        GPU(hipGraphDestroy(graph));
+    }
+    exchange_verify(&call, false);
+    exchange_close(&call);
+    bound_close(&bound);
+}
+
+CASE(stream_mistakes, a_capture_that_the_program_has_broken_leaves_the_communicator_usable)
+{
+    bound_t bound;
+    hipGraph_t graph;
+
+    bound_open(&bound, job.comm);
+    bound_warm_up(&bound);
+    allreduce_t call = {.comm = bound.comm, .count = 25};
+
+    allreduce_open(&call);
+    GPU(hipStreamBeginCapture(bound.stream, hipStreamCaptureModeGlobal));
+    check(hipSuccess != hipStreamSynchronize(bound.stream), "the capture is whole");
+    check(MPI_SUCCESS != allreduce_start(&call), "the call was accepted");
+    check(hipSuccess != hipStreamEndCapture(bound.stream, &graph), "the capture succeeded");
+    (void) hipGetLastError();
+    allreduce_close(&call);
+    bound_warm_up(&bound);
+    bound_close(&bound);
+}
+
 static MPI_Comm dup_with_key(const char *value)
 {
     MPI_Comm comm;

@@ -17,8 +17,8 @@ static const char *const reasons[MCA_COLL_GPU_REASONS] = {
     [MCA_COLL_GPU_MANY_ALLOCATIONS] =
         "staged: more than 8192 allocations in use; take buffers from fewer",
     [MCA_COLL_GPU_NOT_MAPPED] = "staged: a peer could not map a buffer; verbose=2 says why",
-    [MCA_COLL_GPU_NOT_EXPORTABLE] = "staged: the memory cannot be exported; allocate it plainly, "
-                                    "or as virtual memory with a file descriptor",
+    [MCA_COLL_GPU_NOT_EXPORTABLE] = ("staged: the memory cannot be exported; allocate it plainly, "
+                                     "or as virtual memory with a file descriptor"),
     [MCA_COLL_GPU_INCOHERENT] = "staged: PCIe is not coherent; use GPUs that xGMI joins",
     [MCA_COLL_GPU_RELAYED] = "pairs without peer access go through pinned memory",
     [MCA_COLL_GPU_SPANS_NODES] = "the communicator spans nodes",

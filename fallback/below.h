@@ -37,7 +37,7 @@ static inline int mca_coll_gpu_create_request_below(mca_coll_gpu_below_t *below,
 static inline int mca_coll_gpu_call_below(mca_coll_gpu_below_t *below,
                                           const mca_coll_gpu_args_t *args, ompi_request_t **request)
 {
-    if (MCA_COLL_GPU_BLOCKING != args->form) {
+    if (NULL != request) {
         return mca_coll_gpu_create_request_below(below, args, request);
     }
     if (args->collective->is_local) {

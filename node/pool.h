@@ -29,8 +29,8 @@ typedef struct {
 } mca_coll_gpu_staging_t;
 
 typedef struct {
-    int index;
     mca_coll_gpu_context_t context; /* 0 while the pool is on no GPU */
+    int index;
     mca_coll_gpu_backoff_t backoff; /* of setting it up in another context */
     bool put_off;                   /* it is on none because the GPU is busy, which is no fault */
     bool flags_dirty;               /* its flags could not be cleared */

@@ -147,6 +147,48 @@ class Verdicts(Case):
                          ["20.0 (1.50)", "1.20", "missed"])
 
 
+class Targets(Case):
+    def last_line(self, *rows: dict[str, object]) -> dict[str, str]:
+        """Each row says how it differs from a blocking Allreduce of ours."""
+        with (self.folder / "saved.csv").open("w") as file:
+            writer = csv.DictWriter(file, [*COLUMNS, "form"])
+            writer.writeheader()
+            for row in rows:
+                ours = {} if "contender" in row else {"layout": "launch-a-rank",
+                                                      "algorithm": "auto", "floor_us": 4}
+                writer.writerow({"contender": "ours", "mps": "yes", "ranks": 2, "bytes": 8,
+                                 "collective": "allreduce", "buffers": "reused",
+                                 "memory": "rounded", "in_place": "no", **ours, **row})
+        table = self.table()
+        return dict(zip(table[-3], table[-1]))
+
+    def test_a_call_on_a_stream_is_set_against_nccl_in_the_same_form(self) -> None:
+        line = self.last_line({"time_us": 9}, {"form": "queued", "time_us": 5},
+                              {"form": "graph", "time_us": 4},
+                              {"contender": "nccl", "time_us": 99},
+                              {"contender": "nccl", "form": "queued", "time_us": 7},
+                              {"contender": "nccl", "form": "graph", "time_us": 5.6})
+        self.assertEqual((line["queued target"], line["graph target"]), ("met", "missed"))
+
+    def test_an_arena_is_set_against_plain_buffers(self) -> None:
+        for time, cell in (23, "23.0 (1.15) met"), (24, "24.0 (1.20) missed"):
+            line = self.last_line({"time_us": 20.01}, {"memory": "arena", "time_us": time})
+            self.assertEqual(line["arena"], cell)
+
+    def test_a_transpose_is_set_against_our_alltoall(self) -> None:
+        for time, verdict in (15, "met"), (16, "missed"):
+            line = self.last_line({"collective": "alltoall", "time_us": 10},
+                                  {"collective": "alltoallw", "time_us": time})
+            self.assertEqual(line["target"], verdict)
+
+    def test_a_scan_must_beat_staging_by_hand_too(self) -> None:
+        for staged, verdict in (11, "met"), (9, "missed"):
+            line = self.last_line({"collective": "scan", "time_us": 10},
+                                  {"collective": "scan", "contender": "ucc", "time_us": 50},
+                                  {"collective": "scan", "contender": "staged", "time_us": staged})
+            self.assertEqual(line["target"], verdict)
+
+
 class AbsentRivals(Case):
     def verdicts(self, layout: str, ucc: float, ompi5_before: float | None) -> tuple[str, str]:
         """Ratio and verdict where we take 10 us. Open MPI 5 stopped a size before, or failed."""

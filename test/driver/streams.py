@@ -10,7 +10,7 @@ from .expectations import NO_WARNING, Expectation, prints
 from .forms import forcing_all
 from .jobs import Job
 from .nodes import spread
-from .outcomes import Task
+from .outcomes import Result, Task, judged
 from .setting import ROOT, Setting
 
 SIZES = "--max-bytes 60000"
@@ -75,7 +75,23 @@ def hardware_tasks(setting: Setting, mps: Mps) -> Iterator[Task]:
         yield hardware.placed(setting, mps, False, replace(job, name=f"shared-{job.name}"))
 
 
+def header_task(setting: Setting) -> Task:
+    """One program of a C file and a C++ file that both include it, and with no GPU runtime."""
+    def run() -> Result:
+        sources = {"header.c": "", "header_main.cpp": "int main() { return 0; }"}
+        for name, text in sources.items():
+            (setting.scratch / name).write_text(f"#include <mpix_stream.h>\n{text}\n")
+        flags = f"-Wall -Wextra -Wpedantic -Werror -DOMPI_SKIP_MPICXX -I{ROOT}/include"
+        finished = setting.run(["env", "-C", str(setting.scratch), "sh", "-c",
+                                f"mpicc -std=c99 {flags} -c header.c &&"
+                                f" mpicxx {flags} header_main.cpp header.o -o header"])
+        return Result([judged("it_compiles_as_c_and_cpp_and_needs_no_library",
+                              None if finished.status == 0 else "it does not")], finished)
+    return Task("mpix-header", run)
+
+
 def tasks(setting: Setting, mps: Mps) -> Iterator[Task]:
+    yield header_task(setting)
     for job in emulated_jobs():
         task = jobs.task(setting, job)
         yield task if setting.emulated else task.skipped("it needs the emulator")

@@ -261,6 +261,7 @@ kernels = \
 	kernels/inword.cu \
 	kernels/pipeline.cu \
 	kernels/scatter.cu \
+	kernels/stream_inword.cu \
 	kernels/strided_direct.cu \
 	kernels/strided_pipeline.cu \
 	kernels/upload.cu
@@ -269,6 +270,7 @@ kernel_headers = \
 	kernels/access.h \
 	kernels/barriers.h \
 	kernels/halves.h \
+	kernels/inword.h \
 	kernels/kernels.h \
 	kernels/link.h \
 	kernels/move.h \

@@ -51,7 +51,8 @@ static void write_inword(mca_coll_gpu_program_t *program)
     if (gathers && args->input == args->of[team->member].output) {
         args->of[team->member].output = NULL;
     }
-    program->launch->kernel = mca_coll_gpu_inword_kernel();
+    program->launch->kernel = NULL != task->workspace ? mca_coll_gpu_stream_inword_kernel()
+                                                      : mca_coll_gpu_inword_kernel();
     program->launch->bytes = (char *) &args->of[team->ranks] - (char *) args;
     program->launch->threads = MIN(team->threads, MCA_COLL_GPU_INWORD_THREADS);
     program->launch->blocks =

@@ -341,6 +341,7 @@ const void *mca_coll_gpu_pipeline_kernel(void);
 const void *mca_coll_gpu_strided_direct_kernel(void);
 const void *mca_coll_gpu_strided_pipeline_kernel(void);
 const void *mca_coll_gpu_inword_kernel(void);
+const void *mca_coll_gpu_stream_inword_kernel(void);
 const void *mca_coll_gpu_scatter_kernel(void);
 const void *mca_coll_gpu_upload_kernel(void);
 

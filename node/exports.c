@@ -46,6 +46,7 @@ static size_t all_pieces, virtual_pieces;
 static uint64_t calls;
 static int wasted;
 static bool evicted;
+static atomic_bool any_has_needed_room;
 
 static const mca_coll_gpu_memory_t *piece_of(const export_t *export, size_t index)
 {
@@ -168,6 +169,9 @@ static mca_coll_gpu_reason_t charge(int pool, export_t *export)
         reason = mca_coll_gpu_budget_take(pool, &export->memory, &export->charge);
     } while (MCA_COLL_GPU_NO_REASON != reason
              && mca_coll_gpu_budget_could_hold(pool, &export->memory) && evict_idle());
+    if (MCA_COLL_GPU_NO_REASON == reason && export->charge.needs_room) {
+        any_has_needed_room = true;
+    }
     return reason;
 }
 
@@ -367,6 +371,9 @@ void mca_coll_gpu_refuse_export(const mca_coll_gpu_export_ref_t *ref, mca_coll_g
 
 bool mca_coll_gpu_exports_make_room(int pool)
 {
+    if (!any_has_needed_room) {
+        return false;
+    }
     opal_mutex_lock(&lock);
     evict_while_overdrawn(pool, false);
     const bool any = evicted;

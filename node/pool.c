@@ -12,7 +12,7 @@
 static opal_mutex_t lock = OPAL_MUTEX_STATIC_INIT;
 static mca_coll_gpu_pool_t pools[MCA_COLL_GPU_MAX_POOLS];
 static uint64_t open_pools;
-static int holders;
+static atomic_int holders; /* it grows only under the lock */
 
 static void save_cause(mca_coll_gpu_pool_t *pool)
 {
@@ -185,9 +185,7 @@ mca_coll_gpu_context_t mca_coll_gpu_pool_context(const mca_coll_gpu_pool_t *pool
 
 void mca_coll_gpu_pool_drop(void)
 {
-    opal_mutex_lock(&lock);
     --holders;
-    opal_mutex_unlock(&lock);
 }
 
 int mca_coll_gpu_pool_clear_flags(const mca_coll_gpu_pool_t *pool)

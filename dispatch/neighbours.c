@@ -85,7 +85,7 @@ mca_coll_gpu_neighbourhood_t *mca_coll_gpu_neighbourhood_new(ompi_communicator_t
     all->destinations[MCA_COLL_GPU_BLOCKING] =
         sort(&arrays, size, out, destinations, OMPI_COMM_IS_CART(comm));
     all->destinations[MCA_COLL_GPU_NONBLOCKING] = all->destinations[MCA_COLL_GPU_PERSISTENT] =
-        sort(&arrays, size, out, destinations, false);
+        sort(&arrays, size, out, destinations, OMPI_COMM_IS_CART(comm) && OMPI_MAJOR_VERSION >= 6);
     all->all_destinations = (mca_coll_gpu_neighbours_t){
         0 != out, NULL, take(&arrays, out), all->destinations[MCA_COLL_GPU_BLOCKING].starts};
     return all;

@@ -10,9 +10,9 @@ typedef struct {
     mca_coll_gpu_neighbours_t all_destinations; /* of the one block of a gather */
 
     /* In a periodic dimension of one or two ranks, both neighbours are the same rank. A blocking
-     * call then receives from each direction what was sent in the other, as MPI says. Open MPI's
-     * requests match those blocks in order instead. We give the result that the same call has on
-     * the host. */
+     * call then receives from each direction what was sent in the other, as MPI says. Before
+     * release 6, Open MPI's requests match those blocks in order instead. We give the result that
+     * the same call has on the host. */
     mca_coll_gpu_neighbours_t destinations[MCA_COLL_GPU_FORMS];
 
     int arrays[];

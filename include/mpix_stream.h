@@ -95,17 +95,29 @@ static inline int coll_gpu_order(MPI_Comm comm, int is_collective)
         "the stream has failed, or is being captured and this call has to wait for it");
 }
 
+/* `value` has room for MPI_MAX_INFO_VAL characters. Returns whether there is such a key. */
+static inline int coll_gpu_info_get(MPI_Info info, const char *key, char *value)
+{
+    int length = MPI_MAX_INFO_VAL, found = 0;
+
+#if OMPI_MAJOR_VERSION < 5
+    MPI_Info_get(info, key, length, value, &found);
+#else
+    MPI_Info_get_string(info, key, &length, value, &found);
+#endif
+    return found;
+}
+
 /* Open MPI 4.1 shows every key that a communicator was made with. It drops one that no component
  * has taken only when that is set again. */
 static inline int coll_gpu_is_honoured(MPI_Comm comm, MPI_Info given)
 {
     char value[MPI_MAX_INFO_VAL + 1];
     MPI_Info used;
-    int found = 0;
 
     MPI_Comm_set_info(comm, given);
     MPI_Comm_get_info(comm, &used);
-    MPI_Info_get(used, COLL_GPU_STREAM_KEY, MPI_MAX_INFO_VAL, value, &found);
+    const int found = coll_gpu_info_get(used, COLL_GPU_STREAM_KEY, value);
     MPI_Info_free(&used);
     return found;
 }
@@ -134,13 +146,8 @@ static inline int MPIX_Stream_create(MPI_Info info, MPIX_Stream *stream)
 {
     char type[MPI_MAX_INFO_VAL + 1] = "", text[MPI_MAX_INFO_VAL + 1] = "";
     struct coll_gpu_stream made = {NULL, NULL};
-    int typed = 0, found = 0;
-
-    if (MPI_INFO_NULL != info) {
-        MPI_Info_get(info, "type", MPI_MAX_INFO_VAL, type, &typed);
-        MPI_Info_get(info, "value", MPI_MAX_INFO_VAL, text, &found);
-    }
-    if (typed) {
+    if (MPI_INFO_NULL != info && coll_gpu_info_get(info, "type", type)) {
+        coll_gpu_info_get(info, "value", text);
         made.synchronize = 0 == strcmp(type, "cudaStream_t")  ? coll_gpu_cuda_synchronize
                            : 0 == strcmp(type, "hipStream_t") ? coll_gpu_hip_synchronize
                                                               : NULL;

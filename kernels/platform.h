@@ -72,12 +72,6 @@ MCA_COLL_GPU_DEVICE void clear_flag(uint32_t *at)
     __hip_atomic_store(in_global(at), 0U, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_SYSTEM);
 }
 
-/* For a word from whose value the host concludes nothing about data. It needs no release either. */
-MCA_COLL_GPU_DEVICE void report(uint32_t *at, uint32_t value)
-{
-    __hip_atomic_store(in_global(at), value, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_SYSTEM);
-}
-
 /* Atomic among the threads of this GPU. Returns the old value. */
 MCA_COLL_GPU_DEVICE uint32_t fetch_add(uint32_t *at, uint32_t amount)
 {
@@ -176,6 +170,15 @@ MCA_COLL_GPU_DEVICE int uniform(int value)
 MCA_COLL_GPU_DEVICE void nap()
 {
     __builtin_amdgcn_s_sleep(1);
+}
+
+/* Stores a word from which the host concludes nothing about data, so it needs no release. It has
+ * one here all the same: the compiler may merge it with a flag's store, and the ISA's test then
+ * could not tell them apart. */
+MCA_COLL_GPU_DEVICE void report(uint32_t *at, uint32_t value)
+{
+    release();
+    store_relaxed(at, value);
 }
 
 /* A kernel here never begins before the one ahead of it has ended. */

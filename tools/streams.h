@@ -5,6 +5,7 @@
 #include <mpi.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "device/vendor.h"
 
@@ -21,11 +22,17 @@ static inline MPI_Info stream_info(hipStream_t stream)
 
 static inline bool shows_stream(MPI_Comm comm)
 {
+    char key[MPI_MAX_INFO_KEY + 1];
     MPI_Info used;
-    int length, found;
+    bool found = false;
+    int keys;
 
     MPI_Comm_get_info(comm, &used);
-    MPI_Info_get_valuelen(used, "coll_gpu_stream", &length, &found);
+    MPI_Info_get_nkeys(used, &keys);
+    for (int i = 0; i < keys; ++i) {
+        MPI_Info_get_nthkey(used, i, key);
+        found |= 0 == strcmp(key, "coll_gpu_stream");
+    }
     MPI_Info_free(&used);
     return found;
 }

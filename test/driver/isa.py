@@ -132,12 +132,19 @@ def moves_packs(code: Code) -> str | None:
 def checks(assembly: str, fences: Fences, kernel: str) -> list[Outcome]:
     code = Code(assembly)
     scratch = re.findall(r"\.private_segment_fixed_size: +(\d+)", assembly)
-    return [
+    outcomes = [
         judged("a_release_lies_between_data_and_flag_stores", releases(code, fences)),
+        judged("no_scratch_memory", None if scratch == ["0"] else f"it has {scratch} bytes"),
+    ]
+    if kernel == "upload":  # it reads nothing but its arguments
+        return outcomes
+    return [
+        *outcomes,
         judged("an_acquire_lies_between_flag_and_data_loads",
                acquires(code, fences, kernel in WAIT_FOR_FLAGS)),
         judged("flags_have_system_scope", bypasses_caches(code, fences)),
-        *([] if kernel == "upload" else
+        judged("loads_and_stores_of_16_bytes", moves_packs(code)),
+    ] if kernel == "upload" else
           [judged("loads_and_stores_of_16_bytes", moves_packs(code))]),
         judged("no_scratch_memory", None if scratch == ["0"] else f"it has {scratch} bytes"),
     ]

@@ -285,11 +285,12 @@ int exchange_try(exchange_t *call)
     return MPI_SUCCESS == status ? MPI_Wait(&call->request, MPI_STATUS_IGNORE) : status;
 }
 
-/* Blocks between two ranks match in order. Only in a blocking call on a Cartesian topology does
- * Open MPI go by their directions. */
+/* Blocks between two ranks match in order. On a Cartesian topology they go by direction, but before
+ * Open MPI 6 only in a blocking call. */
 static void predict(exchange_t *call)
 {
-    const bool by_direction = MPI_CART == topology_of(call) && BLOCKING == call->form;
+    const bool by_direction =
+        MPI_CART == topology_of(call) && (BLOCKING == call->form || OMPI_MAJOR_VERSION >= 6);
     const bool swaps = call->in_place && call->kind <= ALLTOALLW;
     const side_t *send = swaps ? &call->receive : &call->send, *receive = &call->receive;
     char *input = memcpy(allocate(send->buffer.bytes), send->buffer.model, send->buffer.bytes);

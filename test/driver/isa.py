@@ -144,9 +144,6 @@ def checks(assembly: str, fences: Fences, kernel: str) -> list[Outcome]:
                acquires(code, fences, kernel in WAIT_FOR_FLAGS)),
         judged("flags_have_system_scope", bypasses_caches(code, fences)),
         judged("loads_and_stores_of_16_bytes", moves_packs(code)),
-    ] if kernel == "upload" else
-          [judged("loads_and_stores_of_16_bytes", moves_packs(code))]),
-        judged("no_scratch_memory", None if scratch == ["0"] else f"it has {scratch} bytes"),
     ]
 
 

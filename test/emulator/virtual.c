@@ -269,7 +269,7 @@ hipError_t hipMemUnmap(void *ptr, size_t size)
 
 /* HSA's calls. The headers have them only from ROCm 6.0, with a handle and an access of these
  * shapes. */
-#if HIP_VERSION_MAJOR < 6
+#if HSA_AMD_INTERFACE_VERSION_MAJOR == 1 && HSA_AMD_INTERFACE_VERSION_MINOR < 4
 typedef struct {
     uint64_t handle;
 } hsa_amd_vmem_alloc_handle_t;

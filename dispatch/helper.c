@@ -26,8 +26,10 @@ enum {
     STANDBY_NAP = 1000,
     STANDBY_TIME = 50000,
 
-    /* A free is seen in the owner's next sweep, and acted on in its peers' next. */
-    BETWEEN_SWEEPS = 300000,
+    /* A free is seen in the owner's next sweep and in its peers' next, and they act on it in the
+     * one after. Many programs reset their device right after their last frees, and no runtime call
+     * of ours may be under way then. */
+    BETWEEN_SWEEPS = 250000,
 };
 
 static atomic_bool started, stopping;
@@ -56,7 +58,7 @@ static void sweep(void)
     if (mca_coll_gpu_streams_have_drained(mca_coll_gpu_self->process)) {
         mca_coll_gpu_workspaces_collect();
         if (mca_coll_gpu_try_claim()) {
-            mca_coll_gpu_pool_close_retired();
+            mca_coll_gpu_pool_close_overdue();
             mca_coll_gpu_release_claim();
         }
     }
@@ -74,8 +76,8 @@ static void *run(void *unused)
         const double now = microseconds(), quiet = now - moved_at;
 
         if (now - swept_at >= BETWEEN_SWEEPS) {
-            swept_at = now;
             sweep();
+            swept_at = microseconds();
         }
         if (MCA_COLL_GPU_REQUESTS_WAIT == activity) {
             nap(MIN(MAX(quiet / NAPS_IN_QUIET_TIME, SHORTEST_NAP), LONGEST_NAP));
@@ -87,7 +89,7 @@ static void *run(void *unused)
         } else if (attends) {
             attends = false; /* and look once more, for a start that has not seen this */
         } else {
-            nap(swept_at + BETWEEN_SWEEPS - now);
+            nap(swept_at + BETWEEN_SWEEPS - microseconds());
         }
     }
     return NULL;

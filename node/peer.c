@@ -103,11 +103,13 @@ mca_coll_gpu_view_t *mca_coll_gpu_view_open(mca_coll_gpu_peer_t *peer, int pool,
     return &peer->views[pool];
 }
 
-void mca_coll_gpu_peers_close_retired(void)
+void mca_coll_gpu_peers_close_overdue(void)
 {
     opal_mutex_lock(&lock);
     for (mca_coll_gpu_peer_t *peer = peers; NULL != peer; peer = peer->next) {
-        mca_coll_gpu_peer_close_retired(peer);
+        MCA_COLL_GPU_FOREACH_BIT (pool, peer->used_views) {
+            mca_coll_gpu_view_close_overdue(&peer->views[pool]);
+        }
     }
     opal_mutex_unlock(&lock);
 }

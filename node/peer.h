@@ -50,8 +50,8 @@ static inline void mca_coll_gpu_peer_close_retired(mca_coll_gpu_peer_t *peer)
     }
 }
 
-/* The same for all peers. */
-void mca_coll_gpu_peers_close_retired(void);
+/* Calls mca_coll_gpu_view_close_overdue for all views of all peers. */
+void mca_coll_gpu_peers_close_overdue(void);
 
 /* The processes that we know to have a pool on that GPU, ourselves included. */
 int mca_coll_gpu_peers_on(const mca_coll_gpu_gpu_id_t *gpu);

@@ -203,11 +203,11 @@ void mca_coll_gpu_pool_release_peer(mca_coll_gpu_peer_t *peer)
     }
 }
 
-void mca_coll_gpu_pool_close_retired(void)
+void mca_coll_gpu_pool_close_overdue(void)
 {
     opal_mutex_lock(&lock);
     if (alive_pools() == open_pools) {
-        mca_coll_gpu_peers_close_retired();
+        mca_coll_gpu_peers_close_overdue();
         MCA_COLL_GPU_FOREACH_BIT (index, open_pools) {
             mca_coll_gpu_close_put_off(pools[index].context);
         }

@@ -67,8 +67,9 @@ int mca_coll_gpu_pool_clear_flags(const mca_coll_gpu_pool_t *pool);
 /* Ends a use of a peer, and closes what the pools have mapped of one that is gone for good. */
 void mca_coll_gpu_pool_release_peer(mca_coll_gpu_peer_t *peer);
 
-/* Under a claim of the pools: closes every mapping that its owner has retired. */
-void mca_coll_gpu_pool_close_retired(void);
+/* Under a claim of the pools: closes the mappings that were already retired at the last call of
+ * this. */
+void mca_coll_gpu_pool_close_overdue(void);
 
 void mca_coll_gpu_pool_close(void);
 

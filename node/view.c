@@ -127,6 +127,16 @@ void mca_coll_gpu_view_close_retired(mca_coll_gpu_view_t *view)
     mca_coll_gpu_pop_context(guard);
 }
 
+void mca_coll_gpu_view_close_overdue(mca_coll_gpu_view_t *view)
+{
+    const bool overdue = (int) (view->noticed_retirements - view->retirements) > 0;
+
+    view->noticed_retirements = view->process->retirements;
+    if (overdue) {
+        mca_coll_gpu_view_close_retired(view);
+    }
+}
+
 void mca_coll_gpu_view_close(mca_coll_gpu_view_t *view, bool alive)
 {
     const mca_coll_gpu_context_guard_t guard = mca_coll_gpu_push_context(alive ? view->context : 0);

@@ -30,6 +30,7 @@ typedef struct {
     char *area; /* its host link area, as our kernels address it; NULL until it is pinned */
 
     unsigned retirements;           /* that we have acted on */
+    unsigned noticed_retirements;   /* that the helper thread found in its last sweep */
     mca_coll_gpu_import_t *imports; /* by slot, as far as any has been used */
     int import_count;
 } mca_coll_gpu_view_t;
@@ -68,8 +69,12 @@ void mca_coll_gpu_view_unmap(mca_coll_gpu_view_t *view, int slot);
 /* This one pushes the context itself, if the peer has retired anything. */
 void mca_coll_gpu_view_close_retired(mca_coll_gpu_view_t *view);
 
-/* So does this. Unless the context is `alive`, a reset has closed what was opened by IPC. The link
- * area stays pinned. */
+/* The same for the helper thread's sweep: it closes nothing unless something has been waiting since
+ * the sweep before. */
+void mca_coll_gpu_view_close_overdue(mca_coll_gpu_view_t *view);
+
+/* This pushes the context too. Unless the context is `alive`, a reset has closed what was opened by
+ * IPC. The link area stays pinned. */
 void mca_coll_gpu_view_close(mca_coll_gpu_view_t *view, bool alive);
 
 #endif

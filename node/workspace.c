@@ -201,9 +201,11 @@ static void collect(int index, bool finally)
     const bool unneeded = finally
                           || (workspace->released && !workspace->captured
                               && mca_coll_gpu_has_drained(workspace->signals));
+    const bool due = unneeded && (workspace->found_unneeded || !mca_coll_gpu_on_helper_thread);
 
+    workspace->found_unneeded = unneeded;
     if (workspace->holds_pool
-        && (!mca_coll_gpu_is_alive(&workspace->memory) || (unneeded && free_memory(workspace)))) {
+        && (!mca_coll_gpu_is_alive(&workspace->memory) || (due && free_memory(workspace)))) {
         workspace->signals->enqueued = workspace->signals->ended;
         workspace->holds_pool = false;
         mca_coll_gpu_pool_drop();

@@ -30,6 +30,7 @@ typedef struct {
     bool launches_early;
     atomic_bool captured; /* a graph may replay a kernel that uses it */
     bool released;        /* by its communicator */
+    bool found_unneeded;  /* at the last look. The helper thread frees it only at the next. */
     bool holds_pool;      /* which keeps the mappings and the pinned memory that its kernels use */
 } mca_coll_gpu_workspace_t;
 

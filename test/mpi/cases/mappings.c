@@ -32,17 +32,40 @@ CASE(mappings, peers_let_a_freed_allocation_go_at_the_next_device_collective)
     check(emu_mapped_bytes() < before + BLOCK / 2, "%zu bytes stay mapped", emu_mapped_bytes());
 }
 
-CASE(sweeps, peers_let_a_freed_allocation_go_though_no_collective_follows)
+/* Returns the seconds from before the free until this rank had let go, or -1 if it mapped nothing.
+ */
+static double time_to_let_go(useconds_t before_free)
 {
     size_t before;
     char *block = reduce_in_a_block(&before);
-    check(0 != sum_over_ranks(emu_mapped_bytes() >= BLOCK), "no rank mapped the allocation");
+    const bool mapped = emu_mapped_bytes() >= BLOCK;
+
+    usleep(before_free);
+    const double start = MPI_Wtime();
+    check(0 != sum_over_ranks(mapped), "no rank mapped the allocation");
     memory_free(DEVICE, block, BLOCK);
     for (int i = 0; i < 500 && emu_mapped_bytes() >= before + BLOCK / 2; i++) {
         usleep(10000);
     }
     check(emu_mapped_bytes() < before + BLOCK / 2, "%zu bytes stay mapped", emu_mapped_bytes());
+    const double taken = MPI_Wtime() - start;
+
     MPI_Barrier(job.comm);
+    return mapped ? taken : -1;
+}
+
+CASE(sweeps, peers_let_a_freed_allocation_go_though_no_collective_follows)
+{
+    time_to_let_go(0);
+}
+
+/* The first round ends just after a sweep, so the second round's free comes shortly before one. */
+CASE(sweeps, the_helper_thread_leaves_time_for_a_device_reset_after_a_free)
+{
+    time_to_let_go(0);
+    const double taken = time_to_let_go(150000);
+
+    check(taken < 0 || taken >= 0.25, "a mapping was closed after %.3f s", taken);
 }
 
 /* For a job whose cache is smaller than the block. */

@@ -86,7 +86,8 @@ EXTRA_DIST += \
 	test/mpi/array_streams.py \
 	test/mpi/arrays.py \
 	test/mpi/in_place.f90 \
-	test/test_includes.py
+	test/test_includes.py \
+	test/test_packages.py
 
 if COLL_GPU_EMULATOR
 test_mpi_run_cases_SOURCES += \

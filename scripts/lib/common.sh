@@ -28,10 +28,10 @@ install_packages() {
     ((${#missing[@]} > 0)) || return 0
     ((EUID == 0)) || as_root=(sudo)
     say "installing ${missing[*]}"
+    # Scripts run side by side, and apt fails if another is at work. So they take turns.
+    local apt=("${as_root[@]}" flock --close /var/lib/dpkg env DEBIAN_FRONTEND=noninteractive apt-get -qq)
     {
-        "${as_root[@]}" apt-get update -qq &&
-            "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
-                apt-get install -qq -y --no-install-recommends "${missing[@]}" >/dev/null
+        "${apt[@]}" update && "${apt[@]}" install -y --no-install-recommends "${missing[@]}" >/dev/null
     } >&2 || die "could not install ${missing[*]}. Install them as root and try again."
 }
 

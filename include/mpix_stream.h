@@ -108,18 +108,23 @@ static inline int coll_gpu_info_get(MPI_Info info, const char *key, char *value)
     return found;
 }
 
-/* Open MPI 4.1 shows every key that a communicator was made with. It drops one that no component
- * has taken only when that is set again. */
-static inline int coll_gpu_is_honoured(MPI_Comm comm, MPI_Info given)
+static inline int coll_gpu_shows_stream(MPI_Comm comm)
 {
     char value[MPI_MAX_INFO_VAL + 1];
     MPI_Info used;
 
-    MPI_Comm_set_info(comm, given);
     MPI_Comm_get_info(comm, &used);
     const int found = coll_gpu_info_get(used, COLL_GPU_STREAM_KEY, value);
     MPI_Info_free(&used);
     return found;
+}
+
+/* Open MPI 4.1 shows every key that a communicator was made with. It drops one that no component
+ * has taken only when that is set again. */
+static inline int coll_gpu_is_honoured(MPI_Comm comm, MPI_Info given)
+{
+    MPI_Comm_set_info(comm, given);
+    return coll_gpu_shows_stream(comm);
 }
 
 /* The interface. */

@@ -5,9 +5,9 @@
 #include <mpi.h>
 #include <stdbool.h>
 #include <stdio.h>
-#include <string.h>
 
 #include "device/vendor.h"
+#include "include/mpix_stream.h"
 
 static inline MPI_Info stream_info(hipStream_t stream)
 {
@@ -16,37 +16,20 @@ static inline MPI_Info stream_info(hipStream_t stream)
 
     snprintf(handle, sizeof(handle), "%p", (void *) stream);
     MPI_Info_create(&info);
-    MPI_Info_set(info, "coll_gpu_stream", handle);
+    MPI_Info_set(info, COLL_GPU_STREAM_KEY, handle);
     return info;
 }
 
-static inline bool shows_stream(MPI_Comm comm)
-{
-    char key[MPI_MAX_INFO_KEY + 1];
-    MPI_Info used;
-    bool found = false;
-    int keys;
-
-    MPI_Comm_get_info(comm, &used);
-    MPI_Info_get_nkeys(used, &keys);
-    for (int i = 0; i < keys; ++i) {
-        MPI_Info_get_nthkey(used, i, key);
-        found |= 0 == strcmp(key, "coll_gpu_stream");
-    }
-    MPI_Info_free(&used);
-    return found;
-}
-
-/* Returns whether the duplicate is bound. Open MPI 4.1 would show the key without the component
- * too, unless it is set a second time. */
+/* Returns whether the duplicate is bound. */
 static inline bool dup_on_stream(MPI_Comm comm, hipStream_t stream, MPI_Comm *bound)
 {
     MPI_Info info = stream_info(stream);
 
     MPI_Comm_dup_with_info(comm, info, bound);
-    MPI_Comm_set_info(*bound, info);
+    const bool honoured = coll_gpu_is_honoured(*bound, info);
+
     MPI_Info_free(&info);
-    return shows_stream(*bound);
+    return honoured;
 }
 
 #endif

@@ -458,7 +458,7 @@ static void check_allreduce_refused(MPI_Comm comm)
     allreduce_open(&call);
     allreduce_prepare(&call);
     check(MPI_SUCCESS != allreduce_try(&call), "the Allreduce succeeded");
-    check(!shows_stream(comm), "the key is shown");
+    check(!coll_gpu_shows_stream(comm), "the key is shown");
     buffer_check(&call.receive, "receive", "the refused call");
     allreduce_close(&call);
     MPI_Comm_free(&comm);
@@ -500,12 +500,12 @@ CASE(streams, the_key_is_shown_only_where_it_is_honoured)
     for (int i = 0; i < LENGTH(handles); i++) {
         MPI_Comm comm = dup_with_key(handles[i]);
 
-        check(shows_stream(comm), "'%s' is not shown", handles[i]);
+        check(coll_gpu_shows_stream(comm), "'%s' is not shown", handles[i]);
         check_allreduce((allreduce_t){.comm = comm, .count = 25}, 1); /* on the default stream */
         MPI_Comm_dup(comm, &other);
-        check(!shows_stream(other), "a plain duplicate shows the key");
+        check(!coll_gpu_shows_stream(other), "a plain duplicate shows the key");
         MPI_Comm_set_info(other, info);
-        check(!shows_stream(other), "a key that was set later is shown");
+        check(!coll_gpu_shows_stream(other), "a key that was set later is shown");
         MPI_Comm_free(&other);
         MPI_Comm_free(&comm);
     }

@@ -23,7 +23,8 @@ CASE(stream_resources, a_freed_communicator_gives_its_memory_back)
           first);
 }
 
-CASE(stream_faults, a_failed_launch_ends_all_waits_and_fails_the_next_call_on_every_rank)
+/* After a call that meets a fault, the stream must drain, and the next call fail on every rank. */
+static void check_broken_by(void (*faulty_call)(bound_t *, allreduce_t *))
 {
     bound_t bound;
 
@@ -32,45 +33,50 @@ CASE(stream_faults, a_failed_launch_ends_all_waits_and_fails_the_next_call_on_ev
     allreduce_t call = {.comm = bound.comm, .count = 25};
 
     allreduce_open(&call);
-    allreduce_prepare(&call);
-    emu_fail(1 == job.rank ? "hipLaunchKernel" : NULL);
-    check((1 == job.rank) == (MPI_SUCCESS != allreduce_try(&call)), "the wrong rank failed");
+    faulty_call(&bound, &call);
     emu_fail(NULL);
     bound_drain(&bound);
     check(MPI_SUCCESS != allreduce_try(&call), "the next call succeeded");
     allreduce_close(&call);
     bound_close(&bound);
+}
 
+static void call_with_failing_launch(bound_t *bound, allreduce_t *call)
+{
+    (void) bound;
+    allreduce_prepare(call);
+    emu_fail(1 == job.rank ? "hipLaunchKernel" : NULL);
+    check((1 == job.rank) == (MPI_SUCCESS != allreduce_try(call)), "the wrong rank failed");
+}
+
+CASE(stream_faults, a_failed_launch_ends_all_waits_and_fails_the_next_call_on_every_rank)
+{
+    bound_t bound;
+
+    check_broken_by(call_with_failing_launch);
     bound_open(&bound, job.comm);
     bound_warm_up(&bound);
     bound_close(&bound);
 }
 
 /* Rank 1's kernel stays queued, as it would behind one that has crashed. */
-CASE(stream_faults, a_gpu_that_fails_outside_mpi_ends_the_other_ranks_waits)
+static void call_before_gpu_fails(bound_t *bound, allreduce_t *call)
 {
-    bound_t bound;
-
-    bound_open(&bound, job.comm);
-    bound_warm_up(&bound);
-    allreduce_t call = {.comm = bound.comm, .count = 25};
-
-    allreduce_open(&call);
     if (1 == job.rank) {
-        bound_hold(&bound);
+        bound_hold(bound);
     }
-    allreduce_call(&call);
+    allreduce_call(call);
     if (1 == job.rank) {
         emu_fail("hipStreamQuery");
     } else {
-        bound_drain(&bound);
+        bound_drain(bound);
     }
     MPI_Barrier(job.comm);
-    emu_fail(NULL);
-    bound_drain(&bound);
-    check(MPI_SUCCESS != allreduce_try(&call), "the next call succeeded");
-    allreduce_close(&call);
-    bound_close(&bound);
+}
+
+CASE(stream_faults, a_gpu_that_fails_outside_mpi_ends_the_other_ranks_waits)
+{
+    check_broken_by(call_before_gpu_fails);
 }
 
 CASE(stream_resources, a_rank_without_data_stays_on_its_streams_gpu_whichever_is_current)

@@ -101,7 +101,6 @@ static int gpu_close(void)
         mca_coll_gpu_peers_close();
     }
     mca_coll_gpu_postbox_close();
-
     return OMPI_SUCCESS;
 }
 

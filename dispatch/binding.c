@@ -3,7 +3,6 @@
 #include "base/info.h"
 #include "base/resume.h"
 #include "base/sizes.h"
-
 #include "net/exchange.h"
 #include "node/workspace.h"
 

@@ -16,8 +16,9 @@ typedef struct {
     bool bound;          /* and has a stream by it */
     bool unchecked;      /* the ranks have yet to compare */
     const char *refusal; /* why this rank's calls must fail, or NULL */
-    mca_coll_gpu_stream_t
-        stream; /* in the context of the latest device buffers, or else of its creation */
+
+    /* In the context of the latest device buffers, or else of its creation. */
+    mca_coll_gpu_stream_t stream;
 } mca_coll_gpu_binding_t;
 
 /* As the communicator is created. It waits for no other rank. */

@@ -2,7 +2,6 @@
 
 #include "base/fault_tolerance.h"
 #include "base/resume.h"
-
 #include "dispatch/helper.h"
 
 /* If a request's GPU cannot be made current, its step is put off. After this many failures the step

@@ -1,7 +1,6 @@
 #include "intranode/on_stream.h"
 
 #include "base/resume.h"
-
 #include "intranode/in_place.h"
 #include "node/exports.h"
 

@@ -101,7 +101,6 @@ typedef struct {
     int workspace_index;
     alignas(128) ptrdiff_t share_offsets[2][MCA_COLL_GPU_MAX_RANKS];
     mca_coll_gpu_link_t links[MCA_COLL_GPU_MAX_RANKS];
-
 } mca_coll_gpu_board_entry_t;
 
 /* A rank's tables for two meetings. They follow all entries, where few calls touch their pages. */

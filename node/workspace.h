@@ -19,8 +19,10 @@ typedef struct {
      * its fewer slots. */
     char *staging[MCA_COLL_GPU_MAX_RANKS];
     mca_coll_gpu_stream_signals_t *signals, *signals_on_device;
-    atomic_uint
-        *aborts[MCA_COLL_GPU_MAX_RANKS]; /* of each rank, then NULL; valid until it is released */
+
+    /* Of each rank, then NULL. They are valid until the workspace is released. */
+    atomic_uint *aborts[MCA_COLL_GPU_MAX_RANKS];
+
     mca_coll_gpu_counters_t counters;
     uint64_t *program; /* for those too long for a kernel's arguments */
 

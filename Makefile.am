@@ -259,6 +259,7 @@ sources = \
 kernels = \
 	kernels/direct.cu \
 	kernels/inword.cu \
+	kernels/lean_direct.cu \
 	kernels/pipeline.cu \
 	kernels/scatter.cu \
 	kernels/stream_inword.cu \
@@ -269,6 +270,7 @@ kernels = \
 kernel_headers = \
 	kernels/access.h \
 	kernels/barriers.h \
+	kernels/direct.h \
 	kernels/halves.h \
 	kernels/inword.h \
 	kernels/kernels.h \
@@ -287,7 +289,7 @@ base/help.inc: $(srcdir)/help-coll-gpu.txt
 
 AM_CPPFLAGS = -I$(srcdir) -I. $(MPI_CPPFLAGS) $(coll_gpu_CPPFLAGS) -D_GNU_SOURCE \
 	-idirafter $(srcdir)/base/missing
-AM_CFLAGS = -std=gnu11 -fvisibility=hidden $(WARNINGS)
+AM_CFLAGS = -std=gnu11 -fvisibility=hidden $(LTO_CFLAGS) $(WARNINGS)
 AM_CXXFLAGS = -std=c++17 $(WARNINGS)
 
 # Kernels bring their own flags for position-independent code, since nvcc rejects libtool's.

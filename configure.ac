@@ -117,6 +117,15 @@ AS_IF([test "$coll_gpu_runtime" = cuda],
        coll_gpu_GPUFLAGS="$coll_gpu_GPUFLAGS $WARNINGS"])
 CPPFLAGS=$saved_CPPFLAGS
 
+dnl A short call passes through a dozen files, so inlining across them saves a measurable part of it.
+AS_IF([test "$coll_gpu_runtime" != emulator], [
+    AC_MSG_CHECKING([whether $CC optimises at link time])
+    saved_CFLAGS=$CFLAGS
+    CFLAGS="-flto=auto $CFLAGS"
+    AC_LINK_IFELSE([AC_LANG_PROGRAM([], [])], [LTO_CFLAGS=-flto=auto; AC_MSG_RESULT([yes])], [AC_MSG_RESULT([no])])
+    CFLAGS=$saved_CFLAGS])
+AC_SUBST([LTO_CFLAGS])
+
 COLL_GPU_SUBSTITUTE
 AM_CONDITIONAL([MCA_BUILD_ompi_coll_gpu_DSO], [true])
 AC_CONFIG_FILES([Makefile])

@@ -103,8 +103,6 @@ static void end_direct(mca_coll_gpu_program_t *program, bool entry_barrier)
                             : MAX(MIN(share, MCA_COLL_GPU_MAX_BLOCKS), 1);
     mca_coll_gpu_direct_args_t *args = &program->launch->args.direct;
 
-    program->launch->kernel = program->task->strided ? mca_coll_gpu_strided_direct_kernel()
-                                                     : mca_coll_gpu_direct_kernel();
     program->launch->threads = MIN(SMALL_BLOCK, team->threads);
     while (packs > program->launch->threads * MIN(most, MOST_SMALL_BLOCKS)
            && 2 * program->launch->threads <= team->threads) {
@@ -120,6 +118,16 @@ static void end_direct(mca_coll_gpu_program_t *program, bool entry_barrier)
         put_members(program);
     }
     args->far = place_words(program, args->near, MCA_COLL_GPU_DIRECT_WORDS);
+}
+
+static const void *direct_kernel_for(const mca_coll_gpu_program_t *program)
+{
+    if (program->task->strided) {
+        return mca_coll_gpu_strided_direct_kernel();
+    }
+    return NULL == program->task->workspace && NULL == program->launch->args.direct.tile_counter
+               ? mca_coll_gpu_lean_direct_kernel()
+               : mca_coll_gpu_direct_kernel();
 }
 
 /* A few blocks cannot be shared fairly among several tracks. Then we launch twice as many blocks of
@@ -194,6 +202,7 @@ int mca_coll_gpu_program_end(mca_coll_gpu_program_t *program, mca_coll_gpu_launc
     } else if (NULL == program->launch->kernel) {
         end_direct(program, mode.entry_barrier && program->team->members > 1);
         choose_tiles(program, mode.self_test);
+        program->launch->kernel = direct_kernel_for(program);
     }
     if (NULL != program->task->workspace) {
         const mca_coll_gpu_counters_t *counters = &program->task->workspace->counters;

@@ -128,7 +128,8 @@ bool mca_coll_gpu_kernels_ready(void)
         mca_coll_gpu_direct_kernel(),         mca_coll_gpu_pipeline_kernel(),
         mca_coll_gpu_inword_kernel(),         mca_coll_gpu_scatter_kernel(),
         mca_coll_gpu_strided_direct_kernel(), mca_coll_gpu_strided_pipeline_kernel(),
-        mca_coll_gpu_stream_inword_kernel(),  mca_coll_gpu_upload_kernel()};
+        mca_coll_gpu_stream_inword_kernel(),  mca_coll_gpu_upload_kernel(),
+        mca_coll_gpu_lean_direct_kernel()};
     mca_coll_gpu_context_state_t *state = lock_state();
 
     if (NULL != state && !state->kernels_loaded && falls_idle(state, true)) {

@@ -67,14 +67,20 @@ MCA_COLL_GPU_DEVICE void shift_in(T (&values)[Count], T last)
 }
 
 /* Loads the first `count` packs, all in flight together. */
-template <uint32_t Most>
+template <bool Streaming = false, uint32_t Most>
 MCA_COLL_GPU_DEVICE void load_packs(pack (&value)[Most], const uint64_t (&at)[Most], uint32_t count,
                                     const fit &how)
 {
     unrolled<Most>(Most, [&](uint32_t i) MCA_COLL_GPU_LAMBDA { value[i] = pack{}; });
     if (how.by_pack()) {
         unrolled<Most>(Most, [&](uint32_t i) MCA_COLL_GPU_LAMBDA {
-            load_if(i < count, reinterpret_cast<const pack *>(at[i]), value[i]);
+            const auto *from = reinterpret_cast<const pack *>(at[i]);
+
+            if (Streaming) {
+                load_streaming_if(i < count, from, value[i]);
+            } else {
+                load_if(i < count, from, value[i]);
+            }
         });
     } else if (how.by_word()) {
         unrolled<4 * Most>(4 * Most, [&](uint32_t n) MCA_COLL_GPU_LAMBDA {

@@ -23,29 +23,31 @@ MCA_COLL_GPU_DEVICE bool meet(const mca_coll_gpu_signals_t *signals, uint32_t *t
  * member has come, all their buffers are ready, and their earlier kernels are done with the link
  * areas. Returns false if the host aborts the wait. */
 template <typename Args>
-MCA_COLL_GPU_DEVICE bool entry_barrier(const Args &args, const program &words, uint32_t members_at)
+MCA_COLL_GPU_DEVICE bool entry_barrier(const Args &args, mca_coll_gpu_counters_t counters,
+                                       const program &words, uint32_t members_at)
 {
     bool passed = true;
 
     if (thread_index() < args.members && thread_index() != args.member) {
         const link_ends ends = ends_of(words, members_at, args.member, block_index());
-        const uint32_t parity = launch_parity(args.counters);
+        const uint32_t parity = launch_parity(counters);
 
         release_earlier_work();
         passed = meet(args.signals, &ends.theirs()->entered[parity][ends.self],
                       &ends.ours()->entered[parity][ends.peer]);
     }
     passed = !barrier_any(!passed);
-    peers_have_begun(args.counters);
+    peers_have_begun(counters);
     return passed;
 }
 
 /* Ends a block that has worked in its peers' buffers. On the program's stream no host learns when
  * the peers are done with ours, so the block waits for that. It borrows a flag of the links. */
 MCA_COLL_GPU_DEVICE void end_direct_block(const mca_coll_gpu_direct_args_t &args,
-                                          const program &words, bool passed)
+                                          mca_coll_gpu_counters_t counters, const program &words,
+                                          bool passed)
 {
-    if (passed && nullptr != args.counters.epoch) {
+    if (passed && nullptr != counters.epoch) {
         drain();
         barrier();
         if (thread_index() < args.members && thread_index() != args.member) {
@@ -56,7 +58,7 @@ MCA_COLL_GPU_DEVICE void end_direct_block(const mca_coll_gpu_direct_args_t &args
                           &ends.ours()->freed[ends.peer]);
         }
     }
-    end_block(args.counters, args.signals, passed);
+    end_block(counters, args.signals, passed);
 }
 
 } // namespace coll_gpu

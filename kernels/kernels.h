@@ -337,6 +337,7 @@ typedef struct {
 
 /* What to pass to the runtime's launch call. */
 const void *mca_coll_gpu_direct_kernel(void);
+const void *mca_coll_gpu_lean_direct_kernel(void);
 const void *mca_coll_gpu_pipeline_kernel(void);
 const void *mca_coll_gpu_strided_direct_kernel(void);
 const void *mca_coll_gpu_strided_pipeline_kernel(void);

@@ -75,7 +75,7 @@ struct thread_group {
 };
 
 /* Moves one pack. Operands gives the address of each operand of the move. */
-template <typename Operands>
+template <bool Streaming, typename Operands>
 MCA_COLL_GPU_DEVICE void move_one(const mca_coll_gpu_shape_t &shape, const Operands &operands,
                                   uint64_t offset, uint32_t mask,
                                   const mca_coll_gpu_reduction_t &reduction)
@@ -91,7 +91,7 @@ MCA_COLL_GPU_DEVICE void move_one(const mca_coll_gpu_shape_t &shape, const Opera
         unrolled<batch>(batch, [&](uint32_t i) MCA_COLL_GPU_LAMBDA {
             from[i] = operands(i < left ? first + i : 0) + offset;
         });
-        load_packs(value, from, left, {shape.loads, mask});
+        load_packs<Streaming>(value, from, left, {shape.loads, mask});
         folder<batch>{sum, value, left, 0 == first}.by(reduction);
     }
     store_packs({sum.result}, 1, 0, {shape.stores, mask}, shape.outputs,
@@ -100,7 +100,7 @@ MCA_COLL_GPU_DEVICE void move_one(const mca_coll_gpu_shape_t &shape, const Opera
 }
 
 /* Moves `count` packs, `step` apart, from one or two inputs. */
-template <typename Operands>
+template <bool Streaming, typename Operands>
 MCA_COLL_GPU_DEVICE void move_several(const mca_coll_gpu_shape_t &shape, const Operands &operands,
                                       uint64_t offset, uint32_t step, uint32_t count, uint32_t mask,
                                       const mca_coll_gpu_reduction_t &reduction)
@@ -110,7 +110,7 @@ MCA_COLL_GPU_DEVICE void move_several(const mca_coll_gpu_shape_t &shape, const O
         uint64_t from[deep];
 
         unrolled<deep>(deep, [&](uint32_t i) MCA_COLL_GPU_LAMBDA { from[i] = first + i * step; });
-        load_packs(packs, from, count, {shape.loads, mask});
+        load_packs<Streaming>(packs, from, count, {shape.loads, mask});
     };
     pack value[deep];
 
@@ -152,8 +152,15 @@ MCA_COLL_GPU_DEVICE void copy_aligned(uint32_t outputs, const Operands &operands
                 [&](uint32_t o) MCA_COLL_GPU_LAMBDA { return operands(1 + o) + offset; });
 }
 
+/* What a kernel's moves are tuned for. */
+enum class moves {
+    mapped, /* long copies are deep */
+    lean,   /* none is */
+    staged, /* none is, and streaming loads leave the cache to the slots that wait to be read */
+};
+
 /* Runs `bytes` of a move, or the part of them that lies in a window. */
-template <typename Operands>
+template <moves Kind, typename Operands>
 MCA_COLL_GPU_DEVICE void run_move(const mca_coll_gpu_shape_t &shape, uint64_t bytes,
                                   const Operands &operands, thread_group &by,
                                   const mca_coll_gpu_reduction_t &reduction, window part = {})
@@ -164,7 +171,7 @@ MCA_COLL_GPU_DEVICE void run_move(const mca_coll_gpu_shape_t &shape, uint64_t by
 
     uint64_t at = part.begin + by.thread * sizeof(pack);
 
-    if (1 == shape.inputs && (at >= row || 0 == shape.lead)
+    if (moves::mapped == Kind && 1 == shape.inputs && (at >= row || 0 == shape.lead)
         && fit{uint32_t(shape.loads | shape.stores), reduction.mask}.by_pack()) {
         MCA_COLL_GPU_KEEP_ROLLED
         for (; at + (deep_copy - 1) * step < whole_end; at += deep_copy * step) {
@@ -187,9 +194,10 @@ MCA_COLL_GPU_DEVICE void run_move(const mca_coll_gpu_shape_t &shape, uint64_t by
             });
         }
         if (has_few_inputs(shape)) {
-            move_several(here, operands, at - shape.lead, step, count, mask, reduction);
+            move_several<moves::staged == Kind>(here, operands, at - shape.lead, step, count, mask,
+                                                reduction);
         } else {
-            move_one(here, operands, at - shape.lead, mask, reduction);
+            move_one<moves::staged == Kind>(here, operands, at - shape.lead, mask, reduction);
         }
         at += count * step;
     }

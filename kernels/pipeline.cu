@@ -20,8 +20,8 @@ MCA_COLL_GPU_DEVICE void run_moves(const args_t &args, const program &words, con
         };
 
         if (offset < m.bytes) {
-            run_move(m.shape, m.bytes - offset < piece ? m.bytes - offset : piece, operands, block,
-                     args.reduction);
+            run_move<moves::staged>(m.shape, m.bytes - offset < piece ? m.bytes - offset : piece,
+                                    operands, block, args.reduction);
         }
         at = m.end();
     }

@@ -169,8 +169,8 @@ MCA_COLL_GPU_DEVICE void run_lanes(const args_t &args)
     await_stream(args.counters);
 
     const program words{args.near, args.far};
-    const bool passed =
-        nullptr == args.counters.epoch || entry_barrier(args, words, args.members_at);
+    const bool passed = nullptr == args.counters.epoch
+                        || entry_barrier(args, args.counters, words, args.members_at);
     bool finished = passed;
 
     begin_block();

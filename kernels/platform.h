@@ -103,6 +103,11 @@ MCA_COLL_GPU_DEVICE void load_if(bool wanted, const pack *at, pack &value)
     value = {{words.x, words.y, words.z, words.w}};
 }
 
+MCA_COLL_GPU_DEVICE void load_streaming_if(bool wanted, const pack *at, pack &value)
+{
+    load_if(wanted, at, value);
+}
+
 MCA_COLL_GPU_DEVICE void load_if(bool wanted, const uint32_t *at, uint32_t &value)
 {
     if (wanted) {
@@ -270,6 +275,16 @@ MCA_COLL_GPU_DEVICE void load_if(bool wanted, const pack *at, pack &value)
 {
     asm volatile(
         "{ .reg .pred p; setp.ne.u32 p, %5, 0; @p ld.global.v4.u32 {%0, %1, %2, %3}, [%4]; }"
+        : "+r"(value.word[0]), "+r"(value.word[1]), "+r"(value.word[2]), "+r"(value.word[3])
+        : "l"(at), "r"(uint32_t(wanted))
+        : "memory");
+}
+
+/* For data that is not read again, so the cache may evict it first. */
+MCA_COLL_GPU_DEVICE void load_streaming_if(bool wanted, const pack *at, pack &value)
+{
+    asm volatile(
+        "{ .reg .pred p; setp.ne.u32 p, %5, 0; @p ld.global.cs.v4.u32 {%0, %1, %2, %3}, [%4]; }"
         : "+r"(value.word[0]), "+r"(value.word[1]), "+r"(value.word[2]), "+r"(value.word[3])
         : "l"(at), "r"(uint32_t(wanted))
         : "memory");

@@ -12,7 +12,7 @@ MCA_COLL_GPU_DEVICE void strided_direct(const mca_coll_gpu_direct_args_t &args)
     await_stream(args.counters);
 
     const program words{args.near, args.far};
-    const bool passed = 0 == args.members || entry_barrier(args, words, args.words);
+    const bool passed = 0 == args.members || entry_barrier(args, args.counters, words, args.words);
     thread_group grid{block_index() * block_threads() + thread_index(),
                       grid_blocks() * block_threads()};
 
@@ -27,7 +27,7 @@ MCA_COLL_GPU_DEVICE void strided_direct(const mca_coll_gpu_direct_args_t &args)
         run_strided_move(words, m.shape, m.bytes, places, grid);
         at += m.shape.words;
     }
-    end_direct_block(args, words, passed);
+    end_direct_block(args, args.counters, words, passed);
 }
 
 } // namespace

@@ -26,7 +26,7 @@ RDNA = Fences(("s_waitcnt_vscnt null, 0x0",), ("buffer_gl[01]_inv",) * 2, " glc"
 ARCHITECTURES = {"gfx90a": CDNA2, "gfx942": CDNA3, "gfx950": CDNA3, "gfx1030": RDNA,
                  "gfx1100": RDNA}
 # The other kernels wait for no flag, or for flags that travel within the data.
-WAIT_FOR_FLAGS = ("direct", "pipeline", "strided_direct", "strided_pipeline")
+WAIT_FOR_FLAGS = ("direct", "lean_direct", "pipeline", "strided_direct", "strided_pipeline")
 WIDE = r"global_(load|store)_(dwordx4|b128) "
 
 

@@ -201,6 +201,11 @@ MCA_COLL_GPU_DEVICE void load_if(bool wanted, const T *at, T &value)
     }
 }
 
+MCA_COLL_GPU_DEVICE void load_streaming_if(bool wanted, const pack *at, pack &value)
+{
+    load_if(wanted, at, value);
+}
+
 template <typename T>
 MCA_COLL_GPU_DEVICE void store(T *at, const T &value)
 {

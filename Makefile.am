@@ -206,6 +206,8 @@ sources = \
 	intranode/setup.h \
 	intranode/stage.c \
 	intranode/stage.h \
+	net/bootstrap.c \
+	net/bootstrap.h \
 	net/exchange.c \
 	net/exchange.h \
 	net/map.c \

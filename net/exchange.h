@@ -40,23 +40,4 @@ bool mca_coll_gpu_logical_or(mca_coll_gpu_logical_or_t *poll, ompi_communicator_
  * nothing. Returns an MPI error. */
 int mca_coll_gpu_logical_or_true(ompi_communicator_t *comm, int tag);
 
-/* Gives every rank of the communicator every rank's record, in a logarithmic number of steps. */
-typedef struct {
-    mca_coll_gpu_exchange_t exchange;
-    int at;
-    int known;
-    size_t record;
-    char *records; /* starting with our own */
-} mca_coll_gpu_bootstrap_t;
-
-/* Begins a new round, and frees the records of the last. The caller fills in the zeroed record that
- * it returns, or gets NULL. */
-void *mca_coll_gpu_bootstrap_begin(mca_coll_gpu_bootstrap_t *bootstrap, size_t record);
-
-/* Resumable. A failure is in exchange.rc. */
-bool mca_coll_gpu_bootstrap_allgather(mca_coll_gpu_bootstrap_t *bootstrap);
-
-const void *mca_coll_gpu_bootstrap_record(const mca_coll_gpu_bootstrap_t *bootstrap, int rank);
-void mca_coll_gpu_bootstrap_end(mca_coll_gpu_bootstrap_t *bootstrap);
-
 #endif

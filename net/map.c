@@ -34,8 +34,11 @@ bool mca_coll_gpu_map_init(mca_coll_gpu_map_t *map, const uint64_t *hosts, int s
 {
     entry_t *entries = malloc(size * sizeof(*entries));
 
-    *map = (mca_coll_gpu_map_t){.fewest = size, .ranks = calloc(2 * size + 1, sizeof(int))};
-    if (NULL == entries || NULL == map->ranks) {
+    *map = (mca_coll_gpu_map_t){.fewest = size,
+                                .ranks = calloc(2 * size + 1, sizeof(int)),
+                                .node_of = calloc(size, sizeof(uint16_t)),
+                                .in_blocks = true};
+    if (NULL == entries || NULL == map->ranks || NULL == map->node_of) {
         free(entries);
         return false;
     }
@@ -46,6 +49,8 @@ bool mca_coll_gpu_map_init(mca_coll_gpu_map_t *map, const uint64_t *hosts, int s
         if (entries[i].key == (uint64_t) entries[i].rank) {
             map->starts[map->nodes++] = i;
         }
+        map->node_of[entries[i].rank] = map->nodes - 1;
+        map->in_blocks &= i == entries[i].rank;
         if (rank == entries[i].rank) {
             map->node = map->nodes - 1;
             map->local_rank = i - map->starts[map->node];
@@ -63,5 +68,6 @@ bool mca_coll_gpu_map_init(mca_coll_gpu_map_t *map, const uint64_t *hosts, int s
 void mca_coll_gpu_map_free(mca_coll_gpu_map_t *map)
 {
     free(map->ranks);
+    free(map->node_of);
     *map = (mca_coll_gpu_map_t){0};
 }

@@ -5,6 +5,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+enum {
+    MCA_COLL_GPU_MAX_NODES = UINT16_MAX + 1
+};
+
 /* Nodes are numbered by their lowest ranks, and a node's ranks rise. */
 typedef struct {
     int nodes;
@@ -12,6 +16,8 @@ typedef struct {
     int fewest, most;     /* ranks on a node */
     int *ranks;           /* node by node */
     int *starts;          /* of each node in `ranks`, and then the end */
+    uint16_t *node_of;    /* each rank */
+    bool in_blocks;       /* each node's ranks are consecutive */
 } mca_coll_gpu_map_t;
 
 /* `hosts` names each rank's node. Returns false if there is no memory. */

@@ -17,8 +17,6 @@ enum {
     MCA_COLL_GPU_NET_TRANSFERS = 4, /* chunks under way at once, each in a slot */
     MCA_COLL_GPU_NET_PACKING_SLOT = MCA_COLL_GPU_NET_TRANSFERS,
     MCA_COLL_GPU_NET_SLOT_BYTES = 4 << 20,
-    /* A slot holds a piece from every node, and rounding each up must leave most of it free. */
-    MCA_COLL_GPU_MAX_NODES = MCA_COLL_GPU_NET_SLOT_BYTES / MCA_COLL_GPU_PACK / 4,
     MCA_COLL_GPU_NET_STAGING_BYTES =
         (MCA_COLL_GPU_NET_PACKING_SLOT + 1) * MCA_COLL_GPU_NET_SLOT_BYTES,
 };

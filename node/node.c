@@ -8,7 +8,6 @@
 #include "base/numbers.h"
 #include "base/params.h"
 #include "base/resume.h"
-#include "net/staging.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -3,7 +3,7 @@
 #define MCA_COLL_GPU_NODE_H
 
 #include "base/messages.h"
-#include "net/exchange.h"
+#include "net/bootstrap.h"
 #include "net/map.h"
 #include "node/pool.h"
 

@@ -174,12 +174,28 @@ sources = \
 	fallback/host_copy.h \
 	fallback/libnbc.c \
 	fallback/libnbc.h \
-	internode/chunks.c \
-	internode/chunks.h \
-	internode/gather.c \
-	internode/reduction.c \
+	internode/consensus.c \
+	internode/consensus.h \
+	internode/cooling.c \
+	internode/cooling.h \
+	internode/long_call.c \
+	internode/long_call.h \
+	internode/pairwise.c \
+	internode/pairwise.h \
+	internode/pipeline.c \
+	internode/pipeline.h \
 	internode/run.c \
 	internode/run.h \
+	internode/short_blocks.c \
+	internode/short_blocks.h \
+	internode/short_vector.c \
+	internode/short_vector.h \
+	internode/span.c \
+	internode/span.h \
+	internode/stages.c \
+	internode/stages.h \
+	internode/transfer.c \
+	internode/transfer.h \
 	intranode/agree.c \
 	intranode/agree.h \
 	intranode/complete.c \
@@ -208,16 +224,19 @@ sources = \
 	intranode/stage.h \
 	net/bootstrap.c \
 	net/bootstrap.h \
+	net/choice.c \
 	net/exchange.c \
 	net/exchange.h \
+	net/hypercube.h \
 	net/map.c \
 	net/map.h \
+	net/parts.h \
+	net/reservation.c \
+	net/reservation.h \
 	net/schedule.c \
 	net/schedule.h \
 	net/staging.c \
 	net/staging.h \
-	net/transfer.c \
-	net/transfer.h \
 	net/transport.c \
 	net/transport.h \
 	node/board.c \

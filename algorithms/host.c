@@ -116,14 +116,16 @@ static void gather(const mca_coll_gpu_host_t *host, size_t index)
     }
 }
 
-/* right = left op right */
-static void combine(const mca_coll_gpu_host_t *host, const char *left, char *right, size_t bytes)
+void mca_coll_gpu_combine(const mca_coll_gpu_args_t *args, const char *left, char *right,
+                          size_t bytes)
 {
-    ompi_datatype_t *type = host->args->receive.type;
+    ompi_datatype_t *type = args->receive.type;
 
-    ompi_op_reduce(host->args->op, mca_coll_gpu_address(left, -type->super.true_lb),
-                   mca_coll_gpu_address(right, -type->super.true_lb), bytes / type->super.size,
-                   type);
+    if (0 != bytes) {
+        ompi_op_reduce(args->op, mca_coll_gpu_address(left, -type->super.true_lb),
+                       mca_coll_gpu_address(right, -type->super.true_lb), bytes / type->super.size,
+                       type);
+    }
 }
 
 /* Reduces a slice of the inputs of the first ranks. An operation that does not commute starts from
@@ -148,7 +150,7 @@ static void reduce_slice(const mca_coll_gpu_host_t *host, size_t index, mca_coll
         if (0 == i) {
             memcpy(sum, next, slice.bytes);
         } else {
-            combine(host, next, sum, slice.bytes);
+            mca_coll_gpu_combine(host->args, next, sum, slice.bytes);
         }
     }
 }
@@ -187,8 +189,9 @@ static void scan(const mca_coll_gpu_host_t *host, size_t index)
         } else {
             memcpy(sum, window_of(host, ranks - 1, MCA_COLL_GPU_INPUT, index) + slice.at,
                    slice.bytes);
-            combine(host, window_of(host, rank - 1, MCA_COLL_GPU_OUTPUT, index) + slice.at, sum,
-                    slice.bytes);
+            mca_coll_gpu_combine(host->args,
+                                 window_of(host, rank - 1, MCA_COLL_GPU_OUTPUT, index) + slice.at,
+                                 sum, slice.bytes);
         }
     }
 }

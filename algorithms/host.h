@@ -32,6 +32,10 @@ typedef struct {
     mca_coll_gpu_cursor_t *cursors; /* by part and side. The owner frees them. */
 } mca_coll_gpu_host_t;
 
+/* right = left op right, for packed elements of a reduction. */
+void mca_coll_gpu_combine(const mca_coll_gpu_args_t *args, const char *left, char *right,
+                          size_t bytes);
+
 /* Resumable, under a claim of the pool. It ends with a vote. */
 bool mca_coll_gpu_host_run(mca_coll_gpu_host_t *host);
 

@@ -55,6 +55,17 @@ static inline int count_bits(uint64_t set)
     return __builtin_popcountll(set);
 }
 
+/* Of a positive number. */
+static inline int floor_log2(uint64_t value)
+{
+    return 63 - __builtin_clzll(value);
+}
+
+static inline int ceil_log2(uint64_t value)
+{
+    return value <= 1 ? 0 : floor_log2(value - 1) + 1;
+}
+
 static inline size_t divide_up(size_t value, size_t by)
 {
     return (value + by - 1) / by;

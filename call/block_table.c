@@ -32,15 +32,6 @@ const int *mca_coll_gpu_blocks_of_rank(const mca_coll_gpu_args_t *args, int side
     return &numbers[rank];
 }
 
-/* The last steps are SplitMix64's. Without them, two errors could cancel out in a sum. */
-static uint64_t hash_of_block(int from, int to, uint64_t number, size_t bytes)
-{
-    uint64_t hash = hash_in(hash_in(1, number << 16 | (uint64_t) from << 8 | to), bytes);
-
-    hash = (hash ^ hash >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
-    return hash ^ hash >> 27;
-}
-
 static mca_coll_gpu_reason_t add_shared_strides(const mca_coll_gpu_buffer_t *buffer, int side,
                                                 mca_coll_gpu_block_table_t *table)
 {
@@ -74,11 +65,10 @@ static mca_coll_gpu_reason_t add_block(const mca_coll_gpu_buffer_t *buffer, int 
                : MCA_COLL_GPU_GAPS;
 }
 
-static mca_coll_gpu_reason_t add_side(const mca_coll_gpu_call_t *call, int side,
+static mca_coll_gpu_reason_t add_side(const mca_coll_gpu_call_t *call, int ranks, int own, int side,
                                       mca_coll_gpu_block_table_t *table)
 {
     const mca_coll_gpu_buffer_t *buffer = &call->buffers[side];
-    const int ranks = ompi_comm_size(call->args.comm), own = ompi_comm_rank(call->args.comm);
     mca_coll_gpu_reason_t worst =
         NULL == buffer->types ? add_shared_strides(buffer, side, table) : MCA_COLL_GPU_NO_REASON;
 
@@ -93,9 +83,7 @@ static mca_coll_gpu_reason_t add_side(const mca_coll_gpu_call_t *call, int side,
             if (0 != bytes) {
                 const mca_coll_gpu_reason_t reason = add_block(buffer, blocks[i], side, table);
 
-                table->balance += MCA_COLL_GPU_INPUT == side
-                                      ? hash_of_block(own, rank, number++, bytes)
-                                      : -hash_of_block(rank, own, number++, bytes);
+                table->balance += mca_coll_gpu_balance_of(side, own, rank, number++, bytes);
                 table->longest_block = MAX(table->longest_block, bytes);
                 worst = MAX(worst, reason);
                 pair += bytes;
@@ -109,17 +97,18 @@ static mca_coll_gpu_reason_t add_side(const mca_coll_gpu_call_t *call, int side,
     return worst;
 }
 
-void mca_coll_gpu_tabulate(const mca_coll_gpu_call_t *call, mca_coll_gpu_block_table_t *table)
+void mca_coll_gpu_tabulate(const mca_coll_gpu_call_t *call, int ranks, int rank,
+                           mca_coll_gpu_block_table_t *table)
 {
     if (NULL != call->table) {
-        mca_coll_gpu_update_table(table, call->table, ompi_comm_size(call->args.comm));
+        mca_coll_gpu_update_table(table, call->table, ranks);
         return;
     }
     memset(table, 0, offsetof(mca_coll_gpu_block_table_t, starts));
     for (int side = 0; side < MCA_COLL_GPU_SIDES; ++side) {
         const mca_coll_gpu_reason_t reason =
             MCA_COLL_GPU_PATTERN_ALLTOALL == call->args.collective->pattern
-                ? add_side(call, side, table)
+                ? add_side(call, ranks, rank, side, table)
                 : add_shared_strides(&call->buffers[side], side, table);
 
         table->reason = MAX(table->reason, reason);

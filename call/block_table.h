@@ -38,8 +38,24 @@ typedef struct mca_coll_gpu_block_table_t {
     mca_coll_gpu_strides_t strides[MCA_COLL_GPU_SIDES][MCA_COLL_GPU_TABLE_BLOCKS];
 } mca_coll_gpu_block_table_t;
 
-/* For an all-to-all or a gather on one node. The table of a gather has only strides. */
-void mca_coll_gpu_tabulate(const mca_coll_gpu_call_t *call, mca_coll_gpu_block_table_t *table);
+/* What a block between this rank and a peer adds to the balance. The last steps of its hash are
+ * SplitMix64's. Without them, two errors could cancel out in the sum. */
+static inline uint64_t mca_coll_gpu_balance_of(int side, uint64_t own, uint64_t peer,
+                                               uint64_t number, size_t bytes)
+{
+    const bool sent = MCA_COLL_GPU_INPUT == side;
+    uint64_t hash =
+        hash_in(hash_in(1, number << 56 ^ (sent ? own << 28 | peer : peer << 28 | own)), bytes);
+
+    hash = (hash ^ hash >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
+    hash ^= hash >> 27;
+    return sent ? hash : -hash;
+}
+
+/* For an all-to-all or a gather among the `ranks` of one node. That of a gather has only strides.
+ */
+void mca_coll_gpu_tabulate(const mca_coll_gpu_call_t *call, int ranks, int rank,
+                           mca_coll_gpu_block_table_t *table);
 
 /* Copies what is in use of the table of a node with that many ranks. It seldom changes, and cache
  * lines that are not written stay in the readers' caches, so it writes only parts that differ. */

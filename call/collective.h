@@ -23,6 +23,7 @@ typedef struct mca_coll_gpu_collective_t {
     bool is_local;         /* no other rank takes part, so any thread may call it at any time */
     bool is_neighbourhood; /* a rank need not wait for any but its neighbours */
     bool size_unknown;     /* no rank knows the size of the whole call */
+    bool to_root;          /* of an all-to-all with a root: the blocks go there, not from there */
     bool is_inclusive;     /* of a scan: a rank's own input counts */
 
     /* The output's old contents are an operand, or the component below may leave some of them. */
@@ -58,6 +59,12 @@ extern const mca_coll_gpu_entry_point_t *mca_coll_gpu_entry_points[];
 /* Takes a table of at most MCA_COLL_GPU_MAX_COLLECTIVES, and registers their parameters. */
 void mca_coll_gpu_register_collectives(const mca_base_component_t *component,
                                        mca_coll_gpu_collective_t *const *table, int count);
+
+/* Whether internode/ serves it. A neighbourhood call must not wait for all nodes, as those do. */
+static inline bool mca_coll_gpu_spans_nodes(const mca_coll_gpu_collective_t *collective)
+{
+    return MCA_COLL_GPU_PATTERN_SCAN != collective->pattern && !collective->is_neighbourhood;
+}
 
 /* MPI's name for the call, in lower case and without the prefix. */
 static inline const char *mca_coll_gpu_name_of(const mca_coll_gpu_args_t *args)

@@ -35,11 +35,15 @@ typedef enum {
     MCA_COLL_GPU_GAPS,
     MCA_COLL_GPU_WIDE_TYPE,
     MCA_COLL_GPU_USER_OP,
+    MCA_COLL_GPU_NET_STAGING_HELD,
+    MCA_COLL_GPU_HOST_REQUEST,
+    MCA_COLL_GPU_HOST_PROBE,
 
     /* The component below serves. */
     MCA_COLL_GPU_UNSLICEABLE_TYPE,
     MCA_COLL_GPU_HOST_BUFFERS,
     MCA_COLL_GPU_COLD,
+    MCA_COLL_GPU_COOLED,
     MCA_COLL_GPU_ONE_WORD,
     MCA_COLL_GPU_INTERCOMMUNICATOR,
     MCA_COLL_GPU_IN_RANK_ORDER,
@@ -56,10 +60,34 @@ typedef enum {
     MCA_COLL_GPU_REASONS,
 } mca_coll_gpu_reason_t;
 
+/* How a call's data has moved between nodes. */
+typedef enum {
+    MCA_COLL_GPU_NO_SCHEDULE,
+    MCA_COLL_GPU_SCHEDULE_DOUBLING,
+    MCA_COLL_GPU_SCHEDULE_HALVING,
+    MCA_COLL_GPU_SCHEDULE_BINOMIAL,
+    MCA_COLL_GPU_SCHEDULE_HYPERCUBE,
+    MCA_COLL_GPU_SCHEDULE_RING,
+    MCA_COLL_GPU_SCHEDULE_TREES,
+    MCA_COLL_GPU_SCHEDULE_LINEAR,
+    MCA_COLL_GPU_SCHEDULE_PAIRWISE,
+    MCA_COLL_GPU_SCHEDULES,
+} mca_coll_gpu_schedule_kind_t;
+
+/* What has reduced it there. */
+typedef enum {
+    MCA_COLL_GPU_NO_REDUCER,
+    MCA_COLL_GPU_BY_CPU,
+    MCA_COLL_GPU_BY_GPU,
+    MCA_COLL_GPU_REDUCERS,
+} mca_coll_gpu_reducer_t;
+
 typedef struct {
     int rc;
     mca_coll_gpu_algorithm_t algorithm;
     mca_coll_gpu_reason_t reason;
+    mca_coll_gpu_schedule_kind_t schedule;
+    mca_coll_gpu_reducer_t reducer;
 } mca_coll_gpu_outcome_t;
 
 #endif

@@ -29,10 +29,4 @@ static inline bool mca_coll_gpu_in_parts(mca_coll_gpu_pattern_t pattern)
            || MCA_COLL_GPU_PATTERN_REDISTRIBUTE == pattern || MCA_COLL_GPU_PATTERN_SCAN == pattern;
 }
 
-/* Whether internode/ has stages for it. */
-static inline bool mca_coll_gpu_spans_nodes(mca_coll_gpu_pattern_t pattern)
-{
-    return MCA_COLL_GPU_PATTERN_SCAN != pattern && MCA_COLL_GPU_PATTERN_ALLTOALL != pattern;
-}
-
 #endif

@@ -82,6 +82,7 @@ mca_coll_gpu_collective_t mca_coll_gpu_gather_descriptor = {
                      MCA_COLL_GPU_ENTRY_POINT(gather_init, mca_coll_gpu_gather_init)},
     .pattern = MCA_COLL_GPU_PATTERN_ALLTOALL,
     .has_root = true,
+    .to_root = true,
     .describe = mca_coll_gpu_describe_gather,
     .call_below = call_below,
     .params = {.last_algorithm = MCA_COLL_GPU_HOST},

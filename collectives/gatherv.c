@@ -84,6 +84,7 @@ mca_coll_gpu_collective_t mca_coll_gpu_gatherv_descriptor = {
                      MCA_COLL_GPU_ENTRY_POINT(gatherv_init, mca_coll_gpu_gatherv_init)},
     .pattern = MCA_COLL_GPU_PATTERN_ALLTOALL,
     .has_root = true,
+    .to_root = true,
     .size_unknown = true,
     .reads_output = true,
     .describe = mca_coll_gpu_describe_gather,

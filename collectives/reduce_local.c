@@ -30,7 +30,7 @@ static int run_kernel(mca_coll_gpu_call_t *call, mca_coll_gpu_reduction_t reduct
     const mca_coll_gpu_context_guard_t guard = mca_coll_gpu_push_context(stream.context);
     char *output = call->buffers[MCA_COLL_GPU_OUTPUT].first;
     mca_coll_gpu_direct_args_t work = mca_coll_gpu_local_copy_args(&(mca_coll_gpu_local_copy_t){
-        {call->buffers[MCA_COLL_GPU_INPUT].first, output}, {output}, {{0, bytes}}, reduction});
+        {{bytes, {call->buffers[MCA_COLL_GPU_INPUT].first, output}, {output}}}, reduction});
     const size_t blocks = MIN(divide_up(bytes, (size_t) THREADS * MCA_COLL_GPU_PACK), MOST_BLOCKS);
 
     int rc = guard.failed ? OMPI_ERROR : OMPI_SUCCESS;

@@ -75,6 +75,13 @@ void mca_coll_gpu_cursor_open_blocks(mca_coll_gpu_cursor_t *cursor,
     cursor->run = cursor->run_count = 0;
 }
 
+void mca_coll_gpu_cursor_open_range(mca_coll_gpu_cursor_t *cursor,
+                                    const mca_coll_gpu_buffer_t *buffer, int first, int blocks)
+{
+    mca_coll_gpu_cursor_open_blocks(cursor, buffer, NULL, first + blocks);
+    cursor->next = first;
+}
+
 void mca_coll_gpu_cursor_close(mca_coll_gpu_cursor_t *cursor)
 {
     if (cursor->converting) {

@@ -125,6 +125,8 @@ void mca_coll_gpu_cursor_open(mca_coll_gpu_cursor_t *cursor, const mca_coll_gpu_
 void mca_coll_gpu_cursor_open_blocks(mca_coll_gpu_cursor_t *cursor,
                                      const mca_coll_gpu_buffer_t *buffer, const int *order,
                                      int blocks);
+void mca_coll_gpu_cursor_open_range(mca_coll_gpu_cursor_t *cursor,
+                                    const mca_coll_gpu_buffer_t *buffer, int first, int blocks);
 void mca_coll_gpu_cursor_close(mca_coll_gpu_cursor_t *cursor);
 
 /* Takes the next run, or its first `most` bytes. Returns its length, which is 0 at the end. */

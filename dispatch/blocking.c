@@ -9,7 +9,7 @@
 #include "dispatch/stream.h"
 
 enum {
-    /* This tag and the next few belong to blocking collectives, which never overlap. */
+    /* This tag belongs to blocking collectives, which never overlap. */
     BLOCKING_TAG = MCA_COLL_BASE_TAG_ALLGATHER
 };
 
@@ -49,8 +49,10 @@ static void try_channel(mca_coll_gpu_communicator_t *state, mca_coll_gpu_call_t 
 {
     mca_coll_gpu_channel_t *channel = &state->channel;
 
-    if (!mca_coll_gpu_all_are_bound(&state->binding) && mca_coll_gpu_skips_channel(state, call)) {
-        call->outcome.reason = MCA_COLL_GPU_COLD;
+    call->outcome.reason = mca_coll_gpu_all_are_bound(&state->binding)
+                               ? MCA_COLL_GPU_NO_REASON
+                               : mca_coll_gpu_skips_channel(state, call);
+    if (MCA_COLL_GPU_NO_REASON != call->outcome.reason) {
         return;
     }
     MCA_COLL_GPU_WAIT_UNTIL(mca_coll_gpu_channel_is_idle(channel));
@@ -59,7 +61,7 @@ static void try_channel(mca_coll_gpu_communicator_t *state, mca_coll_gpu_call_t 
     }
     call->outcome.reason = mca_coll_gpu_channel_unusable(channel, &call->args);
     if (MCA_COLL_GPU_NO_REASON == call->outcome.reason) {
-        mca_coll_gpu_channel_run(channel, call, BLOCKING_TAG);
+        mca_coll_gpu_channel_run(channel, call, state->tag);
     }
 }
 

@@ -48,7 +48,7 @@ mca_coll_gpu_reason_t mca_coll_gpu_channel_unusable(const mca_coll_gpu_channel_t
     if (!channel->hot) {
         return MCA_COLL_GPU_COLD;
     }
-    if (NULL != channel->internode && !mca_coll_gpu_spans_nodes(args->collective->pattern)) {
+    if (NULL != channel->internode && !mca_coll_gpu_spans_nodes(args->collective)) {
         return MCA_COLL_GPU_ACROSS_NODES;
     }
     return OMPI_SUCCESS == channel->rc ? reasons[channel->intranode->setup.node.state]

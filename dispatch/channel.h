@@ -13,11 +13,6 @@
 
 #include <stdatomic.h>
 
-enum {
-    MCA_COLL_GPU_TAGS =
-        MCA_COLL_GPU_NET_TRANSFERS /* that a call uses, counting down from its first */
-};
-
 typedef struct {
     atomic_bool hot; /* it has been opened */
     int rc;          /* of the opening */

@@ -35,7 +35,7 @@ void mca_coll_gpu_communicator_open(mca_coll_gpu_communicator_t *state, ompi_com
 {
     mca_coll_gpu_below_open(&state->below, comm);
     mca_coll_gpu_binding_open(&state->binding, comm);
-    state->tag = ompi_coll_base_nbc_reserve_tags(comm, MCA_COLL_GPU_TAGS);
+    state->tag = ompi_coll_base_nbc_reserve_tags(comm, MCA_COLL_GPU_NET_TAGS);
 }
 
 /* Asking makes all ranks wait for each other, which a short call with a root otherwise need not.
@@ -83,10 +83,25 @@ static bool counts_as_halo_call(mca_coll_gpu_communicator_t *state, ompi_communi
     return true;
 }
 
-bool mca_coll_gpu_skips_channel(mca_coll_gpu_communicator_t *state, const mca_coll_gpu_call_t *call)
+static bool may_have_cooled(const mca_coll_gpu_channel_t *channel, const mca_coll_gpu_args_t *args)
 {
-    return call->args.collective->is_neighbourhood
-           && counts_as_halo_call(state, call->args.comm, mca_coll_gpu_uses_device(call));
+    return channel->hot && NULL != channel->internode && MCA_COLL_GPU_BLOCKING == args->form;
+}
+
+mca_coll_gpu_reason_t mca_coll_gpu_skips_channel(mca_coll_gpu_communicator_t *state,
+                                                 const mca_coll_gpu_call_t *call)
+{
+    const mca_coll_gpu_args_t *args = &call->args;
+    const bool uses_device = mca_coll_gpu_uses_device(call);
+
+    if (args->collective->is_neighbourhood) {
+        return counts_as_halo_call(state, args->comm, uses_device) ? MCA_COLL_GPU_COLD
+                                                                   : MCA_COLL_GPU_NO_REASON;
+    }
+    return may_have_cooled(&state->channel, args)
+                   && mca_coll_gpu_has_cooled(&state->channel.internode->cooling, args, uses_device)
+               ? MCA_COLL_GPU_COOLED
+               : MCA_COLL_GPU_NO_REASON;
 }
 
 bool mca_coll_gpu_takes_fast_path(mca_coll_gpu_communicator_t *state,
@@ -94,6 +109,10 @@ bool mca_coll_gpu_takes_fast_path(mca_coll_gpu_communicator_t *state,
 {
     if (args->collective->is_neighbourhood) {
         return mca_coll_gpu_surely_on_host(args) && counts_as_halo_call(state, args->comm, false);
+    }
+    if (may_have_cooled(&state->channel, args)) {
+        return mca_coll_gpu_surely_on_host(args)
+               && mca_coll_gpu_has_cooled(&state->channel.internode->cooling, args, false);
     }
     if (!mca_coll_gpu_channel_is_idle(&state->channel) || state->channel.hot || asks(state, args)
         || !mca_coll_gpu_surely_on_host(args)) {

@@ -22,7 +22,7 @@ typedef struct {
     unsigned cold_calls, rooted_calls; /* the latter are the short ones with a root */
     unsigned rooted_bytes;             /* that those have moved since the ranks last asked */
     bool seen_device;
-    int tag; /* of its nonblocking calls, which run one at a time */
+    int tag; /* of its channel's calls, which run one at a time */
     mca_coll_gpu_neighbourhood_t *neighbourhood; /* NULL until a call needs it */
     mca_coll_gpu_below_t below;
 } mca_coll_gpu_communicator_t;
@@ -50,15 +50,15 @@ mca_coll_gpu_neighbourhood_of(mca_coll_base_module_t *module, ompi_communicator_
 }
 
 /* The host fast path. Returns whether a call can go below without being described, because the
- * communicator is cold, the ranks do not ask in this call, and its buffers are on the host. If so,
- * the call has been counted. */
+ * communicator is cold or has cooled, the ranks do not ask in this call, and its buffers are on the
+ * host. If so, the call has been counted. */
 bool mca_coll_gpu_takes_fast_path(mca_coll_gpu_communicator_t *state,
                                   const mca_coll_gpu_args_t *args);
 
-/* Whether it is a neighbourhood call that must go below without waiting for the channel, however
- * hot that is (dispatch/halo.h). If so, the call has been counted. */
-bool mca_coll_gpu_skips_channel(mca_coll_gpu_communicator_t *state,
-                                const mca_coll_gpu_call_t *call);
+/* Why a call goes below without waiting for the channel, however hot that is (dispatch/halo.h and
+ * internode/cooling.h), or NO_REASON. If it does, it has been counted. */
+mca_coll_gpu_reason_t mca_coll_gpu_skips_channel(mca_coll_gpu_communicator_t *state,
+                                                 const mca_coll_gpu_call_t *call);
 
 /* Counts any other call of a cold communicator, and returns whether the ranks ask in it. */
 bool mca_coll_gpu_count_cold_call(mca_coll_gpu_communicator_t *state,

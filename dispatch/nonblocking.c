@@ -43,8 +43,8 @@ static mca_coll_gpu_route_t choose_route(mca_coll_gpu_communicator_t *state,
     mca_coll_gpu_channel_t *channel = &state->channel;
     const bool idle = mca_coll_gpu_channel_is_idle(channel);
 
-    if (mca_coll_gpu_skips_channel(state, call)) {
-        call->outcome.reason = MCA_COLL_GPU_COLD;
+    call->outcome.reason = mca_coll_gpu_skips_channel(state, call);
+    if (MCA_COLL_GPU_NO_REASON != call->outcome.reason) {
         return (mca_coll_gpu_route_t){.way = MCA_COLL_GPU_ROUTE_BELOW};
     }
     if (channel->hot) {
@@ -94,7 +94,7 @@ int mca_coll_gpu_dispatch_request(mca_coll_base_module_t *module, const mca_coll
         return call.outcome.rc;
     }
     if (MCA_COLL_GPU_NO_REASON == reason && persistent) {
-        tag = ompi_coll_base_nbc_reserve_tags(args->comm, MCA_COLL_GPU_TAGS);
+        tag = ompi_coll_base_nbc_reserve_tags(args->comm, MCA_COLL_GPU_NET_TAGS);
         route.asks = route.asks_first = true;
         route.seen_device = mca_coll_gpu_uses_device(&call);
     } else if (MCA_COLL_GPU_NO_REASON == reason) {

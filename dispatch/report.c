@@ -4,6 +4,8 @@
 
 #include <stdatomic.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 static const char *const reasons[MCA_COLL_GPU_REASONS] = {
     [MCA_COLL_GPU_NO_REASON] = "",
@@ -34,9 +36,15 @@ static const char *const reasons[MCA_COLL_GPU_REASONS] = {
     [MCA_COLL_GPU_GAPS] = "derived datatype with gaps",
     [MCA_COLL_GPU_WIDE_TYPE] = "a type that a GPU cannot hold",
     [MCA_COLL_GPU_USER_OP] = "user-defined operation",
+    [MCA_COLL_GPU_NET_STAGING_HELD] = "a call whose rank is outside MPI has the network staging",
+    [MCA_COLL_GPU_HOST_REQUEST] =
+        "host buffers, in a request that cannot go below once it has begun",
+    [MCA_COLL_GPU_HOST_PROBE] =
+        "host buffers, in a call that asks whether any rank has device memory",
     [MCA_COLL_GPU_UNSLICEABLE_TYPE] = "reduction of a datatype with gaps, or of a huge one",
     [MCA_COLL_GPU_HOST_BUFFERS] = "host buffers",
     [MCA_COLL_GPU_COLD] = "communicator not yet set up",
+    [MCA_COLL_GPU_COOLED] = "recent calls of this size had only host buffers",
     [MCA_COLL_GPU_ONE_WORD] = "nonblocking call of at most 4 bytes",
     [MCA_COLL_GPU_INTERCOMMUNICATOR] = "intercommunicator",
     [MCA_COLL_GPU_IN_RANK_ORDER] = "operation that does not commute, across nodes or in a request",
@@ -46,12 +54,36 @@ static const char *const reasons[MCA_COLL_GPU_REASONS] = {
     [MCA_COLL_GPU_NO_SHARED_MEMORY] = "no shared memory",
 };
 
-static struct {
-    atomic_ullong calls, bytes;
-} tally[MCA_COLL_GPU_MAX_COLLECTIVES * MCA_COLL_GPU_FORMS][MCA_COLL_GPU_ALGORITHMS]
-       [MCA_COLL_GPU_FAULT][2 /* by whether they waited for a stream */];
+static const char *const schedules[MCA_COLL_GPU_SCHEDULES] = {
+    [MCA_COLL_GPU_SCHEDULE_DOUBLING] = "recursive doubling",
+    [MCA_COLL_GPU_SCHEDULE_HALVING] = "recursive halving",
+    [MCA_COLL_GPU_SCHEDULE_BINOMIAL] = "binomial tree",
+    [MCA_COLL_GPU_SCHEDULE_HYPERCUBE] = "combined by node",
+    [MCA_COLL_GPU_SCHEDULE_RING] = "ring",
+    [MCA_COLL_GPU_SCHEDULE_TREES] = "two trees",
+    [MCA_COLL_GPU_SCHEDULE_LINEAR] = "linear",
+    [MCA_COLL_GPU_SCHEDULE_PAIRWISE] = "pairwise",
+};
 
-static atomic_ullong calls_of[MCA_COLL_GPU_ALGORITHMS], calls_mapped, calls_enqueued;
+static const char *const reducers[MCA_COLL_GPU_REDUCERS] = {"", ", reduced by the CPU",
+                                                            ", reduced by the GPU"};
+
+/* What the calls of one row have in common. Rows are sorted by these bytes. */
+typedef union {
+    struct {
+        uint8_t collective, form, algorithm, reason, waited, schedule, reducer, is_used;
+    };
+    uint64_t word;
+} row_key_t;
+
+/* A hash table with open addressing. A job has a few dozen rows. */
+static struct {
+    _Atomic uint64_t key;
+    atomic_ullong calls, bytes;
+} rows[8192];
+
+static atomic_ullong calls_of[MCA_COLL_GPU_ALGORITHMS], calls_mapped, calls_enqueued,
+    calls_without_row;
 
 const char *mca_coll_gpu_reason_text(mca_coll_gpu_reason_t reason)
 {
@@ -70,30 +102,43 @@ static size_t bytes_of(const mca_coll_gpu_args_t *args)
     return MAX(input.bytes, output.bytes);
 }
 
-void mca_coll_gpu_report_add(const mca_coll_gpu_args_t *args, mca_coll_gpu_algorithm_t algorithm,
-                             mca_coll_gpu_reason_t reason, bool waited)
+static void add_to_row(row_key_t key, size_t bytes)
 {
-    __typeof__(****tally) *row = &tally[args->collective->index * MCA_COLL_GPU_FORMS + args->form]
-                                       [algorithm][reason][waited];
+    for (int i = 0; i < MCA_COLL_GPU_COUNT(rows); ++i) {
+        __typeof__(*rows) *row = &rows[(key.word % 8191 + i) % MCA_COLL_GPU_COUNT(rows)];
+        uint64_t there = row->key;
 
-    atomic_fetch_add_explicit(&calls_of[algorithm], 1, memory_order_relaxed);
-    if (MCA_COLL_GPU_DIRECT == algorithm && MCA_COLL_GPU_NO_REASON == reason) {
+        if ((0 == there && atomic_compare_exchange_strong(&row->key, &there, key.word))
+            || key.word == there) {
+            atomic_fetch_add_explicit(&row->calls, 1, memory_order_relaxed);
+            atomic_fetch_add_explicit(&row->bytes, bytes, memory_order_relaxed);
+            return;
+        }
+    }
+    ++calls_without_row;
+}
+
+void mca_coll_gpu_report_add(const mca_coll_gpu_args_t *args, mca_coll_gpu_outcome_t outcome,
+                             bool waited)
+{
+    atomic_fetch_add_explicit(&calls_of[outcome.algorithm], 1, memory_order_relaxed);
+    if (MCA_COLL_GPU_DIRECT == outcome.algorithm && MCA_COLL_GPU_NO_REASON == outcome.reason) {
         atomic_fetch_add_explicit(&calls_mapped, 1, memory_order_relaxed);
     }
-    atomic_fetch_add_explicit(&row->calls, 1, memory_order_relaxed);
-    atomic_fetch_add_explicit(&row->bytes, bytes_of(args), memory_order_relaxed);
+    add_to_row((row_key_t){{args->collective->index, args->form, outcome.algorithm, outcome.reason,
+                            waited, outcome.schedule, outcome.reducer, true}},
+               bytes_of(args));
 }
 
 void mca_coll_gpu_report_count(const mca_coll_gpu_call_t *call)
 {
-    const mca_coll_gpu_outcome_t *outcome = &call->outcome;
+    if (mca_coll_gpu_params.report && OMPI_SUCCESS == call->outcome.rc) {
+        mca_coll_gpu_outcome_t outcome = call->outcome;
 
-    if (mca_coll_gpu_params.report && OMPI_SUCCESS == outcome->rc) {
-        const bool on_host =
-            MCA_COLL_GPU_BELOW == outcome->algorithm && 0 == mca_coll_gpu_call_context(call);
-
-        mca_coll_gpu_report_add(&call->args, outcome->algorithm,
-                                on_host ? MCA_COLL_GPU_HOST_BUFFERS : outcome->reason,
+        if (MCA_COLL_GPU_BELOW == outcome.algorithm && 0 == mca_coll_gpu_call_context(call)) {
+            outcome.reason = MCA_COLL_GPU_HOST_BUFFERS;
+        }
+        mca_coll_gpu_report_add(&call->args, outcome,
                                 call->stream.bound && mca_coll_gpu_blocks(call));
     }
 }
@@ -102,7 +147,7 @@ void mca_coll_gpu_report_enqueued(const mca_coll_gpu_call_t *call)
 {
     if (mca_coll_gpu_params.report && OMPI_SUCCESS == call->outcome.rc) {
         atomic_fetch_add_explicit(&calls_enqueued, 1, memory_order_relaxed);
-        mca_coll_gpu_report_add(&call->args, call->outcome.algorithm, call->outcome.reason, false);
+        mca_coll_gpu_report_add(&call->args, call->outcome, false);
     }
 }
 
@@ -135,34 +180,49 @@ void mca_coll_gpu_report_register(const mca_base_component_t *component)
         &calls_enqueued);
 }
 
-static void print_row(int kind, int algorithm, int reason, bool waited)
+static void print_row(int index)
 {
-    const unsigned long long calls = tally[kind][algorithm][reason][waited].calls;
-    const unsigned long long bytes = tally[kind][algorithm][reason][waited].bytes;
+    const row_key_t key = {.word = rows[index].key};
+    const char *reason = key.waited ? mca_coll_gpu_reason_text(key.reason) : reasons[key.reason];
+    char between[96] = "";
 
-    if (0 != calls) {
-        fprintf(stderr, "coll/gpu: %-25s %-9s %8llu %14llu%s%s\n",
-                mca_coll_gpu_collectives[kind / MCA_COLL_GPU_FORMS]
-                    ->entry_points[kind % MCA_COLL_GPU_FORMS]
-                    .name,
-                mca_coll_gpu_algorithm_names[algorithm], calls, bytes,
-                waited                             ? "  waited for the stream: "
-                : MCA_COLL_GPU_NO_REASON == reason ? ""
-                                                   : "  ",
-                waited ? mca_coll_gpu_reason_text(reason) : reasons[reason]);
+    if (MCA_COLL_GPU_NO_SCHEDULE != key.schedule) {
+        snprintf(between, sizeof(between), "%sbetween nodes: %s%s", '\0' != *reason ? "; " : "  ",
+                 schedules[key.schedule], reducers[key.reducer]);
     }
+    fprintf(stderr, "coll/gpu: %-25s %-9s %8llu %14llu%s%s%s\n",
+            mca_coll_gpu_collectives[key.collective]->entry_points[key.form].name,
+            mca_coll_gpu_algorithm_names[key.algorithm], rows[index].calls, rows[index].bytes,
+            key.waited        ? "  waited for the stream: "
+            : '\0' != *reason ? "  "
+                              : "",
+            reason, between);
+}
+
+static int by_key(const void *left, const void *right)
+{
+    const uint64_t a = rows[*(const uint16_t *) left].key, b = rows[*(const uint16_t *) right].key;
+
+    return memcmp(&a, &b, sizeof(a));
 }
 
 void mca_coll_gpu_report_print(void)
 {
+    uint16_t used[MCA_COLL_GPU_COUNT(rows)];
+    int count = 0;
+
+    for (int i = 0; i < MCA_COLL_GPU_COUNT(rows); ++i) {
+        if (0 != rows[i].key) {
+            used[count++] = i;
+        }
+    }
+    qsort(used, count, sizeof(*used), by_key);
     fprintf(stderr, "coll/gpu: %-25s %-9s %8s %14s  %s\n", "collective", "algorithm", "calls",
             "bytes", "fallback");
-    for (int kind = 0; kind < MCA_COLL_GPU_COUNT(tally); ++kind) {
-        for (int algorithm = 0; algorithm < MCA_COLL_GPU_ALGORITHMS; ++algorithm) {
-            for (int reason = 0; reason < MCA_COLL_GPU_FAULT; ++reason) {
-                print_row(kind, algorithm, reason, false);
-                print_row(kind, algorithm, reason, true);
-            }
-        }
+    for (int i = 0; i < count; ++i) {
+        print_row(used[i]);
+    }
+    if (0 != calls_without_row) {
+        fprintf(stderr, "coll/gpu: %llu more calls did not fit the report\n", calls_without_row);
     }
 }

@@ -5,8 +5,8 @@
 #include "call/call.h"
 
 /* Counts a call that has ended well. It may have `waited` for the stream that it is bound to. */
-void mca_coll_gpu_report_add(const mca_coll_gpu_args_t *args, mca_coll_gpu_algorithm_t algorithm,
-                             mca_coll_gpu_reason_t reason, bool waited);
+void mca_coll_gpu_report_add(const mca_coll_gpu_args_t *args, mca_coll_gpu_outcome_t outcome,
+                             bool waited);
 
 /* The same for any described call, by its outcome. */
 void mca_coll_gpu_report_count(const mca_coll_gpu_call_t *call);
@@ -19,7 +19,10 @@ void mca_coll_gpu_report_enqueued(const mca_coll_gpu_call_t *call);
 static inline int mca_coll_gpu_report_host_call(const mca_coll_gpu_args_t *args, int rc)
 {
     if (mca_coll_gpu_params.report && OMPI_SUCCESS == rc) {
-        mca_coll_gpu_report_add(args, MCA_COLL_GPU_BELOW, MCA_COLL_GPU_HOST_BUFFERS, false);
+        mca_coll_gpu_report_add(args,
+                                (mca_coll_gpu_outcome_t){.algorithm = MCA_COLL_GPU_BELOW,
+                                                         .reason = MCA_COLL_GPU_HOST_BUFFERS},
+                                false);
     }
     return rc;
 }

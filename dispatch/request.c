@@ -271,7 +271,8 @@ static bool keep_table(mca_coll_gpu_request_t *request)
     if (NULL == request->table && NULL == (request->table = calloc(1, sizeof(*request->table)))) {
         return false;
     }
-    mca_coll_gpu_tabulate(call, request->table);
+    mca_coll_gpu_tabulate(call, ompi_comm_size(call->args.comm), ompi_comm_rank(call->args.comm),
+                          request->table);
     call->table = request->table;
     return true;
 }

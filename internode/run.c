@@ -1,251 +1,307 @@
 #include "internode/run.h"
 
 #include "base/resume.h"
-#include "call/ordering.h"
 
 #include <stdlib.h>
 
 mca_coll_gpu_internode_t *mca_coll_gpu_internode_new(mca_coll_gpu_intranode_t *intranode)
 {
     const mca_coll_gpu_map_t *map = &intranode->setup.node.map;
-    const size_t starts = map->nodes + 1;
-    mca_coll_gpu_internode_t *internode =
-        calloc(1, sizeof(*internode) + map->nodes * sizeof(*internode->node_shares)
-                      + MCA_COLL_GPU_NET_TRANSFERS * starts * sizeof(size_t));
-    if (NULL == internode) {
-        return NULL;
-    }
-    internode->intranode = intranode;
-    internode->map = map;
-    internode->node_shares = (mca_coll_gpu_node_share_t *) (internode + 1);
-    for (int i = 0; i < MCA_COLL_GPU_NET_TRANSFERS; ++i) {
-        internode->transfers[i].map = map;
-        internode->transfers[i].starts =
-            (size_t *) (internode->node_shares + map->nodes) + i * starts;
-        internode->transfers[i].slot = i;
+    mca_coll_gpu_internode_t *internode = calloc(1, sizeof(*internode));
+
+    if (NULL != internode) {
+        internode->span =
+            (mca_coll_gpu_span_t){intranode, map, .cube = mca_coll_gpu_hypercube(map->nodes)};
     }
     return internode;
 }
 
 void mca_coll_gpu_internode_free(mca_coll_gpu_internode_t *internode)
 {
-    free(internode);
+    if (NULL != internode) {
+        mca_coll_gpu_consensus_free(&internode->consensus);
+        mca_coll_gpu_long_call_free(&internode->long_call);
+        free(internode->span.offsets.base);
+        free(internode->stages.outputs.base);
+        free(internode->vector.scratch.base);
+        free(internode->blocks.records.base);
+        free(internode->blocks.spare.base);
+        free(internode);
+    }
+}
+
+/* Beginning */
+
+static bool moves_blocks(const mca_coll_gpu_call_t *call)
+{
+    return MCA_COLL_GPU_PATTERN_ALLTOALL == call->args.collective->pattern;
+}
+
+/* Types and operations are the same on all ranks. */
+static mca_coll_gpu_reason_t why_below(const mca_coll_gpu_args_t *args)
+{
+    return !mca_coll_gpu_suits_host(args)        ? MCA_COLL_GPU_UNSLICEABLE_TYPE
+           : mca_coll_gpu_needs_rank_order(args) ? MCA_COLL_GPU_IN_RANK_ORDER
+                                                 : MCA_COLL_GPU_NO_REASON;
 }
 
 static bool is_on(const mca_coll_gpu_buffer_t *buffer, mca_coll_gpu_context_t context)
 {
-    return 0 != context && (0 == buffer->bytes || context == buffer->memory.context);
+    return 0 == buffer->bytes || context == buffer->memory.context;
 }
 
-/* Returns whether the call is ours to serve. Types and operations are the same on all ranks. */
-static bool begin(mca_coll_gpu_internode_t *internode, mca_coll_gpu_call_t *call)
+static void take_staging(mca_coll_gpu_span_t *span)
 {
-    const mca_coll_gpu_buffer_t *buffers = call->buffers;
+    const mca_coll_gpu_buffer_t *buffers = span->call->buffers;
+    const mca_coll_gpu_context_t context =
+        MCA_COLL_GPU_NO_REASON == span->post.reason && MCA_COLL_GPU_HOST != span->post.forced
+            ? mca_coll_gpu_work_context(span->call)
+            : 0;
 
-    internode->call = call;
-    internode->reduction = mca_coll_gpu_describe_post(call, &internode->post);
-    if (!mca_coll_gpu_has_flag(&internode->post, MCA_COLL_GPU_SUITS_HOST)
-        || mca_coll_gpu_needs_rank_order(&call->args)) {
-        call->outcome.reason = mca_coll_gpu_has_flag(&internode->post, MCA_COLL_GPU_SUITS_HOST)
-                                   ? MCA_COLL_GPU_IN_RANK_ORDER
-                                   : MCA_COLL_GPU_UNSLICEABLE_TYPE;
-        return false;
+    span->staging = mca_coll_gpu_net_staging_acquire(context, &span->on_device);
+    span->on_device &= is_on(&buffers[MCA_COLL_GPU_INPUT], context)
+                       && is_on(&buffers[MCA_COLL_GPU_OUTPUT], context);
+    if (NULL == span->staging) {
+        mca_coll_gpu_note_failure(span, mca_coll_gpu_fail("out of host memory"));
     }
-    const bool kernels = MCA_COLL_GPU_NO_REASON == internode->post.reason
-                         && MCA_COLL_GPU_HOST != internode->post.forced;
+}
 
-    if (NULL
-        == (internode->staging =
-                mca_coll_gpu_net_staging_acquire(kernels ? mca_coll_gpu_call_context(call) : 0))) {
-        call->outcome.rc = OMPI_ERR_OUT_OF_RESOURCE;
-        return false;
+/* Where only the root knows the counts, the others learn them if the call turns out to be long. */
+static void find_parts(mca_coll_gpu_span_t *span)
+{
+    const mca_coll_gpu_call_t *call = span->call;
+    const mca_coll_gpu_args_t *args = &call->args;
+    const mca_coll_gpu_collective_t *collective = args->collective;
+    const int ranks = ompi_comm_size(args->comm);
+    const mca_coll_gpu_parts_t all = {MCA_COLL_GPU_ALL_HAVE_ALL, args->bytes, ranks, -1, NULL},
+                               root = {MCA_COLL_GPU_ONE_HAS_ALL, args->bytes, ranks, args->root,
+                                       NULL},
+                               each = {collective->has_counts || collective->size_unknown
+                                           ? MCA_COLL_GPU_UNEVEN_PARTS
+                                           : MCA_COLL_GPU_EQUAL_PARTS,
+                                       args->bytes, ranks, -1, (size_t *) span->offsets.base};
+
+    span->sources = span->destinations = all;
+    if (MCA_COLL_GPU_PATTERN_ALLGATHER == collective->pattern) {
+        span->sources = mca_coll_gpu_blocks_as_parts(span, &call->buffers[MCA_COLL_GPU_OUTPUT]);
+    } else if (MCA_COLL_GPU_PATTERN_REDUCE_SCATTER == collective->pattern) {
+        span->destinations = collective->has_root ? root : each;
+        if (collective->has_counts) {
+            mca_coll_gpu_blocks_as_parts(span,
+                                         &(mca_coll_gpu_buffer_t){.type = args->receive.type,
+                                                                  .counts = args->receive.counts});
+        }
+    } else if (moves_blocks(call) && collective->has_root) {
+        span->sources = collective->to_root ? each : root;
+        span->destinations = collective->to_root ? root : each;
+        if (collective->size_unknown && mca_coll_gpu_is_root(args->comm, args->root)) {
+            mca_coll_gpu_blocks_as_parts(
+                span,
+                &call->buffers[collective->to_root ? MCA_COLL_GPU_OUTPUT : MCA_COLL_GPU_INPUT]);
+        }
     }
-    internode->on_device =
-        kernels && is_on(&buffers[MCA_COLL_GPU_INPUT], internode->staging->device.context)
-        && is_on(&buffers[MCA_COLL_GPU_OUTPUT], internode->staging->device.context);
-    internode->is_short = call->args.bytes <= mca_coll_gpu_params.net_short_max;
-    internode->rails = internode->is_short ? 1 : internode->map->fewest;
-    internode->stages = mca_coll_gpu_is_reduction(&call->args) ? &mca_coll_gpu_reduction_stages
-                                                               : &mca_coll_gpu_gather_stages;
-    internode->started = internode->finished = 0;
-    internode->rc = OMPI_SUCCESS;
-    internode->copying = internode->unpacks = false;
+}
+
+static unsigned flags_of(mca_coll_gpu_internode_t *internode)
+{
+    const mca_coll_gpu_call_t *call = internode->span.call;
+    const mca_coll_gpu_args_t *args = &call->args;
+    const bool *packs = internode->stages.packs;
+    const bool on_device = mca_coll_gpu_has_flag(&internode->span.post, MCA_COLL_GPU_ON_DEVICE)
+                           || (mca_coll_gpu_blocks(call)
+                               && mca_coll_gpu_history_of(&internode->cooling, args)->seen_device);
+    const bool is_long = !moves_blocks(call) && args->bytes > mca_coll_gpu_params.net_short_max;
+
+    return (on_device ? MCA_COLL_GPU_ANY_ON_DEVICE : 0)
+           | (call->exclusive ? 0 : MCA_COLL_GPU_ANY_SHARED)
+           | (packs[MCA_COLL_GPU_INPUT] || packs[MCA_COLL_GPU_OUTPUT] ? MCA_COLL_GPU_ANY_PACKS : 0)
+           | (mca_coll_gpu_in_place(args) || MPI_IN_PLACE == args->receive.base
+                  ? MCA_COLL_GPU_ANY_IN_PLACE
+                  : 0)
+           | (is_long ? MCA_COLL_GPU_ANY_LONG : 0)
+           | (MCA_COLL_GPU_NO_REASON != why_below(args)
+                  ? MCA_COLL_GPU_ANY_BELOW | MCA_COLL_GPU_ANY_LONG
+                  : 0);
+}
+
+static void prepare_payload(mca_coll_gpu_internode_t *internode)
+{
+    mca_coll_gpu_span_t *span = &internode->span;
+    const unsigned flags = internode->showing.summary.flags;
+
+    if (moves_blocks(span->call)) {
+        mca_coll_gpu_short_blocks_begin(&internode->blocks, span, &internode->showing);
+        internode->payload = &internode->blocks.payload;
+    } else if (0 == (flags & MCA_COLL_GPU_ANY_LONG)) {
+        mca_coll_gpu_short_vector_begin(&internode->vector, span,
+                                        0 != (flags & MCA_COLL_GPU_ANY_PACKS)
+                                            || span->call->buffers[MCA_COLL_GPU_OUTPUT].read_only);
+        internode->payload = &internode->vector.payload;
+    }
+    if (NULL != internode->payload
+        && !mca_coll_gpu_make_room_for(&internode->consensus, span, internode->payload)) {
+        internode->payload = NULL;
+    }
+}
+
+static void begin(mca_coll_gpu_internode_t *internode, mca_coll_gpu_call_t *call, int tag)
+{
+    const mca_coll_gpu_collective_t *collective = call->args.collective;
+    mca_coll_gpu_span_t *span = &internode->span;
+    mca_coll_gpu_stages_t *stages = &internode->stages;
+
     call->outcome = (mca_coll_gpu_outcome_t){.algorithm = MCA_COLL_GPU_AUTO};
-    for (int i = 0; i < MCA_COLL_GPU_NET_TRANSFERS; ++i) {
-        internode->transfers[i].on_device = internode->on_device && !internode->is_short;
+    span->call = call;
+    span->tag = tag;
+    span->rc = OMPI_SUCCESS;
+    span->reduction = mca_coll_gpu_describe_post(call, &span->post);
+    take_staging(span);
+    if (collective->has_counts || collective->size_unknown) {
+        mca_coll_gpu_grow(span, &span->offsets,
+                          (ompi_comm_size(call->args.comm) + 1) * sizeof(size_t));
     }
-    internode->stages->begin(internode);
-    if (0 == ompi_comm_rank(call->args.comm)) {
-        MCA_COLL_GPU_TRACE(1, "%s of %zu bytes across %d nodes: %zu chunks on %d rails",
-                           mca_coll_gpu_name_of(&call->args), call->args.bytes,
-                           internode->map->nodes, internode->chunks, internode->rails);
+    for (int side = 0; side < MCA_COLL_GPU_SIDES; ++side) {
+        stages->packs[side] = mca_coll_gpu_needs_packing(call, side);
     }
-    return true;
-}
-
-static bool has_failed(const mca_coll_gpu_internode_t *internode)
-{
-    return OMPI_SUCCESS != internode->call->outcome.rc;
-}
-
-static bool copies_done(mca_coll_gpu_internode_t *internode)
-{
-    if (internode->copying && mca_coll_gpu_await_earlier_work(internode->call, &internode->rc)
-        && mca_coll_gpu_both_idle(internode->streams, &internode->rc)) {
-        internode->copying = false;
-        mca_coll_gpu_node_save_cause(&internode->intranode->setup.node, internode->rc);
+    stages->spreads_from_source = stages->source_keeps_part = false;
+    internode->showing = (mca_coll_gpu_showing_t){.summary.flags = flags_of(internode)};
+    internode->payload = NULL;
+    if (OMPI_SUCCESS == span->rc) {
+        find_parts(span);
+        prepare_payload(internode);
     }
-    return !internode->copying;
-}
-
-static void open_stage(mca_coll_gpu_internode_t *internode, bool is_first)
-{
-    mca_coll_gpu_stage_t *stage = &internode->intranode->stage;
-
-    stage->call = internode->call;
-    stage->is_whole = false;
-    stage->buffers = internode->stage_buffers;
-    stage->post = internode->post;
-    stage->task.reduction = is_first ? internode->reduction : MCA_COLL_GPU_COPY;
-    if (OMPI_SUCCESS != internode->rc) {
-        stage->post.reason = MAX(stage->post.reason, MCA_COLL_GPU_FAULT);
+    if (OMPI_SUCCESS != span->rc) {
+        span->post.reason = MAX(span->post.reason, MCA_COLL_GPU_FAULT);
     }
 }
 
-/* After a failure that the whole node knows of, the stages are skipped. The transfers go on,
- * because the other nodes wait for them. */
-static bool stage_done(mca_coll_gpu_internode_t *internode)
-{
-    mca_coll_gpu_outcome_t *outcome = &internode->call->outcome;
+/* After the consensus */
 
-    if (has_failed(internode)) {
-        return true;
+/* A root's buffer in a broadcast is not written. Its node takes the data from there, unless that
+ * would mean packing it again. Then the root unpacks like any rank, which skips such a buffer. */
+static void settle_root(mca_coll_gpu_internode_t *internode)
+{
+    const mca_coll_gpu_span_t *span = &internode->span;
+    const unsigned flags = internode->consensus.header.summary.flags;
+    mca_coll_gpu_stages_t *stages = &internode->stages;
+
+    if (MCA_COLL_GPU_ONE_HAS_ALL != span->sources.division) {
+        return;
     }
-    if (!internode->stage_ended && !mca_coll_gpu_intranode_run(internode->intranode)) {
-        return false;
-    }
-    internode->stage_ended = false;
-    if (MCA_COLL_GPU_HOST != outcome->algorithm
-        || OMPI_SUCCESS != internode->intranode->outcome.rc) {
-        const mca_coll_gpu_reason_t earlier = outcome->reason;
-
-        *outcome = internode->intranode->outcome;
-        outcome->reason = MAX(outcome->reason, earlier);
-    }
-    return true;
-}
-
-/* A blocking call of one chunk has nothing else to do while it sends. */
-static bool may_block(const mca_coll_gpu_internode_t *internode)
-{
-    return 1 == internode->chunks && mca_coll_gpu_blocks(internode->call)
-           && 0 == mca_coll_gpu_params.wait_notice;
-}
-
-static void start_transfer(mca_coll_gpu_internode_t *internode, mca_coll_gpu_transfer_t *transfer,
-                           int tag)
-{
-    transfer->exchange =
-        (mca_coll_gpu_exchange_t){.comm = internode->call->args.comm, .tag = tag - transfer->slot};
-    transfer->may_block = may_block(internode);
-    transfer->staging = internode->staging;
-    transfer->reduction = internode->reduction;
-    transfer->op = internode->call->args.op;
-    transfer->type = internode->call->args.receive.type;
-    transfer->failed = has_failed(internode);
-    transfer->under_way =
-        mca_coll_gpu_has_rail(internode) && !mca_coll_gpu_transfer_progress(transfer);
-}
-
-static bool transfer_done(mca_coll_gpu_internode_t *internode,
-                          const mca_coll_gpu_transfer_t *transfer)
-{
-    const mca_coll_gpu_step_t *step = &transfer->step;
-
-    if (transfer->under_way) {
-        mca_coll_gpu_wait_notice(&internode->notice, mca_coll_gpu_name_of(&internode->call->args),
-                                 internode->call->args.comm,
-                                 mca_coll_gpu_ranks_on(internode->map, 0 != step->in.blocks
-                                                                           ? step->in.node
-                                                                           : step->out.node),
-                                 bit(internode->map->local_rank));
-    }
-    return !transfer->under_way;
-}
-
-static void check_transfer(mca_coll_gpu_internode_t *internode,
-                           const mca_coll_gpu_transfer_t *transfer)
-{
-    if (transfer->failed && !has_failed(internode) && OMPI_SUCCESS == internode->rc) {
-        internode->rc = mca_coll_gpu_node_save_cause(&internode->intranode->setup.node,
-                                                     mca_coll_gpu_fail("%s", transfer->cause));
+    if (!mca_coll_gpu_all_have_all(&span->destinations)) {
+        stages->source_keeps_part = 0 != (flags & MCA_COLL_GPU_ANY_IN_PLACE);
+    } else if (0 == (flags & MCA_COLL_GPU_ANY_PACKS)) {
+        stages->spreads_from_source = span->map->node_of[span->sources.owner] == span->map->node;
+    } else {
+        stages->packs[MCA_COLL_GPU_OUTPUT] |= span->call->buffers[MCA_COLL_GPU_OUTPUT].read_only;
     }
 }
 
-static mca_coll_gpu_transfer_t *transfer_of(mca_coll_gpu_internode_t *internode, size_t chunk)
+/* A blocking call of host buffers goes below, unless it has been served along with the consensus.
+ */
+static mca_coll_gpu_reason_t why_left(const mca_coll_gpu_internode_t *internode)
 {
-    return &internode->transfers[chunk % MCA_COLL_GPU_NET_TRANSFERS];
+    const mca_coll_gpu_call_t *call = internode->span.call;
+    const unsigned flags = internode->consensus.header.summary.flags;
+
+    if (0 != (flags & MCA_COLL_GPU_ANY_BELOW)) {
+        return MAX(why_below(&call->args), MCA_COLL_GPU_UNSLICEABLE_TYPE);
+    }
+    return MCA_COLL_GPU_ANY_LONG == (flags & (MCA_COLL_GPU_ANY_LONG | MCA_COLL_GPU_ANY_ON_DEVICE))
+                   && mca_coll_gpu_blocks(call)
+               ? MCA_COLL_GPU_HOST_BUFFERS
+               : MCA_COLL_GPU_NO_REASON;
+}
+
+/* Resumable: what a node does for a short call before or after the nodes meet, when it reads its
+ * input or writes its output. */
+static bool short_stage(mca_coll_gpu_internode_t *internode, int side)
+{
+    mca_coll_gpu_span_t *span = &internode->span;
+    const bool is_first = MCA_COLL_GPU_INPUT == side;
+
+    if (moves_blocks(span->call)) {
+        return (is_first ? mca_coll_gpu_collect_records
+                         : mca_coll_gpu_deliver_records)(&internode->blocks);
+    }
+    RESUMABLE (internode->short_at) {
+        mca_coll_gpu_stages_open(&internode->stages, span, false);
+        internode->chunk = mca_coll_gpu_short_chunk(&internode->vector, side);
+        AWAIT((is_first ? mca_coll_gpu_first_stage
+                        : mca_coll_gpu_last_stage)(&internode->stages, span, &internode->chunk));
+        mca_coll_gpu_stages_close(&internode->stages);
+    }
+    return DONE;
 }
 
 static void end(mca_coll_gpu_internode_t *internode)
 {
-    if (OMPI_SUCCESS != internode->rc && !has_failed(internode)) {
-        mca_coll_gpu_show_failure(internode->call, internode->intranode->setup.node.cause);
-        internode->call->outcome.rc = MPI_ERR_OTHER;
+    mca_coll_gpu_span_t *span = &internode->span;
+    mca_coll_gpu_outcome_t *outcome = &span->call->outcome;
+
+    if (OMPI_SUCCESS != span->rc && OMPI_SUCCESS == outcome->rc) {
+        mca_coll_gpu_show_failure(span->call, span->intranode->setup.node.cause);
+        outcome->rc = MPI_ERR_OTHER;
     }
-    if (NULL != internode->stages->end) {
-        internode->stages->end(internode);
+    if (MCA_COLL_GPU_AUTO == outcome->algorithm) {
+        outcome->algorithm =
+            span->on_device ? MCA_COLL_GPU_DIRECT : MCA_COLL_GPU_HOST; /* no stage has run */
     }
-    mca_coll_gpu_net_staging_release(internode->staging);
+    if (MCA_COLL_GPU_BELOW != outcome->algorithm
+        && 0 == (internode->consensus.header.summary.flags & MCA_COLL_GPU_ANY_ON_DEVICE)) {
+        outcome->reason =
+            mca_coll_gpu_blocks(span->call) ? MCA_COLL_GPU_HOST_PROBE : MCA_COLL_GPU_HOST_REQUEST;
+    }
+    mca_coll_gpu_stages_close(&internode->stages);
+    if (NULL != span->staging) {
+        mca_coll_gpu_net_staging_release(span->staging);
+    }
 }
 
-/* All ranks of a node take the stages in the same order, whenever their transfers end. */
 bool mca_coll_gpu_internode_run(mca_coll_gpu_internode_t *internode, mca_coll_gpu_call_t *call,
                                 int tag)
 {
+    mca_coll_gpu_span_t *span = &internode->span;
+    mca_coll_gpu_consensus_t *consensus = &internode->consensus;
+    mca_coll_gpu_summary_t *summary = &consensus->header.summary;
+
     /* That thread may not use the PML. It ends a stage that has begun, which frees the pools. */
     if (mca_coll_gpu_on_helper_thread) {
-        internode->stage_ended |=
-            0 != internode->intranode->at && mca_coll_gpu_intranode_run(internode->intranode);
+        span->stage_ended |=
+            0 != span->intranode->at && mca_coll_gpu_intranode_run(span->intranode);
         return false;
     }
-    for (int i = 0; i < MCA_COLL_GPU_NET_TRANSFERS; ++i) {
-        internode->transfers[i].under_way =
-            internode->transfers[i].under_way
-            && !mca_coll_gpu_transfer_progress(&internode->transfers[i]);
-    }
     RESUMABLE (internode->at) {
-        if (!begin(internode, call)) {
+        begin(internode, call, tag);
+        AWAIT(mca_coll_gpu_meet_node(consensus, span, &internode->showing));
+        if (mca_coll_gpu_is_short(summary) && moves_blocks(call)
+            && !mca_coll_gpu_short_blocks_fit(&internode->blocks)) {
+            summary->flags |= MCA_COLL_GPU_ANY_LONG;
+        }
+        if (mca_coll_gpu_is_short(summary)) {
+            AWAIT(short_stage(internode, MCA_COLL_GPU_INPUT));
+            summary->rc = call->outcome.rc;
+        }
+        AWAIT(mca_coll_gpu_meet_nodes(consensus, span, internode->payload));
+        if (!mca_coll_gpu_is_sound(summary) || 0 != summary->balance) {
+            AWAIT(mca_coll_gpu_report_dissent(consensus, span));
+            end(internode);
             return DONE;
         }
-        AWAIT(copies_done(internode));
-        while (internode->finished < internode->chunks) {
-            if (internode->started
-                < MIN(internode->chunks, internode->finished + MCA_COLL_GPU_NET_TRANSFERS)) {
-                internode->stages->before_exchange(internode, internode->started,
-                                                   transfer_of(internode, internode->started));
-                AWAIT(copies_done(internode));
-                open_stage(internode, true);
-                AWAIT(stage_done(internode));
-                if (0 != internode->intranode->agreement.mismatched_rank) {
-                    break; /* the node's ranks do not even agree on the chunks */
-                }
-                start_transfer(internode, transfer_of(internode, internode->started++), tag);
-                continue;
-            }
-            internode->notice = (mca_coll_gpu_wait_notice_t){0};
-            AWAIT(transfer_done(internode, transfer_of(internode, internode->finished)));
-            check_transfer(internode, transfer_of(internode, internode->finished));
-            internode->stages->after_exchange(internode, internode->finished,
-                                              transfer_of(internode, internode->finished));
-            open_stage(internode, false);
-            AWAIT(stage_done(internode));
-            if (internode->unpacks && !has_failed(internode)) {
-                internode->stages->unpack(internode, internode->finished,
-                                          transfer_of(internode, internode->finished));
-                AWAIT(copies_done(internode));
-            }
-            ++internode->finished;
+        if (mca_coll_gpu_blocks(call)) {
+            mca_coll_gpu_record_consensus(&internode->cooling, &call->args,
+                                          0 != (summary->flags & MCA_COLL_GPU_ANY_ON_DEVICE));
+        }
+        settle_root(internode);
+        if (mca_coll_gpu_is_short(summary)) {
+            AWAIT(short_stage(internode, MCA_COLL_GPU_OUTPUT));
+        } else if (MCA_COLL_GPU_NO_REASON != why_left(internode)) {
+            call->outcome = (mca_coll_gpu_outcome_t){.algorithm = MCA_COLL_GPU_BELOW,
+                                                     .reason = why_left(internode)};
+        } else {
+            call->outcome = (mca_coll_gpu_outcome_t){.algorithm = MCA_COLL_GPU_AUTO};
+            AWAIT(mca_coll_gpu_long_call_run(&internode->long_call, consensus, &internode->stages,
+                                             span));
         }
         end(internode);
     }

@@ -87,9 +87,10 @@ static bool all_have_posted(mca_coll_gpu_agree_state_t *state, mca_coll_gpu_node
 
 static bool same_call(const mca_coll_gpu_post_t *a, const mca_coll_gpu_post_t *b)
 {
-    return 0
-           == memcmp(&a->bytes, &b->bytes,
-                     offsetof(mca_coll_gpu_post_t, op) - offsetof(mca_coll_gpu_post_t, bytes));
+    const mca_coll_gpu_signature_t one = mca_coll_gpu_signature_of(a),
+                                   other = mca_coll_gpu_signature_of(b);
+
+    return mca_coll_gpu_same_signature(&one, &other);
 }
 
 /* `any` and `all` are the flags that any and all ranks have posted. */
@@ -229,6 +230,21 @@ static void choose_ordering(const mca_coll_gpu_setup_t *setup, const mca_coll_gp
                                    || !mca_coll_gpu_has_flag(&stage->post, MCA_COLL_GPU_EXCLUSIVE)
                                    || (mca_coll_gpu_has_flag(&stage->post, MCA_COLL_GPU_EXPORTED)
                                        && !agreement->entry_barrier);
+}
+
+bool mca_coll_gpu_meet(mca_coll_gpu_agree_state_t *state, mca_coll_gpu_node_t *node,
+                       const mca_coll_gpu_stage_t *stage, mca_coll_gpu_agreement_t *agreement)
+{
+    RESUMABLE (state->at) {
+        *agreement = (mca_coll_gpu_agreement_t){0};
+        state->notice = (mca_coll_gpu_wait_notice_t){0};
+        mca_coll_gpu_board_post(&node->board, &stage->post, NULL);
+        AWAIT(all_have_posted(state, node, &stage->call->args));
+        if (OMPI_SUCCESS == node->board.error) {
+            read_posts(&node->board, stage, agreement);
+        }
+    }
+    return DONE;
 }
 
 /* The ranks meet again where the first meeting changes what they must export or wait for. */

@@ -37,6 +37,10 @@ typedef struct {
 bool mca_coll_gpu_agree(mca_coll_gpu_agree_state_t *state, mca_coll_gpu_setup_t *setup,
                         mca_coll_gpu_stage_t *stage, mca_coll_gpu_agreement_t *agreement);
 
+/* Resumable. It only compares the posts, and needs nothing of the stage but its call and post. */
+bool mca_coll_gpu_meet(mca_coll_gpu_agree_state_t *state, mca_coll_gpu_node_t *node,
+                       const mca_coll_gpu_stage_t *stage, mca_coll_gpu_agreement_t *agreement);
+
 static inline bool mca_coll_gpu_wants_kernels(const mca_coll_gpu_stage_t *stage,
                                               mca_coll_gpu_reason_t reason)
 {

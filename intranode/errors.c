@@ -2,12 +2,17 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 
 /* Two of the words are names of MPI objects, and the rest is shorter than 256. */
 typedef char description_t[2 * MPI_MAX_OBJECT_NAME + 256];
 
-static void describe_post(const mca_coll_gpu_post_t *post, description_t text)
+static void describe(const mca_coll_gpu_signature_t *signature, description_t text)
 {
+    mca_coll_gpu_post_t whole, *post = &whole;
+
+    memcpy((char *) post + offsetof(mca_coll_gpu_post_t, bytes), signature, sizeof(*signature));
+
     const mca_coll_gpu_collective_t *collective = mca_coll_gpu_collectives[post->collective];
     const size_t size = sizeof(description_t);
     size_t at = snprintf(text, size, "%s", collective->entry_points[post->form].name);
@@ -37,15 +42,26 @@ static void describe_post(const mca_coll_gpu_post_t *post, description_t text)
     snprintf(text + at, size - at, ", algorithm %s", mca_coll_gpu_algorithm_names[post->forced]);
 }
 
-static void report_mismatch(const mca_coll_gpu_node_t *node, int other,
-                            const mca_coll_gpu_call_t *call)
+void mca_coll_gpu_report_mismatch(const mca_coll_gpu_call_t *call, int rank,
+                                  const mca_coll_gpu_signature_t *signature, int other_rank,
+                                  const mca_coll_gpu_signature_t *other_signature)
 {
     description_t first, second;
 
-    describe_post(mca_coll_gpu_post_of(&node->board, 0), first);
-    describe_post(mca_coll_gpu_post_of(&node->board, other), second);
-    mca_coll_gpu_help("calls differ", call->args.comm->c_name, node->ranks[0], first,
-                      node->ranks[other], second);
+    describe(signature, first);
+    describe(other_signature, second);
+    mca_coll_gpu_help("calls differ", call->args.comm->c_name, rank, first, other_rank, second);
+}
+
+static void report_mismatch(const mca_coll_gpu_node_t *node, int other,
+                            const mca_coll_gpu_call_t *call)
+{
+    const mca_coll_gpu_signature_t first = mca_coll_gpu_signature_of(
+                                       mca_coll_gpu_post_of(&node->board, 0)),
+                                   second = mca_coll_gpu_signature_of(
+                                       mca_coll_gpu_post_of(&node->board, other));
+
+    mca_coll_gpu_report_mismatch(call, node->ranks[0], &first, node->ranks[other], &second);
 }
 
 /* Names the first pair of ranks whose totals differ. If none do, repeated neighbours have divided

@@ -14,4 +14,9 @@ int mca_coll_gpu_report_disagreement(const mca_coll_gpu_agreement_t *agreement,
 int mca_coll_gpu_report_failure(const mca_coll_gpu_node_t *node, uint64_t ranks,
                                 const mca_coll_gpu_call_t *call);
 
+/* Prints that two ranks make different calls. */
+void mca_coll_gpu_report_mismatch(const mca_coll_gpu_call_t *call, int rank,
+                                  const mca_coll_gpu_signature_t *signature, int other_rank,
+                                  const mca_coll_gpu_signature_t *other_signature);
+
 #endif

@@ -7,6 +7,7 @@
 #include "node/exports.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* The planner's array of posts follows the structure. A node with more ranks than the
  * limit is never used. */
@@ -152,6 +153,17 @@ static bool run_claimed_on_stream(mca_coll_gpu_intranode_t *run)
     return DONE;
 }
 
+static void bounce(const mca_coll_gpu_stage_t *stage, int side)
+{
+    const mca_coll_gpu_bounce_t *of = &stage->bounce;
+    const mca_coll_gpu_range_t range = of->ranges[side];
+
+    if (!stage->is_whole && 0 != range.bytes) {
+        memcpy((MCA_COLL_GPU_INPUT == side ? of->pinned : of->host) + range.at,
+               (MCA_COLL_GPU_INPUT == side ? of->host : of->pinned) + range.at, range.bytes);
+    }
+}
+
 /* All that follows the agreement, and needs the pool. */
 static bool run_claimed(mca_coll_gpu_intranode_t *run)
 {
@@ -161,6 +173,7 @@ static bool run_claimed(mca_coll_gpu_intranode_t *run)
     mca_coll_gpu_outcome_t *outcome = &run->outcome;
 
     RESUMABLE (run->claimed_at) {
+        bounce(&run->stage, MCA_COLL_GPU_INPUT);
         AWAIT(!mca_coll_gpu_wants_kernels(&run->stage, agreement->reason) || run_kernels(run));
         if (MCA_COLL_GPU_BELOW == outcome->algorithm && agreement->suits_host) {
             outcome->algorithm = MCA_COLL_GPU_HOST;
@@ -171,6 +184,7 @@ static bool run_claimed(mca_coll_gpu_intranode_t *run)
         } else if (MCA_COLL_GPU_BELOW == outcome->algorithm) {
             outcome->reason = MCA_COLL_GPU_UNSLICEABLE_TYPE;
         }
+        bounce(&run->stage, MCA_COLL_GPU_OUTPUT);
         AWAIT(!run->on_pool
               || mca_coll_gpu_mappings_close_unused(
                   &run->setup.mappings, node,

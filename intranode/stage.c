@@ -53,9 +53,18 @@ static mca_coll_gpu_reduction_t post_reduction(const mca_coll_gpu_call_t *call,
     return reduction;
 }
 
+/* Of an all-to-all. Only a root can be in place alone. Otherwise all ranks must be, or none. */
+static bool swaps(const mca_coll_gpu_args_t *args)
+{
+    return mca_coll_gpu_in_place(args) && !args->collective->has_root;
+}
+
 static mca_coll_gpu_reduction_t post_copy(const mca_coll_gpu_call_t *call,
                                           mca_coll_gpu_post_t *post)
 {
+    if (MCA_COLL_GPU_PATTERN_ALLTOALL == call->args.collective->pattern) {
+        post->signature = swaps(&call->args);
+    }
     if (MCA_COLL_GPU_PATTERN_ALLGATHER == call->args.collective->pattern
         && call->buffers[MCA_COLL_GPU_INPUT].bytes
                != mca_coll_gpu_block_bytes(&call->buffers[MCA_COLL_GPU_OUTPUT],
@@ -125,9 +134,9 @@ static void whole_reduction(const mca_coll_gpu_call_t *call, mca_coll_gpu_stage_
     }
 }
 
-static void tabulate(mca_coll_gpu_stage_t *stage)
+static void tabulate(mca_coll_gpu_stage_t *stage, int ranks, int rank)
 {
-    mca_coll_gpu_tabulate(stage->call, &stage->table);
+    mca_coll_gpu_tabulate(stage->call, ranks, rank, &stage->table);
     stage->post.reason = MAX(stage->post.reason, stage->table.reason);
     mca_coll_gpu_set_flag(&stage->post, MCA_COLL_GPU_STRIDED,
                           mca_coll_gpu_has_strides(&stage->table));
@@ -148,16 +157,23 @@ static void whole_gather(const mca_coll_gpu_call_t *call, mca_coll_gpu_stage_t *
             0 == bytes ? 0 : mca_coll_gpu_block_first(output, rank) - output->first;
     }
     if (!output->dense || !call->buffers[MCA_COLL_GPU_INPUT].dense) {
-        tabulate(stage);
+        tabulate(stage, output->blocks, ompi_comm_rank(call->args.comm));
     }
 }
 
-static void whole_alltoall(const mca_coll_gpu_call_t *call, mca_coll_gpu_stage_t *stage)
+static void describe_alltoall(mca_coll_gpu_stage_t *stage, int ranks, int rank)
 {
-    /* Only a root can be in place alone. Otherwise all ranks must be, or none. */
-    stage->task.swaps = mca_coll_gpu_in_place(&call->args) && !call->args.collective->has_root;
-    stage->post.signature = stage->task.swaps;
-    tabulate(stage);
+    stage->task.swaps = swaps(&stage->call->args);
+    tabulate(stage, ranks, rank);
+}
+
+void mca_coll_gpu_describe_local_blocks(mca_coll_gpu_call_t *call, int ranks, int rank,
+                                        mca_coll_gpu_stage_t *stage)
+{
+    stage->call = call;
+    stage->buffers = call->buffers;
+    stage->task.pattern = MCA_COLL_GPU_PATTERN_ALLTOALL;
+    describe_alltoall(stage, ranks, rank);
 }
 
 void mca_coll_gpu_describe_whole(mca_coll_gpu_call_t *call, mca_coll_gpu_stage_t *stage)
@@ -174,6 +190,6 @@ void mca_coll_gpu_describe_whole(mca_coll_gpu_call_t *call, mca_coll_gpu_stage_t
     } else if (MCA_COLL_GPU_PATTERN_ALLGATHER == stage->task.pattern) {
         whole_gather(call, stage);
     } else {
-        whole_alltoall(call, stage);
+        describe_alltoall(stage, ompi_comm_size(call->args.comm), ompi_comm_rank(call->args.comm));
     }
 }

@@ -80,6 +80,28 @@ static inline void mca_coll_gpu_set_flag(mca_coll_gpu_post_t *post, unsigned fla
     post->flags = value ? post->flags | flag : post->flags & ~flag;
 }
 
+/* The part of a post that describes the call, for comparing it with another node's. */
+typedef struct {
+    char bytes[offsetof(mca_coll_gpu_post_t, generation) - offsetof(mca_coll_gpu_post_t, bytes)];
+} mca_coll_gpu_signature_t;
+
+static inline mca_coll_gpu_signature_t mca_coll_gpu_signature_of(const mca_coll_gpu_post_t *post)
+{
+    mca_coll_gpu_signature_t signature;
+
+    __builtin_memcpy(&signature, (const char *) post + offsetof(mca_coll_gpu_post_t, bytes),
+                     sizeof(signature));
+    return signature;
+}
+
+static inline bool mca_coll_gpu_same_signature(const mca_coll_gpu_signature_t *a,
+                                               const mca_coll_gpu_signature_t *b)
+{
+    return 0
+           == __builtin_memcmp(
+               a, b, offsetof(mca_coll_gpu_post_t, op) - offsetof(mca_coll_gpu_post_t, bytes));
+}
+
 _Static_assert(sizeof(mca_coll_gpu_post_t) <= 64, "a post is one cache line");
 _Static_assert(MCA_COLL_GPU_MAX_COLLECTIVES <= UINT8_MAX && MCA_COLL_GPU_ALGORITHMS <= 16,
                "a post can name every collective and algorithm");

@@ -57,7 +57,7 @@ typedef struct {
 } mca_coll_gpu_variant_t;
 
 enum {
-    MCA_COLL_GPU_VARIANTS = 23
+    MCA_COLL_GPU_VARIANTS = 24
 };
 
 _Static_assert(MCA_COLL_GPU_VARIANTS <= 64, "a team keeps its tested variants in a set");
@@ -76,7 +76,7 @@ extern const mca_coll_gpu_variant_t mca_coll_gpu_direct_reduce_scatter,
 extern const mca_coll_gpu_variant_t mca_coll_gpu_staged_reduce_scatter,
     mca_coll_gpu_staged_redistribute;
 extern const mca_coll_gpu_variant_t mca_coll_gpu_inword_reduce_scatter,
-    mca_coll_gpu_oneshot_reduce_scatter;
+    mca_coll_gpu_oneshot_reduce_scatter, mca_coll_gpu_ring_reduce_scatter;
 
 extern const mca_coll_gpu_variant_t mca_coll_gpu_direct_scan, mca_coll_gpu_staged_scan,
     mca_coll_gpu_oneshot_scan;

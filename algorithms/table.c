@@ -21,6 +21,7 @@ const mca_coll_gpu_variant_t *const mca_coll_gpu_variants[] = {
     &mca_coll_gpu_inword_reduce_scatter,
     &mca_coll_gpu_staged_reduce_scatter,
     &mca_coll_gpu_oneshot_reduce_scatter,
+    &mca_coll_gpu_ring_reduce_scatter,
     &mca_coll_gpu_direct_redistribute,
     &mca_coll_gpu_staged_redistribute,
 

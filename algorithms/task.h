@@ -45,6 +45,9 @@ typedef struct {
     /* For an all-to-all. */
     mca_coll_gpu_totals_t totals;
     bool swaps; /* it is in place */
+
+    /* If it uses scratch memory, its output ranges are one round's pieces of these. */
+    mca_coll_gpu_range_t whole_output_ranges[MCA_COLL_GPU_MAX_RANKS];
 } mca_coll_gpu_task_t;
 
 /* The staging memory of a rank that the task's kernels use. */
@@ -93,6 +96,14 @@ static inline mca_coll_gpu_range_t mca_coll_gpu_output_range(const mca_coll_gpu_
 {
     return mca_coll_gpu_in_parts(task->pattern) ? task->output_ranges[rank]
                                                 : (mca_coll_gpu_range_t){0, task->bytes};
+}
+
+/* The same over all rounds of a call in place. */
+static inline mca_coll_gpu_range_t mca_coll_gpu_whole_output_range(const mca_coll_gpu_task_t *task,
+                                                                   int rank)
+{
+    return task->uses_scratch ? task->whole_output_ranges[rank]
+                              : mca_coll_gpu_output_range(task, rank);
 }
 
 static inline char *mca_coll_gpu_share_address(const mca_coll_gpu_task_t *task, int rank, int owner)

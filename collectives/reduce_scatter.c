@@ -81,5 +81,5 @@ mca_coll_gpu_collective_t mca_coll_gpu_reduce_scatter_descriptor = {
     .describe = mca_coll_gpu_describe_vectors,
     .part_for = part_for,
     .call_below = call_below,
-    .params = {.last_algorithm = MCA_COLL_GPU_HOST},
+    .params = {.last_algorithm = MCA_COLL_GPU_RING},
 };

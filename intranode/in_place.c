@@ -39,6 +39,7 @@ void mca_coll_gpu_narrow_to_round(mca_coll_gpu_task_t *task, const mca_coll_gpu_
         const mca_coll_gpu_range_t part = task->output_ranges[rank],
                                    piece = piece_of(task, part, round);
 
+        task->whole_output_ranges[rank] = part;
         task->output_ranges[rank] = (mca_coll_gpu_range_t){part.at + piece.at, piece.bytes};
         task->output[rank] = has(in_place, rank)
                                  ? scratch_of(task, node, rank, part)

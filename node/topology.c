@@ -85,6 +85,7 @@ void mca_coll_gpu_topology_init(mca_coll_gpu_topology_t *topology, int members,
     *topology = (mca_coll_gpu_topology_t){.members = members,
                                           .gpus = graph.gpus,
                                           .all_linked = true,
+                                          .linked_alike = true,
                                           .coherent = true,
                                           .pair_rate = INFINITY};
     for (int a = 0; a < members; ++a) {
@@ -101,9 +102,12 @@ void mca_coll_gpu_topology_init(mca_coll_gpu_topology_t *topology, int members,
         topology->first_members |= bit(lowest(on_gpu[a]));
         topology->sharers = MAX(topology->sharers, count_bits(on_gpu[a]));
         MCA_COLL_GPU_FOREACH_BIT (b, others) {
-            graph.rate[a][b] = (float) rate_of(from[lowest(on_gpu[b])]);
-            graph.own_links[a] |=
-                MCA_COLL_GPU_LINK_FABRIC == from[lowest(on_gpu[b])].kind ? bit(b) : 0;
+            const mca_coll_gpu_link_t link = from[lowest(on_gpu[b])],
+                                      first = links[0][lowest(on_gpu[1])];
+
+            graph.rate[a][b] = (float) rate_of(link);
+            graph.own_links[a] |= MCA_COLL_GPU_LINK_FABRIC == link.kind ? bit(b) : 0;
+            topology->linked_alike &= first.kind == link.kind && first.count == link.count;
         }
         MCA_COLL_GPU_FOREACH_BIT (b, others) {
             const double pairs = count_bits(on_gpu[a]) * count_bits(on_gpu[b]);

@@ -16,6 +16,7 @@ typedef struct {
     uint64_t first_members; /* of each GPU */
     int sharers;            /* the most members on one GPU */
     bool all_linked;        /* every pair has peer access */
+    bool linked_alike;      /* all pairs of GPUs have the same kind and number of links */
     bool coherent;          /* a GPU's caches see what any other writes to its ordinary memory */
     double pair_rate;       /* from a member to each other one, while all send to all */
     double ring_rate;       /* round all the rings together */

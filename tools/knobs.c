@@ -48,7 +48,8 @@ bool knobs_force(const char *collective, int algorithm)
 {
     const bool gathers = 0 == strncmp(collective, "allgather", strlen("allgather"))
                          || 0 == strcmp(collective, "bcast");
-    const int last = gathers ? BCAST : 0 == strcmp(collective, "allreduce") ? RING : HOST;
+    const bool reduces = NULL != strstr(collective, "reduce");
+    const int last = gathers ? BCAST : reduces ? RING : HOST;
     char name[64];
 
     snprintf(name, sizeof(name), "%s_algorithm", collective);

@@ -98,12 +98,13 @@ static writes_t writes_of(const mca_coll_gpu_variant_t *variant, int member)
 TEST(no_two_members_write_to_the_same_peer_in_the_same_turn)
 {
     const mca_coll_gpu_variant_t *const variants[] = {
-        &mca_coll_gpu_direct_allreduce,  &mca_coll_gpu_staged_allreduce,
-        &mca_coll_gpu_oneshot_allreduce, &mca_coll_gpu_ring_allreduce,
-        &mca_coll_gpu_direct_allgather,  &mca_coll_gpu_staged_allgather,
-        &mca_coll_gpu_oneshot_allgather, &mca_coll_gpu_bcast_allgather,
-        &mca_coll_gpu_ring_allgather,    &mca_coll_gpu_direct_scan,
-        &mca_coll_gpu_direct_alltoall,   &mca_coll_gpu_staged_alltoall};
+        &mca_coll_gpu_direct_allreduce,   &mca_coll_gpu_staged_allreduce,
+        &mca_coll_gpu_oneshot_allreduce,  &mca_coll_gpu_ring_allreduce,
+        &mca_coll_gpu_direct_allgather,   &mca_coll_gpu_staged_allgather,
+        &mca_coll_gpu_oneshot_allgather,  &mca_coll_gpu_bcast_allgather,
+        &mca_coll_gpu_ring_allgather,     &mca_coll_gpu_direct_scan,
+        &mca_coll_gpu_direct_alltoall,    &mca_coll_gpu_staged_alltoall,
+        &mca_coll_gpu_ring_reduce_scatter};
 
     for (int i = 0; i < MCA_COLL_GPU_COUNT(variants); ++i) {
         uint64_t written[MOST_WRITES] = {0};

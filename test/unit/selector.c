@@ -31,8 +31,7 @@ static mca_coll_gpu_facts_t facts_of(const char *matrix, mca_coll_gpu_pattern_t 
         .pattern = pattern,
         .ranks = topology.members,
         .bytes = bytes,
-        .longest =
-            MCA_COLL_GPU_PATTERN_ALLREDUCE == pattern ? bytes : divide_up(bytes, topology.members),
+        .longest = mca_coll_gpu_reduces(pattern) ? bytes : divide_up(bytes, topology.members),
         .waits = true,
         .mapped = true,
     };
@@ -71,6 +70,39 @@ TEST(long_messages_take_the_ring_where_links_are_unequal)
     assert_int_equal(reduces_by(NO_ACCESS, 64 * MiB), MCA_COLL_GPU_RING);
 }
 
+static mca_coll_gpu_facts_t scatter_on(const char *matrix, size_t bytes)
+{
+    return facts_of(matrix, MCA_COLL_GPU_PATTERN_REDUCE_SCATTER, bytes);
+}
+
+TEST(a_reduce_scatter_on_mi250x_takes_the_ring_if_it_is_long_and_not_of_halves)
+{
+    mca_coll_gpu_facts_t halves = scatter_on(MI250X, 64 * MiB);
+
+    halves.half_precision = true;
+    assert_false(choice(halves)->reorders);
+    assert_false(choice(scatter_on(MI250X, 64 * KiB))->reorders);
+    assert_int_equal(choice(scatter_on(MI250X, 8 * MiB))->algorithm, MCA_COLL_GPU_RING);
+}
+
+TEST(where_gpus_are_linked_alike_a_reduce_scatter_takes_the_ring_only_if_forced)
+{
+    static const char *const nodes[] = {SWITCHED, MESH, ONE_GPU, "=p/p=", "==11/==11/11==/11=="};
+
+    for (int i = 0; i < MCA_COLL_GPU_COUNT(nodes); ++i) {
+        for (size_t bytes = 1; bytes < (size_t) 4096 * MiB; bytes *= 2) {
+            for (int ranks_each = 1; ranks_each <= 4; ranks_each *= 2) {
+                mca_coll_gpu_facts_t facts = scatter_on(nodes[i], bytes);
+
+                facts.ranks *= ranks_each;
+                assert_false(choice(facts)->reorders);
+                facts.forced = MCA_COLL_GPU_RING;
+                assert_int_equal(choice(facts)->algorithm, MCA_COLL_GPU_RING);
+            }
+        }
+    }
+}
+
 TEST(one_owner_of_unmapped_memory_broadcasts)
 {
     mca_coll_gpu_facts_t facts = facts_of(MESH, MCA_COLL_GPU_PATTERN_ALLGATHER, 64 * MiB);
@@ -107,19 +139,23 @@ TEST(faster_pcie_takes_islands_off_the_ring)
     assert_int_equal(reduces_by(DEALT_ISLANDS, 4 * MiB), MCA_COLL_GPU_DIRECT);
 }
 
+static void assert_one_order(mca_coll_gpu_facts_t facts)
+{
+    const bool reorders = choice(facts)->reorders;
+
+    for (int variant = 0; variant < 3; ++variant) {
+        facts.mapped = variant & 1;
+        facts.waits = variant & 2;
+        assert_int_equal(choice(facts)->reorders, reorders);
+    }
+}
+
 TEST(the_order_of_addition_does_not_depend_on_mappings_or_on_waiting)
 {
     for (int i = 0; i < MCA_COLL_GPU_COUNT(all_nodes); ++i) {
         for (size_t bytes = 1; bytes < (size_t) 4096 * MiB; bytes += bytes / 4 + 1) {
-            mca_coll_gpu_facts_t facts =
-                facts_of(all_nodes[i], MCA_COLL_GPU_PATTERN_ALLREDUCE, bytes);
-            const bool reorders = choice(facts)->reorders;
-
-            for (int variant = 0; variant < 3; ++variant) {
-                facts.mapped = variant & 1;
-                facts.waits = variant & 2;
-                assert_int_equal(choice(facts)->reorders, reorders);
-            }
+            assert_one_order(facts_of(all_nodes[i], MCA_COLL_GPU_PATTERN_ALLREDUCE, bytes));
+            assert_one_order(scatter_on(all_nodes[i], bytes));
         }
     }
 }
@@ -151,6 +187,8 @@ int main(void)
         CASE(short_messages_take_one_shot_on_every_node),
         CASE(long_messages_go_direct_where_all_links_are_equal),
         CASE(long_messages_take_the_ring_where_links_are_unequal),
+        CASE(a_reduce_scatter_on_mi250x_takes_the_ring_if_it_is_long_and_not_of_halves),
+        CASE(where_gpus_are_linked_alike_a_reduce_scatter_takes_the_ring_only_if_forced),
         CASE(one_owner_of_unmapped_memory_broadcasts),
         CASE(zero_copy_starts_at_its_minimum_size),
         CASE(a_high_ipc_latency_rules_zero_copy_out),

@@ -7,12 +7,12 @@ from typing import TypeVar
 
 from .cluster import MOST_NODES
 from .results import (BASELINE, COLLECTIVES, FIRST_COLLECTIVES, FORMS, GATHERS, LAYOUTS, OURS,
-                      PEERS, SETTINGS, STREAM_FORMS, TRANSPORTS, Usage)
+                      PEERS, REDUCTIONS, SETTINGS, STREAM_FORMS, TRANSPORTS, Usage)
 
 T = TypeVar("T")
 
 CONTENDERS = (OURS, *PEERS, BASELINE)
-ALGORITHMS = {"oneshot": COLLECTIVES, "direct": COLLECTIVES, "ring": ("allreduce", *GATHERS),
+ALGORITHMS = {"oneshot": COLLECTIVES, "direct": COLLECTIVES, "ring": (*REDUCTIONS, *GATHERS),
               "bcast": GATHERS, "host": COLLECTIVES}
 DEFAULT_SIZES = [8, 4 << 10, 64 << 10, 1 << 20, 16 << 20, 64 << 20]
 DEFAULT_SMALLEST = {name: 4 << 10 for name in COLLECTIVES if name != "allreduce"}

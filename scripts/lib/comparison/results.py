@@ -11,6 +11,7 @@ PEERS = ("ompi5", "ucc", "nccl")
 BASELINE = "staged"
 FIRST_COLLECTIVES = ("allreduce", "allgatherv")
 GATHERS = ("allgatherv", "allgather", "bcast")  # that have ring and bcast
+REDUCTIONS = ("allreduce", "reduce", "reduce_scatter", "reduce_scatter_block")  # that have ring
 ACROSS_NODES = (*FIRST_COLLECTIVES, "allgather", "bcast", "reduce", "reduce_scatter",
                 "reduce_scatter_block")
 EXCHANGES = ("alltoall", "alltoallv", "alltoallw", "gather", "gatherv", "scatter", "scatterv")

@@ -70,6 +70,13 @@ static int select_variant(mca_coll_gpu_planner_t *planner)
     return planner->selected;
 }
 
+/* A call across nodes has stages that redistribute, and that pattern lacks most algorithms. */
+static mca_coll_gpu_algorithm_t forced_for(const mca_coll_gpu_stage_t *stage)
+{
+    return MCA_COLL_GPU_PATTERN_REDISTRIBUTE == stage->task.pattern ? MCA_COLL_GPU_AUTO
+                                                                    : stage->post.forced;
+}
+
 static void choose_variant(mca_coll_gpu_planner_t *planner, const mca_coll_gpu_setup_t *setup,
                            const mca_coll_gpu_stage_t *stage,
                            const mca_coll_gpu_agreement_t *agreement)
@@ -95,8 +102,7 @@ static void choose_variant(mca_coll_gpu_planner_t *planner, const mca_coll_gpu_s
         .mapped = 1 == team->members
                   || (first_bits(team->ranks) == agreement->exported_ranks
                       && !setup->mappings.refused[zero_copy]),
-        .forced = mca_coll_gpu_in_parts(task->pattern) && !stage->is_whole ? MCA_COLL_GPU_AUTO
-                                                                           : stage->post.forced,
+        .forced = forced_for(stage),
     };
     if (stage->is_whole) {
         facts->tuned = mca_coll_gpu_rules_choose(&stage->call->args.collective->params.rules,

@@ -80,6 +80,7 @@ EXTRA_DIST += \
 	test/driver/outcomes.py \
 	test/driver/parameters.py \
 	test/driver/programs.py \
+	test/driver/rings.py \
 	test/driver/setting.py \
 	test/driver/site_tools.py \
 	test/driver/streams.py \
@@ -98,6 +99,7 @@ test_mpi_run_cases_SOURCES += \
 	test/mpi/cases/mappings.c \
 	test/mpi/cases/recovery.c \
 	test/mpi/cases/resources.c \
+	test/mpi/cases/rings.c \
 	test/mpi/cases/rocm_habits.c \
 	test/mpi/cases/stream_resources.c \
 	test/mpi/cases/volume.c

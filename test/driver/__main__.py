@@ -13,7 +13,8 @@ from pathlib import Path
 from lib.comparison.processes import Mps
 
 from . import (components, emulated, exchanges, faults, forms, hardware, harmless, isa, jobs,
-               memory, mutation, nodes, object_code, parameters, programs, site_tools, streams)
+               memory, mutation, nodes, object_code, parameters, programs, rings, site_tools,
+               streams)
 from .outcomes import Result, Task, Verdict
 from .setting import Setting
 
@@ -69,6 +70,7 @@ def all_tasks(setting: Setting, mps: Mps, memcheck: bool) -> Iterator[Task]:
     yield from memory.tasks(setting, mps)
     yield from exchanges.tasks(setting, mps)
     yield from streams.tasks(setting, mps)
+    yield from rings.tasks(setting)
 
 
 def timed(task: Task) -> tuple[Task, Result, float]:

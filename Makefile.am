@@ -26,6 +26,7 @@ sources = \
 	algorithms/tree.c \
 	algorithms/tree.h \
 	algorithms/words.h \
+	base/accelerator.h \
 	base/algorithm_names.c \
 	base/algorithm_names.h \
 	base/array.h \

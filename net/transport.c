@@ -1,5 +1,6 @@
 #include "net/transport.h"
 
+#include "base/accelerator.h"
 #include "base/messages.h"
 #include "base/params.h"
 #include "device/vendor.h"
@@ -19,6 +20,8 @@ enum {
     UCX_OUR_MEMORY = MCA_COLL_GPU_CUDA ? 1 << 1 : 1 << 3,
 };
 
+typedef int8_t ucx_status_t; /* a packed enum, 0 for success */
+
 typedef struct {
     uint64_t fields, features, unused[30];
 } ucx_params_t;
@@ -36,8 +39,38 @@ static int is_named(struct dl_phdr_info *library, size_t size, void *name)
     return NULL != strstr(library->dlpi_name, name);
 }
 
-/* UCX may have its GPU module and yet be told not to use it, so a context of our own is asked. It
- * reads the same settings as the PML's. */
+/* The kinds of memory that a context handles if it is configured as the PML's is: by UCX_*, and
+ * above those by MPI_UCX_*. None if UCX fails to say. */
+static uint64_t ucx_memory_types(void *ucp)
+{
+    void (*version)(unsigned *, unsigned *, unsigned *) = dlsym(ucp, "ucp_get_version");
+    ucx_status_t (*read_config)(const char *, const char *, void **) =
+        dlsym(ucp, "ucp_config_read");
+    void (*release_config)(void *) = dlsym(ucp, "ucp_config_release");
+    ucx_status_t (*start)(unsigned, unsigned, const ucx_params_t *, const void *, void **) =
+        dlsym(ucp, "ucp_init_version");
+    ucx_status_t (*query)(void *, ucx_attributes_t *) = dlsym(ucp, "ucp_context_query");
+    void (*end)(void *) = dlsym(ucp, "ucp_cleanup");
+    const ucx_params_t params = {.fields = UCX_FIELD_FEATURES, .features = UCX_FEATURE_TAG};
+    ucx_attributes_t attributes = {.fields = UCX_FIELD_MEMORY_TYPES};
+    unsigned major, minor, patch;
+    void *config, *context;
+    uint64_t types = 0;
+
+    if (NULL == version || NULL == read_config || NULL == release_config || NULL == start
+        || NULL == query || NULL == end || 0 != read_config("MPI", NULL, &config)) {
+        return 0;
+    }
+    version(&major, &minor, &patch);
+    if (0 == start(major, minor, &params, config, &context)) {
+        types = 0 == query(context, &attributes) ? attributes.memory_types : 0;
+        end(context);
+    }
+    release_config(config);
+    return types;
+}
+
+/* UCX may have its GPU module and yet be told not to use it, so a context of our own is asked. */
 static bool ucx_takes_device_memory(void)
 {
     void *ucp = dl_iterate_phdr(is_named, MCA_COLL_GPU_CUDA ? "libuct_cuda" : "libuct_rocm")
@@ -46,33 +79,23 @@ static bool ucx_takes_device_memory(void)
     if (NULL == ucp) {
         return false;
     }
-    void (*version)(unsigned *, unsigned *, unsigned *) = dlsym(ucp, "ucp_get_version");
-    int (*start)(unsigned, unsigned, const ucx_params_t *, const void *, void **) =
-        dlsym(ucp, "ucp_init_version");
-    int (*query)(void *, ucx_attributes_t *) = dlsym(ucp, "ucp_context_query");
-    void (*end)(void *) = dlsym(ucp, "ucp_cleanup");
-    const ucx_params_t params = {.fields = UCX_FIELD_FEATURES, .features = UCX_FEATURE_TAG};
-    ucx_attributes_t attributes = {.fields = UCX_FIELD_MEMORY_TYPES};
-    unsigned major, minor, patch;
-    void *context;
+    const uint64_t types = ucx_memory_types(ucp);
 
-    version(&major, &minor, &patch);
-    if (0 == start(major, minor, &params, NULL, &context)) {
-        query(context, &attributes);
-        end(context);
-    }
     dlclose(ucp);
-    return 0 != (attributes.memory_types & UCX_OUR_MEMORY);
+    return 0 != (types & UCX_OUR_MEMORY);
 }
 
-static bool open_mpi_takes_device_memory(void)
+/* UCX recognises device memory by itself. The other two rely on Open MPI's accelerator. If its MTL
+ * cannot take device memory, cm allocates and copies for each message, and our pinned memory is the
+ * faster way. */
+bool mca_coll_gpu_transport_takes_device_memory(const mca_coll_gpu_transport_t *transport)
 {
-    const int index =
-        MCA_COLL_GPU_CUDA ? mca_base_var_find("opal", "opal", NULL, "cuda_support") : -1;
-    const bool *value = NULL;
-
-    return index >= 0 && OPAL_SUCCESS == mca_base_var_get_value(index, &value, NULL, NULL)
-           && *value;
+    if (0 == strcmp(transport->pml, "ucx")) {
+        return ucx_takes_device_memory();
+    }
+    return 0 == strcmp(transport->accelerator, MCA_COLL_GPU_CUDA ? "cuda" : "rocm")
+           && (0 == strcmp(transport->pml, "ob1")
+               || (0 == strcmp(transport->pml, "cm") && transport->mtl_takes_device_memory));
 }
 
 const char *mca_coll_gpu_pml_name(void)
@@ -88,10 +111,12 @@ static void detect(void)
 
     if (MCA_COLL_GPU_DETECT != mca_coll_gpu_params.net_device_buffers) {
         answer = 0 != mca_coll_gpu_params.net_device_buffers;
-    } else if (0 == strcmp(pml, "ucx")) {
-        answer = ucx_takes_device_memory();
     } else {
-        answer = 0 == strcmp(pml, "ob1") && open_mpi_takes_device_memory();
+        const mca_coll_gpu_transport_t transport = {pml, mca_coll_gpu_accelerator_name(),
+                                                    0 == strcmp(pml, "cm")
+                                                        && mca_coll_gpu_mtl_takes_device_memory()};
+
+        answer = mca_coll_gpu_transport_takes_device_memory(&transport);
     }
     MCA_COLL_GPU_TRACE(0 == OMPI_PROC_MY_NAME->vpid ? 1 : 2, "pml/%s gets %s", pml,
                        answer ? "device pointers" : "chunks of pinned memory");

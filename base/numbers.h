@@ -106,6 +106,16 @@ static inline uint64_t hash_in(uint64_t hash, uint64_t value)
     return (hash ^ value) * UINT64_C(0x100000001b3);
 }
 
+static inline uint64_t hash_of_bytes(const void *data, size_t bytes)
+{
+    uint64_t hash = UINT64_C(0xcbf29ce484222325);
+
+    for (size_t i = 0; i < bytes; ++i) {
+        hash = hash_in(hash, ((const unsigned char *) data)[i]);
+    }
+    return hash;
+}
+
 static inline double microseconds(void)
 {
     struct timespec now;

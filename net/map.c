@@ -3,65 +3,76 @@
 #include "base/numbers.h"
 
 #include <stdlib.h>
+#include <string.h>
 
-typedef struct {
-    uint64_t key;
-    int rank;
-} entry_t;
-
-static int by_key_and_rank(const void *left, const void *right)
+uint64_t mca_coll_gpu_host_id(const char *name)
 {
-    const entry_t *a = left, *b = right;
-
-    return a->key != b->key ? (a->key > b->key) - (a->key < b->key) : a->rank - b->rank;
+    return hash_of_bytes(name, strlen(name));
 }
 
-/* Orders the entries node by node, each keyed by its node's lowest rank. */
-static void group(entry_t *entries, const uint64_t *hosts, int size)
+/* Ids of similar names are similar, so they are scattered by a multiplication first. */
+static size_t first_slot(uint64_t host, size_t slots)
 {
-    for (int rank = 0; rank < size; ++rank) {
-        entries[rank] = (entry_t){hosts[rank], rank};
-    }
-    qsort(entries, size, sizeof(*entries), by_key_and_rank);
-    for (int i = 0, first = 0; i < size; ++i) {
-        first = hosts[entries[i].rank] == hosts[entries[first].rank] ? first : i;
-        entries[i].key = entries[first].rank;
-    }
-    qsort(entries, size, sizeof(*entries), by_key_and_rank);
+    return (host * UINT64_C(0x9e3779b97f4a7c15) >> 32) % slots;
 }
 
-bool mca_coll_gpu_map_init(mca_coll_gpu_map_t *map, const uint64_t *hosts, int size, int rank)
+bool mca_coll_gpu_map_number_nodes(mca_coll_gpu_map_t *map, const uint64_t *hosts, int size)
 {
-    entry_t *entries = malloc(size * sizeof(*entries));
+    /* A hash table of each node's lowest rank, plus 1. At least a fifth of it stays empty. */
+    const size_t slots = (size_t) size + size / 4 + 1;
+    int *table = calloc(slots, sizeof(*table));
 
-    *map = (mca_coll_gpu_map_t){.fewest = size,
-                                .ranks = calloc(2 * size + 1, sizeof(int)),
-                                .node_of = calloc(size, sizeof(uint16_t)),
-                                .in_blocks = true};
-    if (NULL == entries || NULL == map->ranks || NULL == map->node_of) {
-        free(entries);
+    *map = (mca_coll_gpu_map_t){.node_of = malloc(size * sizeof(*map->node_of))};
+    if (NULL == table || NULL == map->node_of) {
+        free(table);
         return false;
     }
-    group(entries, hosts, size);
+    for (int rank = 0; rank < size; ++rank) {
+        size_t slot = first_slot(hosts[rank], slots);
+
+        while (0 != table[slot] && hosts[table[slot] - 1] != hosts[rank]) {
+            slot = (slot + 1) % slots;
+        }
+        if (0 == table[slot]) {
+            table[slot] = rank + 1;
+            map->node_of[rank] = (uint16_t) map->nodes++;
+        } else {
+            map->node_of[rank] = map->node_of[table[slot] - 1];
+        }
+    }
+    free(table);
+    return true;
+}
+
+/* A counting sort. Each of `starts` is first its node's size, then its end, and at last its start.
+ */
+bool mca_coll_gpu_map_list_ranks(mca_coll_gpu_map_t *map, int size, int rank)
+{
+    if (NULL == (map->ranks = calloc((size_t) size + map->nodes + 1, sizeof(*map->ranks)))) {
+        return false;
+    }
     map->starts = map->ranks + size;
     for (int i = 0; i < size; ++i) {
-        map->ranks[i] = entries[i].rank;
-        if (entries[i].key == (uint64_t) entries[i].rank) {
-            map->starts[map->nodes++] = i;
-        }
-        map->node_of[entries[i].rank] = map->nodes - 1;
-        map->in_blocks &= i == entries[i].rank;
-        if (rank == entries[i].rank) {
-            map->node = map->nodes - 1;
-            map->local_rank = i - map->starts[map->node];
-        }
+        ++map->starts[map->node_of[i]];
+    }
+    map->fewest = size;
+    for (int node = 0, end = 0; node < map->nodes; ++node) {
+        map->fewest = MIN(map->fewest, map->starts[node]);
+        map->most = MAX(map->most, map->starts[node]);
+        map->starts[node] = end += map->starts[node];
     }
     map->starts[map->nodes] = size;
-    for (int node = 0; node < map->nodes; ++node) {
-        map->fewest = MIN(map->fewest, mca_coll_gpu_size_of(map, node));
-        map->most = MAX(map->most, mca_coll_gpu_size_of(map, node));
+    map->in_blocks = true;
+    for (int i = size - 1; i >= 0; --i) {
+        const int place = --map->starts[map->node_of[i]];
+
+        map->ranks[place] = i;
+        map->in_blocks &= place == i;
     }
-    free(entries);
+    map->node = map->node_of[rank];
+    while (rank != mca_coll_gpu_ranks_on(map, map->node)[map->local_rank]) {
+        ++map->local_rank;
+    }
     return true;
 }
 

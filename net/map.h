@@ -20,8 +20,28 @@ typedef struct {
     bool in_blocks;       /* each node's ranks are consecutive */
 } mca_coll_gpu_map_t;
 
-/* `hosts` names each rank's node. Returns false if there is no memory. */
-bool mca_coll_gpu_map_init(mca_coll_gpu_map_t *map, const uint64_t *hosts, int size, int rank);
+/* A hash of 64 bits. Two of MCA_COLL_GPU_MAX_NODES names share one in 1 of 8 billion jobs. */
+uint64_t mca_coll_gpu_host_id(const char *name);
+
+/*
+ * A map is made in two steps, so that the caller can free `hosts` before the second one allocates.
+ * Each returns false if there is no memory.
+ *
+ * The first takes each rank's host id, and fills in `nodes` and `node_of`. It needs 7 bytes a rank,
+ * and keeps 2. The second fills in the rest, in 4 bytes a rank and 4 a node. It must not be taken
+ * if there are more than MCA_COLL_GPU_MAX_NODES.
+ */
+bool mca_coll_gpu_map_number_nodes(mca_coll_gpu_map_t *map, const uint64_t *hosts, int size);
+bool mca_coll_gpu_map_list_ranks(mca_coll_gpu_map_t *map, int size, int rank);
+
+/* Both steps at once. */
+static inline bool mca_coll_gpu_map_init(mca_coll_gpu_map_t *map, const uint64_t *hosts, int size,
+                                         int rank)
+{
+    return mca_coll_gpu_map_number_nodes(map, hosts, size) && map->nodes <= MCA_COLL_GPU_MAX_NODES
+           && mca_coll_gpu_map_list_ranks(map, size, rank);
+}
+
 void mca_coll_gpu_map_free(mca_coll_gpu_map_t *map);
 
 static inline const int *mca_coll_gpu_ranks_on(const mca_coll_gpu_map_t *map, int node)

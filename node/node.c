@@ -1,6 +1,9 @@
 /*
- * Set-up takes three allgathers: of each rank's host, address and parameters; of the keys under
- * which it has sent its shared memory to the others; and of whether it could attach to theirs.
+ * Set-up gathers each rank's host id, and a node's ranks gather each other's contacts. They send
+ * each other their shared memory, and attach to it. After each of those two steps, all ranks learn
+ * from a summary whether any has failed, or has other parameters.
+ *
+ * Only the host ids and the map grow with the communicator: 15 bytes a rank at their peak.
  */
 #include "node/node.h"
 
@@ -13,88 +16,94 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-typedef struct {
-    uint64_t host;
-    mca_coll_gpu_address_t address;
-    mca_coll_gpu_shared_params_t params;
-} introduction_t;
-
 enum {
     PROCESS,
     BOARD,
     FILES
 };
 
-typedef struct {
-    bool failed;
-    uint64_t keys[FILES];
-} progress_t;
-
-/* Open MPI's own flag for a local peer is not the same on all ranks in every launch. */
-static uint64_t this_host(void)
+/* The host name stands for the node, since Open MPI's own flag for a local peer is not the same on
+ * all ranks in every launch. */
+static void introduce(mca_coll_gpu_node_t *node, ompi_communicator_t *comm)
 {
-    uint64_t hash = 1;
+    mca_coll_gpu_contact_t *own = &node->own_contact;
 
-    for (const char *c = ompi_process_info.nodename; '\0' != *c; ++c) {
-        hash = hash_in(hash, (unsigned char) *c);
+    node->own_rc = mca_coll_gpu_node_save_cause(node, mca_coll_gpu_postbox_open(&own->address));
+    own->host = mca_coll_gpu_host_id(ompi_process_info.nodename);
+    for (int i = 0; i < FILES; ++i) {
+        own->keys[i] = mca_coll_gpu_postbox_new_key();
     }
-    return hash;
+    node->contacts[0] = *own;
+    if (NULL != (node->hosts = calloc(ompi_comm_size(comm), sizeof(*node->hosts)))) {
+        node->hosts[0] = own->host;
+    } else {
+        node->rc = OMPI_ERR_OUT_OF_RESOURCE;
+    }
 }
 
-/* Begins a round, and returns this rank's record, or NULL after setting the error. */
-static void *begin_round(mca_coll_gpu_node_t *node, size_t bytes)
+/* Takes a poll of set-up's messages, and returns it. Meanwhile a peer may be waiting for room in
+ * our socket. */
+static bool round_done(mca_coll_gpu_node_t *node, bool done)
 {
-    void *record = mca_coll_gpu_bootstrap_begin(&node->bootstrap, bytes);
-
-    node->rc = NULL != record ? node->rc : OMPI_ERR_OUT_OF_RESOURCE;
-    return record;
+    if (done) {
+        node->rc = node->bootstrap.exchange.rc;
+    } else {
+        mca_coll_gpu_postbox_collect();
+    }
+    return done;
 }
 
-static void introduce(mca_coll_gpu_node_t *node)
+static bool gather_contacts(mca_coll_gpu_node_t *node, mca_coll_gpu_subset_t subset)
 {
-    introduction_t *introduction = begin_round(node, sizeof(*introduction));
+    return round_done(node, mca_coll_gpu_bootstrap_allgather(
+                                &node->bootstrap, subset, node->contacts, sizeof(*node->contacts)));
+}
 
-    if (NULL != introduction) {
-        node->own_rc =
-            mca_coll_gpu_node_save_cause(node, mca_coll_gpu_postbox_open(&introduction->address));
-        introduction->host = this_host();
-        mca_coll_gpu_params_shared(&introduction->params);
+/* A communicator that may fit on one node gathers whole contacts at once, which saves it a round.
+ */
+static bool gather_hosts(mca_coll_gpu_node_t *node, ompi_communicator_t *comm)
+{
+    const mca_coll_gpu_subset_t all = {NULL, ompi_comm_size(comm), ompi_comm_rank(comm)};
+
+    if (all.size > MCA_COLL_GPU_MAX_RANKS) {
+        return round_done(node, mca_coll_gpu_bootstrap_allgather(&node->bootstrap, all, node->hosts,
+                                                                 sizeof(*node->hosts)));
     }
+    if (!gather_contacts(node, all)) {
+        return false;
+    }
+    for (int rank = 0; rank < all.size; ++rank) {
+        node->hosts[rank] = node->contacts[rank].host;
+    }
+    return true;
+}
+
+static void free_hosts(mca_coll_gpu_node_t *node)
+{
+    free(node->hosts);
+    node->hosts = NULL;
 }
 
 static void find_local_ranks(mca_coll_gpu_node_t *node, ompi_communicator_t *comm)
 {
-    const introduction_t *first = mca_coll_gpu_bootstrap_record(&node->bootstrap, 0);
-    const int size = ompi_comm_size(comm);
     mca_coll_gpu_map_t *map = &node->map;
-    uint64_t *hosts = calloc(size, sizeof(*hosts));
+    const bool numbered = mca_coll_gpu_map_number_nodes(map, node->hosts, ompi_comm_size(comm));
 
-    for (int rank = 0; NULL != hosts && rank < size && OMPI_SUCCESS == node->rc; ++rank) {
-        const introduction_t *introduction = mca_coll_gpu_bootstrap_record(&node->bootstrap, rank);
-
-        hosts[rank] = introduction->host;
-        if (!mca_coll_gpu_params_agree(&first->params, &introduction->params, comm, rank)) {
-            node->rc = MPI_ERR_ARG;
-        }
-    }
-    if (NULL == hosts || !mca_coll_gpu_map_init(map, hosts, size, ompi_comm_rank(comm))) {
+    free_hosts(node);
+    if (map->nodes > MCA_COLL_GPU_MAX_NODES) {
+        node->state = MCA_COLL_GPU_NODE_ONE_OF_TOO_MANY;
+        mca_coll_gpu_map_free(map);
+    } else if (!numbered
+               || !mca_coll_gpu_map_list_ranks(map, ompi_comm_size(comm), ompi_comm_rank(comm))) {
         node->rc = OMPI_ERR_OUT_OF_RESOURCE;
+        mca_coll_gpu_map_free(map);
     } else if (map->most > MCA_COLL_GPU_MAX_RANKS) {
         node->state = MCA_COLL_GPU_NODE_TOO_FULL;
-    } else if (map->nodes > MCA_COLL_GPU_MAX_NODES) {
-        node->state = MCA_COLL_GPU_NODE_ONE_OF_TOO_MANY;
     } else {
         node->ranks = mca_coll_gpu_ranks_on(map, map->node);
         mca_coll_gpu_board_init(&node->board, comm, node->ranks,
                                 mca_coll_gpu_size_of(map, map->node), map->local_rank);
-        for (int rank = 0; rank < node->board.size; ++rank) {
-            const introduction_t *introduction =
-                mca_coll_gpu_bootstrap_record(&node->bootstrap, node->ranks[rank]);
-
-            node->addresses[rank] = introduction->address;
-        }
     }
-    free(hosts);
 }
 
 int mca_coll_gpu_node_save_cause(mca_coll_gpu_node_t *node, int rc)
@@ -111,16 +120,13 @@ static void create_segments(mca_coll_gpu_node_t *node)
 
     if (OMPI_SUCCESS == node->own_rc) {
         node->own_rc = mca_coll_gpu_node_save_cause(
-            node, mca_coll_gpu_peers_open(node->addresses[rank], &node->files[PROCESS]));
+            node, mca_coll_gpu_peers_open(node->own_contact.address, &node->files[PROCESS]));
     }
     if (OMPI_SUCCESS == node->own_rc && 0 == rank) {
         node->own_rc = mca_coll_gpu_node_save_cause(
             node,
             mca_coll_gpu_segment_create(&node->segment, mca_coll_gpu_board_bytes(node->board.size),
                                         &node->files[BOARD]));
-    }
-    for (int i = 0; i < FILES; ++i) {
-        node->keys[i] = mca_coll_gpu_postbox_new_key();
     }
 }
 
@@ -130,11 +136,12 @@ static bool send_segments(mca_coll_gpu_node_t *node, ompi_communicator_t *comm)
     const int rank = node->board.rank, size = node->board.size;
 
     for (; node->sent < FILES * (size - 1) && OMPI_SUCCESS == node->own_rc; ++node->sent) {
-        const mca_coll_gpu_address_t to = node->addresses[(rank + 1 + node->sent / FILES) % size];
+        const mca_coll_gpu_address_t to =
+            node->contacts[(rank + 1 + node->sent / FILES) % size].address;
         const int which = node->sent % FILES;
 
         if (node->files[which] >= 0 && '\0' != to.name[0]
-            && !mca_coll_gpu_postbox_send(to, node->keys[which], node->files[which],
+            && !mca_coll_gpu_postbox_send(to, node->own_contact.keys[which], node->files[which],
                                           &node->own_rc)) {
             return OMPI_SUCCESS != mca_coll_gpu_comm_error(comm);
         }
@@ -154,14 +161,13 @@ static void close_file(int file)
 static void attach(mca_coll_gpu_node_t *node)
 {
     for (int rank = 0; rank < node->board.size; ++rank) {
-        const progress_t *theirs =
-            mca_coll_gpu_bootstrap_record(&node->bootstrap, node->ranks[rank]);
-        const int process = mca_coll_gpu_postbox_take(node->addresses[rank], theirs->keys[PROCESS]);
+        const mca_coll_gpu_contact_t *theirs = &node->contacts[rank];
+        const int process = mca_coll_gpu_postbox_take(theirs->address, theirs->keys[PROCESS]);
         const int board =
-            0 == rank ? mca_coll_gpu_postbox_take(node->addresses[rank], theirs->keys[BOARD]) : -1;
+            0 == rank ? mca_coll_gpu_postbox_take(theirs->address, theirs->keys[BOARD]) : -1;
 
         if (MCA_COLL_GPU_NODE_READY == node->state && OMPI_SUCCESS == node->own_rc) {
-            node->peers[rank] = mca_coll_gpu_peer_acquire(node->addresses[rank], process);
+            node->peers[rank] = mca_coll_gpu_peer_acquire(theirs->address, process);
             node->own_rc = NULL == node->peers[rank]    ? OMPI_ERROR
                            : NULL == node->segment.base ? mca_coll_gpu_segment_attach(
                                  &node->segment, mca_coll_gpu_board_bytes(node->board.size), board)
@@ -169,7 +175,7 @@ static void attach(mca_coll_gpu_node_t *node)
             mca_coll_gpu_node_save_cause(node, node->own_rc);
         }
         if (0 == rank) {
-            memcpy(&node->identity, &node->addresses[rank], sizeof(node->identity));
+            memcpy(&node->identity, &theirs->address, sizeof(node->identity));
             node->identity = hash_in(hash_in(1, node->identity), theirs->keys[BOARD]);
         }
         close_file(process);
@@ -178,41 +184,59 @@ static void attach(mca_coll_gpu_node_t *node)
     node->board.entries = node->segment.base;
 }
 
+static uint64_t hash_of_params(void)
+{
+    mca_coll_gpu_shared_params_t params;
+
+    mca_coll_gpu_params_shared(&params);
+    for (int i = 0; i < MCA_COLL_GPU_COUNT(params.value); ++i) {
+        params.value[i] = 0 == params.value[i] ? 0 : params.value[i]; /* -0 has other bits */
+    }
+    return hash_of_bytes(&params, sizeof(params));
+}
+
+static void begin_summary(mca_coll_gpu_node_t *node, ompi_communicator_t *comm)
+{
+    node->summary = mca_coll_gpu_summary_of(ompi_comm_rank(comm), hash_of_params(),
+                                            OMPI_SUCCESS != node->own_rc);
+}
+
+static bool summarise(mca_coll_gpu_node_t *node)
+{
+    return round_done(node, mca_coll_gpu_bootstrap_summarise(&node->bootstrap, &node->summary));
+}
+
 static void check_failures(mca_coll_gpu_node_t *node, ompi_communicator_t *comm)
 {
-    for (int rank = 0; rank < ompi_comm_size(comm); ++rank) {
-        const progress_t *theirs = mca_coll_gpu_bootstrap_record(&node->bootstrap, rank);
-
-        if (theirs->failed) {
-            node->state = MCA_COLL_GPU_NODE_NO_MEMORY;
-            mca_coll_gpu_warn(MCA_COLL_GPU_WARN_SHARED_MEMORY,
-                              rank == ompi_comm_rank(comm) ? node->cause : NULL);
-            return;
-        }
+    if (MCA_COLL_GPU_NO_RANK != node->summary.failed) {
+        node->state = MCA_COLL_GPU_NODE_NO_MEMORY;
+        mca_coll_gpu_warn(MCA_COLL_GPU_WARN_SHARED_MEMORY,
+                          node->summary.failed == ompi_comm_rank(comm) ? node->cause : NULL);
     }
 }
 
-static void begin_progress_round(mca_coll_gpu_node_t *node)
+/* The first rank whose parameters differ from rank 0's sends them there. */
+static void send_differing_params(mca_coll_gpu_node_t *node, ompi_communicator_t *comm)
 {
-    progress_t *progress = begin_round(node, sizeof(*progress));
+    mca_coll_gpu_shared_params_t *params = &node->differing_params;
 
-    if (NULL != progress) {
-        progress->failed = OMPI_SUCCESS != node->own_rc;
-        memcpy(progress->keys, node->keys, sizeof(progress->keys));
+    if (node->summary.differing == ompi_comm_rank(comm)) {
+        mca_coll_gpu_params_shared(params);
+        mca_coll_gpu_send(&node->bootstrap.exchange, params, sizeof(*params), 0);
+    } else if (0 == ompi_comm_rank(comm)) {
+        mca_coll_gpu_receive(&node->bootstrap.exchange, params, sizeof(*params),
+                             node->summary.differing);
     }
 }
 
-static bool round_done(mca_coll_gpu_node_t *node)
+static void show_differing_params(const mca_coll_gpu_node_t *node, ompi_communicator_t *comm)
 {
-    if (OMPI_SUCCESS != node->rc) {
-        return true;
+    mca_coll_gpu_shared_params_t own;
+
+    if (OMPI_SUCCESS == node->rc && 0 == ompi_comm_rank(comm)) {
+        mca_coll_gpu_params_shared(&own);
+        mca_coll_gpu_params_agree(&own, &node->differing_params, comm, node->summary.differing);
     }
-    if (!mca_coll_gpu_bootstrap_allgather(&node->bootstrap)) {
-        mca_coll_gpu_postbox_collect();
-        return false;
-    }
-    node->rc = node->bootstrap.exchange.rc;
-    return true;
 }
 
 static bool goes_on(const mca_coll_gpu_node_t *node)
@@ -225,30 +249,42 @@ bool mca_coll_gpu_node_open(mca_coll_gpu_node_t *node, ompi_communicator_t *comm
     RESUMABLE (node->at) {
         node->bootstrap.exchange = (mca_coll_gpu_exchange_t){.comm = comm, .tag = tag};
         node->files[PROCESS] = node->files[BOARD] = -1;
-        introduce(node);
-        AWAIT(round_done(node));
+        introduce(node, comm);
+        AWAIT(!goes_on(node) || gather_hosts(node, comm));
         if (goes_on(node)) {
             find_local_ranks(node, comm);
+        }
+        if (goes_on(node) && node->map.nodes > 1) {
+            node->contacts[0] = node->own_contact;
+            AWAIT(gather_contacts(
+                node, (mca_coll_gpu_subset_t){node->ranks, node->board.size, node->board.rank}));
         }
         if (goes_on(node)) {
             create_segments(node);
             AWAIT(send_segments(node, comm));
             close_file(node->files[BOARD]);
-            begin_progress_round(node);
-            AWAIT(round_done(node));
         }
+        begin_summary(node, comm);
+        AWAIT(OMPI_SUCCESS != node->rc || summarise(node));
         if (goes_on(node)) {
             check_failures(node, comm);
             attach(node);
         }
+        if (OMPI_SUCCESS == node->rc && MCA_COLL_GPU_NO_RANK != node->summary.differing) {
+            send_differing_params(node, comm);
+            AWAIT(round_done(node, mca_coll_gpu_exchanged(&node->bootstrap.exchange)));
+            show_differing_params(node, comm);
+            /* The error may end the job, so no rank returns it until rank 0 has explained it. */
+            AWAIT(summarise(node));
+            node->rc = MPI_ERR_ARG;
+        }
         if (goes_on(node)) {
-            begin_progress_round(node);
-            AWAIT(round_done(node));
+            begin_summary(node, comm);
+            AWAIT(summarise(node));
         }
         if (goes_on(node)) {
             check_failures(node, comm);
         }
-        mca_coll_gpu_bootstrap_end(&node->bootstrap);
     }
     return DONE;
 }
@@ -260,6 +296,7 @@ void mca_coll_gpu_node_close(mca_coll_gpu_node_t *node)
     }
     mca_coll_gpu_segment_detach(&node->segment);
     mca_coll_gpu_map_free(&node->map);
+    free_hosts(node);
 }
 
 void mca_coll_gpu_node_warn(const mca_coll_gpu_node_t *node, mca_coll_gpu_warning_t warning,

@@ -3,6 +3,7 @@
 #define MCA_COLL_GPU_NODE_H
 
 #include "base/messages.h"
+#include "base/params.h"
 #include "net/bootstrap.h"
 #include "net/map.h"
 #include "node/pool.h"
@@ -13,6 +14,13 @@ typedef enum {
     MCA_COLL_GPU_NODE_ONE_OF_TOO_MANY,
     MCA_COLL_GPU_NODE_NO_MEMORY,
 } mca_coll_gpu_node_state_t;
+
+/* What a rank tells the others of its node. */
+typedef struct {
+    uint64_t host;
+    mca_coll_gpu_address_t address;
+    uint64_t keys[2]; /* under which it sends its files */
+} mca_coll_gpu_contact_t;
 
 typedef struct {
     int rc; /* of set-up; if it failed, the call fails */
@@ -26,10 +34,13 @@ typedef struct {
 
     mca_coll_gpu_segment_t segment;
     mca_coll_gpu_bootstrap_t bootstrap;
+    mca_coll_gpu_contact_t contacts[MCA_COLL_GPU_MAX_RANKS]; /* of this node's ranks */
 
     /* While it is being opened. */
-    mca_coll_gpu_address_t addresses[MCA_COLL_GPU_MAX_RANKS];
-    uint64_t keys[2];
+    uint64_t *hosts; /* of all ranks, until the nodes are numbered */
+    mca_coll_gpu_contact_t own_contact;
+    mca_coll_gpu_summary_t summary;
+    mca_coll_gpu_shared_params_t differing_params; /* on their way to rank 0 */
     int files[2]; /* that this rank hands out: its process's segment, and the board or -1 */
     int at, sent, own_rc;
 

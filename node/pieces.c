@@ -63,7 +63,7 @@ static void export_next_piece(mca_coll_gpu_pieces_t *state, const mca_coll_gpu_n
 static bool piece_is_sent(mca_coll_gpu_pieces_t *state, const mca_coll_gpu_node_t *node)
 {
     for (int rc; 0 != state->unsent; state->unsent &= state->unsent - 1) {
-        if (!mca_coll_gpu_postbox_send(node->addresses[lowest(state->unsent)],
+        if (!mca_coll_gpu_postbox_send(node->contacts[lowest(state->unsent)].address,
                                        key_of(node, node->board.vote + 1), state->file, &rc)) {
             return false;
         }
@@ -86,7 +86,7 @@ static void map_received(mca_coll_gpu_pieces_t *state, const mca_coll_gpu_node_t
     MCA_COLL_GPU_FOREACH_BIT (rank, state->lacking) {
         const size_t bytes = mca_coll_gpu_vote_of(&node->board, rank);
         const int file =
-            mca_coll_gpu_postbox_take(node->addresses[rank], key_of(node, node->board.vote));
+            mca_coll_gpu_postbox_take(node->contacts[rank].address, key_of(node, node->board.vote));
 
         if (0 != bytes && !has(state->failed, rank)
             && (file < 0

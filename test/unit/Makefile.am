@@ -45,6 +45,12 @@ test_unit_args_LDADD = $(unit_libs)
 test_unit_args_LDFLAGS = $(unit_flags)
 test_unit_args_DEPENDENCIES = mca_coll_gpu.la
 
+unit_tests += test/unit/map
+test_unit_map_SOURCES = test/unit/map.c test/unit/unit.h
+test_unit_map_LDADD = $(unit_libs)
+test_unit_map_LDFLAGS = $(unit_flags) -Wl,--wrap=malloc,--wrap=calloc,--wrap=free
+test_unit_map_DEPENDENCIES = mca_coll_gpu.la
+
 # Of UCX's GPU modules only the names matter, so they are further copies of the mock.
 ucx_mocks = test/unit/mocks/libucp.so test/unit/mocks/libuct_cuda.so test/unit/mocks/libuct_rocm.so
 $(ucx_mocks): test/unit/mock_ucp.c test/unit/mock_ucp.h

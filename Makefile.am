@@ -175,6 +175,8 @@ sources = \
 	fallback/host_copy.h \
 	fallback/libnbc.c \
 	fallback/libnbc.h \
+	fallback/pinned_block.c \
+	fallback/pinned_block.h \
 	internode/consensus.c \
 	internode/consensus.h \
 	internode/cooling.c \

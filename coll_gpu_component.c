@@ -14,6 +14,7 @@
 #include "device/host_memory.h"
 #include "device/pack.h"
 #include "device/resident.h"
+#include "fallback/pinned_block.h"
 #include "net/staging.h"
 #include "node/peer.h"
 #include "node/workspace.h"
@@ -96,6 +97,7 @@ static int gpu_close(void)
         mca_coll_gpu_workspaces_close();
         mca_coll_gpu_pool_close();
         mca_coll_gpu_net_staging_close();
+        mca_coll_gpu_pinned_block_close();
         mca_coll_gpu_packer_close();
         mca_coll_gpu_context_states_close();
         mca_coll_gpu_peers_close();

@@ -1,4 +1,7 @@
-/* Host copies of a call's device buffers, for a component that cannot touch them. */
+/*
+ * Host copies of a call's device buffers, for a component that cannot touch them. A copy has the
+ * layout of its buffer, and lies in the pinned block if that is free and has room.
+ */
 #ifndef MCA_COLL_GPU_FALLBACK_HOST_COPY_H
 #define MCA_COLL_GPU_FALLBACK_HOST_COPY_H
 
@@ -10,10 +13,12 @@ typedef struct {
     struct {
         char *memory;
         size_t bytes;
-    } owned[MCA_COLL_GPU_SIDES];
+    } owned[MCA_COLL_GPU_SIDES]; /* for the copies that are not in the pinned block */
+    char *block;                 /* the pinned block, if this call has it */
+    size_t block_used;
 
     /* The copy under way. */
-    mca_coll_gpu_stream_t stream;
+    mca_coll_gpu_stream_t streams[MCA_COLL_GPU_SIDES];
     mca_coll_gpu_cursor_t reader, writer;
     char *piece;
     size_t done;

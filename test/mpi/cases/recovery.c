@@ -145,6 +145,118 @@ CASE(shadow, gaps_between_blocks_cost_no_host_memory)
     MPI_Type_free(&wide);
 }
 
+static void add_ints(void *left, void *right, int *count, MPI_Datatype *type)
+{
+    (void) type;
+    for (int i = 0; i < *count; i++) {
+        ((int *) right)[i] += ((int *) left)[i];
+    }
+}
+
+/* A nonblocking sum by a user's operation, which always goes below. */
+typedef struct {
+    buffer_t send, receive;
+    int count;
+    MPI_Op op;
+    MPI_Request request;
+} user_sum_t;
+
+static user_sum_t user_sum_open(int count)
+{
+    user_sum_t sum = {buffer_open((place_t){0}, count * sizeof(int)),
+                      buffer_open((place_t){0}, count * sizeof(int)), count, MPI_OP_NULL,
+                      MPI_REQUEST_NULL};
+
+    MPI_Op_create(add_ints, 1, &sum.op);
+    for (int i = 0; i < count; i++) {
+        ((int *) sum.send.model)[i] = count + i + job.rank;
+    }
+    buffer_upload(&sum.send);
+    buffer_upload(&sum.receive);
+    return sum;
+}
+
+static void user_sum_start(user_sum_t *sum)
+{
+    MPI_Iallreduce(sum->send.data, sum->receive.data, sum->count, MPI_INT, sum->op, job.comm,
+                   &sum->request);
+}
+
+static void user_sum_close(user_sum_t *sum)
+{
+    for (int i = 0; i < sum->count; i++) {
+        ((int *) sum->receive.model)[i] =
+            job.ranks * (sum->count + i) + job.ranks * (job.ranks - 1) / 2;
+    }
+    buffer_check(&sum->receive, "receive", "a user's sum");
+    buffer_close(&sum->send);
+    buffer_close(&sum->receive);
+    MPI_Op_free(&sum->op);
+}
+
+/* Returns the number of copies that the call made. */
+static uint64_t check_user_sum(int count)
+{
+    user_sum_t sum = user_sum_open(count);
+    const uint64_t before = emu_calls("hipMemcpyAsync");
+
+    user_sum_start(&sum);
+    MPI_Wait(&sum.request, MPI_STATUS_IGNORE);
+    const uint64_t copies = emu_calls("hipMemcpyAsync") - before;
+    user_sum_close(&sum);
+    return copies;
+}
+
+CASE(shadow, a_contiguous_buffer_takes_one_copy_each_way_whatever_its_size)
+{
+    const int counts[] = {25, 8 * MIB / 4, 9 * MIB / 4, 17 * MIB / 4};
+
+    check_user_sum(1);
+    for (int i = 0; i < LENGTH(counts); i++) {
+        const int copies = (int) check_user_sum(counts[i]);
+
+        check(2 == copies, "a sum of %d ints took %d copies", counts[i], copies);
+    }
+}
+
+CASE(shadow, host_copies_share_one_block_that_is_pinned_again_only_after_a_reset)
+{
+    for (int round = 0; round < 2; round++) {
+        reset_gpu();
+        check_user_sum(25);
+        const uint64_t pins = emu_calls("hipHostRegister");
+        const size_t pinned = emu_pinned_bytes();
+
+        check(pinned >= 16 * MIB && pinned < 32 * MIB, "%zu bytes are pinned", pinned);
+        check_user_sum(MIB);
+        check(pins == emu_calls("hipHostRegister"), "a later call pinned memory");
+    }
+}
+
+CASE(shadow, calls_that_overlap_have_host_copies_of_their_own)
+{
+    user_sum_t sums[3];
+
+    for (int i = 0; i < LENGTH(sums); i++) {
+        sums[i] = user_sum_open(1000 + i);
+        user_sum_start(&sums[i]);
+    }
+    check_user_sum(999);
+    for (int i = 0; i < LENGTH(sums); i++) {
+        MPI_Wait(&sums[i].request, MPI_STATUS_IGNORE);
+        user_sum_close(&sums[i]);
+    }
+}
+
+CASE(shadow, host_copies_work_where_memory_cannot_be_pinned)
+{
+    reset_gpu();
+    emu_fail("hipHostRegister");
+    check_user_sum(25);
+    check_user_sum(MIB / 4);
+    emu_fail(NULL);
+}
+
 /* The other ranks cannot be told, so the job must end. */
 CASE(fatal, a_rank_that_cannot_read_its_input_for_the_component_below)
 {

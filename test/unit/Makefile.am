@@ -54,15 +54,14 @@ test_unit_map_DEPENDENCIES = mca_coll_gpu.la
 # Of UCX's GPU modules only the names matter, so they are further copies of the mock.
 ucx_mocks = test/unit/mocks/libucp.so test/unit/mocks/libuct_cuda.so test/unit/mocks/libuct_rocm.so
 $(ucx_mocks): test/unit/mock_ucp.c test/unit/mock_ucp.h
-	$(AM_V_CCLD)$(MKDIR_P) $(@D) && \
-	    $(CC) -shared -fPIC -Wl,-soname,$(@F).0 $(srcdir)/test/unit/mock_ucp.c -o $@
+	$(AM_V_CCLD)$(MKDIR_P) $(@D) && $(CC) -shared -fPIC $(srcdir)/test/unit/mock_ucp.c -o $@
 EXTRA_DIST += test/unit/mock_ucp.c
 CLEANFILES += $(ucx_mocks)
 
 unit_tests += test/unit/transport
 test_unit_transport_SOURCES = test/unit/transport.c test/unit/mock_ucp.h test/unit/unit.h
 test_unit_transport_LDADD = $(unit_libs)
-test_unit_transport_LDFLAGS = $(unit_flags)
+test_unit_transport_LDFLAGS = $(unit_flags) -Wl,--wrap=dlopen
 test_unit_transport_DEPENDENCIES = mca_coll_gpu.la $(ucx_mocks)
 
 EXTRA_PROGRAMS = $(unit_tests)

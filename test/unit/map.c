@@ -106,6 +106,15 @@ static int fake_isend(const void *data, size_t bytes, ompi_datatype_t *type, int
     return OMPI_SUCCESS;
 }
 
+#if OMPI_MAJOR_VERSION >= 5
+/* There is no launcher to tell of the socket's directory. */
+int opal_pmix_register_cleanup(char *path, bool directory, bool ignore, bool whole_job)
+{
+    (void) path, (void) directory, (void) ignore, (void) whole_job;
+    return OPAL_SUCCESS;
+}
+#endif
+
 static void open_node(job_t wanted)
 {
     static ompi_group_t group;

@@ -48,23 +48,32 @@ TEST(an_unknown_pml_gets_pinned_memory)
 static const char *program; /* the mocks are in a folder beside it */
 static void *libraries[2];
 
+void *real_dlopen(const char *name, int flags) __asm__("__real_dlopen");
+void *mock_dlopen(const char *name, int flags) __asm__("__wrap_dlopen") __attribute__((used));
+
 static void *load(const char *stem, const char *ending)
 {
+    const int folder = (int) (strrchr(program, '/') - program);
     char path[4096];
 
-    snprintf(path, sizeof(path), "%.*s/mocks/%s%s.so", (int) (strrchr(program, '/') - program),
-             program, stem, ending);
-    void *library = dlopen(path, RTLD_NOW);
+    snprintf(path, sizeof(path), "%.*s/mocks/%s%s.so", folder, program, stem, ending);
+    void *library = real_dlopen(path, RTLD_NOW);
     assert_non_null(library);
     return library;
+}
+
+/* The linker sends the component's dlopen here (--wrap), since libmpi may have loaded the real UCX.
+ */
+void *mock_dlopen(const char *name, int flags)
+{
+    assert_string_equal(name, "libucp.so.0");
+    assert_true(0 != (flags & RTLD_NOLOAD));
+    return load("libucp", "");
 }
 
 /* Loads the mock, and beside it a library that has the name of one of UCX's GPU modules. */
 static mock_ucp_t *load_ucx(const char *vendor, mock_ucp_t settings)
 {
-    if (NULL != dlopen("libucp.so.0", RTLD_LAZY | RTLD_NOLOAD)) {
-        skip(); /* this libmpi is linked with the real one */
-    }
     libraries[0] = load("libucp", "");
     libraries[1] = load("libuct_", vendor);
 

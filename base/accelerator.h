@@ -17,9 +17,10 @@ static inline const char *mca_coll_gpu_accelerator_name(void)
     const int index = mca_base_var_find("opal", "opal", NULL, "cuda_support");
     const bool *value = NULL;
 
-    return index >= 0 && OPAL_SUCCESS == mca_base_var_get_value(index, &value, NULL, NULL) && *value
-               ? "cuda"
-               : "null";
+    if (index >= 0) {
+        mca_base_var_get_value(index, &value, NULL, NULL);
+    }
+    return NULL != value && *value ? "cuda" : "null";
 #else
     return opal_accelerator_base_selected_component.base_version.mca_component_name;
 #endif

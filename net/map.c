@@ -44,8 +44,7 @@ bool mca_coll_gpu_map_number_nodes(mca_coll_gpu_map_t *map, const uint64_t *host
     return true;
 }
 
-/* A counting sort. Each of `starts` is first its node's size, then its end, and at last its start.
- */
+/* A counting sort. `starts` holds each node's size, then its end, and at last its start. */
 bool mca_coll_gpu_map_list_ranks(mca_coll_gpu_map_t *map, int size, int rank)
 {
     if (NULL == (map->ranks = calloc((size_t) size + map->nodes + 1, sizeof(*map->ranks)))) {

@@ -41,8 +41,8 @@ static void introduce(mca_coll_gpu_node_t *node, ompi_communicator_t *comm)
     }
 }
 
-/* Takes a poll of set-up's messages, and returns it. Meanwhile a peer may be waiting for room in
- * our socket. */
+/* Returns `done`, which says whether a round's messages have ended. Until then we empty our socket,
+ * since a peer may be waiting for room in it. */
 static bool round_done(mca_coll_gpu_node_t *node, bool done)
 {
     if (done) {
@@ -59,8 +59,7 @@ static bool gather_contacts(mca_coll_gpu_node_t *node, mca_coll_gpu_subset_t sub
                                 &node->bootstrap, subset, node->contacts, sizeof(*node->contacts)));
 }
 
-/* A communicator that may fit on one node gathers whole contacts at once, which saves it a round.
- */
+/* A communicator that may fit on one node gathers whole contacts at once, to save a round. */
 static bool gather_hosts(mca_coll_gpu_node_t *node, ompi_communicator_t *comm)
 {
     const mca_coll_gpu_subset_t all = {NULL, ompi_comm_size(comm), ompi_comm_rank(comm)};

@@ -86,8 +86,7 @@ static int fake_irecv(void *data, size_t bytes, ompi_datatype_t *type, int from,
     return OMPI_SUCCESS;
 }
 
-/* Answers the step's receive. Other ranks have their own hosts, and say the same as we otherwise.
- */
+/* Answers the step's receive. Apart from their host ids, the other ranks send what we do. */
 static int fake_isend(const void *data, size_t bytes, ompi_datatype_t *type, int to, int tag,
                       mca_pml_base_send_mode_t mode, ompi_communicator_t *comm,
                       ompi_request_t **request)

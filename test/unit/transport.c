@@ -62,8 +62,7 @@ static void *load(const char *stem, const char *ending)
     return library;
 }
 
-/* The linker sends the component's dlopen here (--wrap), since libmpi may have loaded the real UCX.
- */
+/* The linker sends the component's dlopen here (--wrap), since libmpi may link the real UCX. */
 void *mock_dlopen(const char *name, int flags)
 {
     assert_string_equal(name, "libucp.so.0");

@@ -95,8 +95,13 @@ mca_coll_gpu_reason_t mca_coll_gpu_skips_channel(mca_coll_gpu_communicator_t *st
     const bool uses_device = mca_coll_gpu_uses_device(call);
 
     if (args->collective->is_neighbourhood) {
-        return counts_as_halo_call(state, args->comm, uses_device) ? MCA_COLL_GPU_COLD
-                                                                   : MCA_COLL_GPU_NO_REASON;
+        if (!counts_as_halo_call(state, args->comm, uses_device)) {
+            return MCA_COLL_GPU_NO_REASON;
+        }
+        return (state->channel.hot && NULL != state->channel.internode)
+                       || ompi_comm_size(args->comm) > (int) ompi_process_info.num_local_peers + 1
+                   ? MCA_COLL_GPU_ACROSS_NODES
+                   : MCA_COLL_GPU_COLD;
     }
     return may_have_cooled(&state->channel, args)
                    && mca_coll_gpu_has_cooled(&state->channel.internode->cooling, args, uses_device)

@@ -157,6 +157,15 @@ static int start_all(size_t count, ompi_request_t **handles)
     return OMPI_SUCCESS;
 }
 
+static void drop_below(mca_coll_gpu_request_t *request)
+{
+    if (NULL != request->below) {
+        mca_coll_gpu_below_free(&request->below);
+        mca_coll_gpu_host_copy_free(&request->host_copy);
+        request->below = NULL;
+    }
+}
+
 /* Open MPI raises a collective request's error on MPI_COMM_WORLD, and a message's on its own
  * communicator. So a request that has failed passes for a message's. */
 static void finish(mca_coll_gpu_active_t *active)
@@ -164,6 +173,10 @@ static void finish(mca_coll_gpu_active_t *active)
     mca_coll_gpu_request_t *request = request_of(active);
     ompi_request_t *handle = &request->super.super;
 
+    /* A channel that has served a start serves all later ones too. */
+    if (request->by_channel && handle->req_persistent) {
+        drop_below(request);
+    }
     mca_coll_gpu_enforce_refusal(&request->call);
     mca_coll_gpu_report_count(&request->call);
     handle->req_status.MPI_ERROR = ompi_errcode_get_mpi_code(request->call.outcome.rc);
@@ -175,10 +188,7 @@ static void finish(mca_coll_gpu_active_t *active)
 
 static void recycle(mca_coll_gpu_request_t *request)
 {
-    if (NULL != request->below) {
-        mca_coll_gpu_below_free(&request->below);
-        mca_coll_gpu_host_copy_free(&request->host_copy);
-    }
+    drop_below(request);
     mca_coll_gpu_channel_close(&request->own_channel);
     mca_coll_gpu_args_release(&request->call.args);
     OMPI_REQUEST_FINI(&request->super.super);

@@ -5,7 +5,7 @@
 #include "device/device.h"
 
 enum {
-    MCA_COLL_GPU_PINNED_BLOCK_BYTES = 16 << 20
+    MCA_COLL_GPU_PINNED_BLOCK_BYTES = 8 << 20
 };
 
 /* NULL if another call has it, or if there is no memory. It may not be pinned yet. */

@@ -15,7 +15,7 @@ void mca_coll_gpu_consensus_free(mca_coll_gpu_consensus_t *consensus)
     free(consensus->outgoing.base);
 }
 
-static void merge(mca_coll_gpu_summary_t *into, const mca_coll_gpu_summary_t *from)
+static void merge(mca_coll_gpu_findings_t *into, const mca_coll_gpu_findings_t *from)
 {
     into->flags |= from->flags;
     into->rc = MAX(into->rc, from->rc);
@@ -29,7 +29,7 @@ static bool meet(mca_coll_gpu_consensus_t *consensus, mca_coll_gpu_span_t *span,
 {
     mca_coll_gpu_intranode_t *intranode = span->intranode;
     mca_coll_gpu_board_t *board = &intranode->setup.node.board;
-    mca_coll_gpu_summary_t *summary = &consensus->header.summary;
+    mca_coll_gpu_findings_t *findings = &consensus->header.findings;
 
     RESUMABLE (consensus->meet_at) {
         if (OMPI_SUCCESS == board->error) {
@@ -40,9 +40,9 @@ static bool meet(mca_coll_gpu_consensus_t *consensus, mca_coll_gpu_span_t *span,
             AWAIT(mca_coll_gpu_meet(&intranode->agreeing, &intranode->setup.node, &intranode->stage,
                                     &intranode->agreement));
         }
-        *summary = (mca_coll_gpu_summary_t){.rc = board->error};
+        *findings = (mca_coll_gpu_findings_t){.rc = board->error};
         for (int rank = 0; OMPI_SUCCESS == board->error && rank < board->size; ++rank) {
-            merge(summary, &mca_coll_gpu_showing_of(span, rank)->summary);
+            merge(findings, &mca_coll_gpu_showing_of(span, rank)->findings);
         }
     }
     return DONE;
@@ -52,14 +52,14 @@ bool mca_coll_gpu_meet_node(mca_coll_gpu_consensus_t *consensus, mca_coll_gpu_sp
                             const mca_coll_gpu_showing_t *showing)
 {
     const mca_coll_gpu_intranode_t *intranode = span->intranode;
-    mca_coll_gpu_summary_t *summary = &consensus->header.summary;
+    mca_coll_gpu_findings_t *findings = &consensus->header.findings;
 
     if (!meet(consensus, span, &span->post, showing)) {
         return false;
     }
-    if (OMPI_SUCCESS == summary->rc && intranode->agreement.reason >= MCA_COLL_GPU_FAULT) {
-        summary->rc = mca_coll_gpu_report_disagreement(&intranode->agreement,
-                                                       &intranode->setup.node, span->call);
+    if (OMPI_SUCCESS == findings->rc && intranode->agreement.reason >= MCA_COLL_GPU_FAULT) {
+        findings->rc = mca_coll_gpu_report_disagreement(&intranode->agreement,
+                                                        &intranode->setup.node, span->call);
     }
     return true;
 }
@@ -69,7 +69,7 @@ bool mca_coll_gpu_meet_node(mca_coll_gpu_consensus_t *consensus, mca_coll_gpu_sp
 static bool carries(const mca_coll_gpu_consensus_t *consensus,
                     const mca_coll_gpu_payload_t *payload)
 {
-    return NULL != payload && mca_coll_gpu_is_short(&consensus->header.summary);
+    return NULL != payload && mca_coll_gpu_is_short(&consensus->header.findings);
 }
 
 static int partner_of(const mca_coll_gpu_consensus_t *consensus, const mca_coll_gpu_span_t *span)
@@ -123,13 +123,13 @@ static void hear(mca_coll_gpu_header_t *header, const mca_coll_gpu_witness_t *wi
 {
     if (witness->rank >= 0
         && !mca_coll_gpu_same_signature(&witness->signature, &header->own.signature)) {
-        header->summary.flags |= MCA_COLL_GPU_ANY_DIFFERS;
+        header->findings.flags |= MCA_COLL_GPU_ANY_DIFFERS;
         header->other = header->other.rank < 0 ? *witness : header->other;
     }
 }
 
 /* A message that is too long belongs to another call. On the way back and out, the partner's
- * summary includes ours already. */
+ * findings include ours already. */
 static void take_in(mca_coll_gpu_consensus_t *consensus, mca_coll_gpu_span_t *span,
                     mca_coll_gpu_payload_t *payload)
 {
@@ -139,16 +139,16 @@ static void take_in(mca_coll_gpu_consensus_t *consensus, mca_coll_gpu_span_t *sp
     const mca_coll_gpu_header_t *theirs = (const void *) message;
 
     if (MPI_ERR_TRUNCATE == exchange->rc) {
-        header->summary.flags |= MCA_COLL_GPU_ANY_DIFFERS;
+        header->findings.flags |= MCA_COLL_GPU_ANY_DIFFERS;
     } else if (OMPI_SUCCESS != exchange->rc) {
-        if (OMPI_SUCCESS == header->summary.rc) {
+        if (OMPI_SUCCESS == header->findings.rc) {
             mca_coll_gpu_show_failure(span->call, "a message between nodes failed");
         }
-        header->summary.rc = MPI_ERR_OTHER;
+        header->findings.rc = MPI_ERR_OTHER;
     } else if (consensus->hop.receives) {
-        header->summary.balance =
-            consensus->hop.kind < MCA_COLL_GPU_BACK ? header->summary.balance : 0;
-        merge(&header->summary, &theirs->summary);
+        header->findings.balance =
+            consensus->hop.kind < MCA_COLL_GPU_BACK ? header->findings.balance : 0;
+        merge(&header->findings, &theirs->findings);
         hear(header, &theirs->own);
         hear(header, &theirs->other);
         if (carries(consensus, payload)) {
@@ -181,8 +181,8 @@ bool mca_coll_gpu_meet_nodes(mca_coll_gpu_consensus_t *consensus, mca_coll_gpu_s
             }
         }
         AWAIT(meet(consensus, span, NULL,
-                   &(mca_coll_gpu_showing_t){.summary = leads ? consensus->header.summary
-                                                              : (mca_coll_gpu_summary_t){0}}));
+                   &(mca_coll_gpu_showing_t){.findings = leads ? consensus->header.findings
+                                                               : (mca_coll_gpu_findings_t){0}}));
     }
     return DONE;
 }
@@ -190,11 +190,12 @@ bool mca_coll_gpu_meet_nodes(mca_coll_gpu_consensus_t *consensus, mca_coll_gpu_s
 bool mca_coll_gpu_consensus_round(mca_coll_gpu_consensus_t *consensus, mca_coll_gpu_span_t *span,
                                   uint64_t ticket)
 {
-    const mca_coll_gpu_summary_t *summary = &consensus->header.summary;
+    const mca_coll_gpu_findings_t *findings = &consensus->header.findings;
 
     RESUMABLE (consensus->round_at) {
-        AWAIT(meet(consensus, span, NULL,
-                   &(mca_coll_gpu_showing_t){.summary = {summary->flags, summary->rc, ticket, 0}}));
+        AWAIT(meet(
+            consensus, span, NULL,
+            &(mca_coll_gpu_showing_t){.findings = {findings->flags, findings->rc, ticket, 0}}));
         AWAIT(mca_coll_gpu_meet_nodes(consensus, span, NULL));
     }
     return DONE;
@@ -203,7 +204,7 @@ bool mca_coll_gpu_consensus_round(mca_coll_gpu_consensus_t *consensus, mca_coll_
 /* If a node has found a cause by itself, it has printed that. */
 static void print_dissent(const mca_coll_gpu_header_t *header, const mca_coll_gpu_call_t *call)
 {
-    if (OMPI_SUCCESS != header->summary.rc || 0 != ompi_comm_rank(call->args.comm)) {
+    if (OMPI_SUCCESS != header->findings.rc || 0 != ompi_comm_rank(call->args.comm)) {
         return;
     }
     if (header->other.rank >= 0) {
@@ -220,13 +221,13 @@ static void print_dissent(const mca_coll_gpu_header_t *header, const mca_coll_gp
  * error handler ends the job before the cause is printed. */
 bool mca_coll_gpu_report_dissent(mca_coll_gpu_consensus_t *consensus, mca_coll_gpu_span_t *span)
 {
-    const mca_coll_gpu_summary_t *summary = &consensus->header.summary;
+    const mca_coll_gpu_findings_t *findings = &consensus->header.findings;
 
     RESUMABLE (consensus->report_at) {
         AWAIT(mca_coll_gpu_consensus_round(consensus, span, 0));
         print_dissent(&consensus->header, span->call);
         AWAIT(mca_coll_gpu_consensus_round(consensus, span, 0));
-        span->call->outcome.rc = OMPI_SUCCESS != summary->rc ? summary->rc : MPI_ERR_ARG;
+        span->call->outcome.rc = OMPI_SUCCESS != findings->rc ? findings->rc : MPI_ERR_ARG;
     }
     return DONE;
 }

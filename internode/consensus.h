@@ -28,11 +28,11 @@ typedef struct {
     int32_t rc;       /* an error that a node has found and reported */
     uint64_t ticket;  /* the largest (net/reservation.h) */
     uint64_t balance; /* the sum (call/block_table.h) */
-} mca_coll_gpu_summary_t;
+} mca_coll_gpu_findings_t;
 
 /* What a rank shows to its node. */
 typedef struct {
-    mca_coll_gpu_summary_t summary;
+    mca_coll_gpu_findings_t findings;
     size_t record_bytes[MCA_COLL_GPU_SIDES]; /* internode/short_blocks.h */
 } mca_coll_gpu_showing_t;
 
@@ -42,7 +42,7 @@ typedef struct {
 } mca_coll_gpu_witness_t;
 
 typedef struct {
-    alignas(MCA_COLL_GPU_PACK) mca_coll_gpu_summary_t summary; /* and so is a payload behind it */
+    alignas(MCA_COLL_GPU_PACK) mca_coll_gpu_findings_t findings; /* and so is a payload behind it */
     mca_coll_gpu_witness_t own, other; /* the sender's call, and one that differs from it */
 } mca_coll_gpu_header_t;
 
@@ -56,7 +56,7 @@ typedef struct mca_coll_gpu_payload_t {
 } mca_coll_gpu_payload_t;
 
 typedef struct {
-    mca_coll_gpu_header_t header; /* its summary is the result */
+    mca_coll_gpu_header_t header; /* its findings are the result */
     mca_coll_gpu_scratch_t incoming, outgoing;
     mca_coll_gpu_header_t bare; /* comes in where there is no payload */
 
@@ -71,7 +71,7 @@ void mca_coll_gpu_consensus_free(mca_coll_gpu_consensus_t *consensus);
 bool mca_coll_gpu_make_room_for(mca_coll_gpu_consensus_t *consensus, mca_coll_gpu_span_t *span,
                                 const mca_coll_gpu_payload_t *payload);
 
-/* Resumable. The node's ranks meet, and the summary becomes the node's. If they disagree or one has
+/* Resumable. The node's ranks meet, and the findings become the node's. If they disagree or one has
  * failed, that is reported. Their showings hold until the node's next stage. */
 bool mca_coll_gpu_meet_node(mca_coll_gpu_consensus_t *consensus, mca_coll_gpu_span_t *span,
                             const mca_coll_gpu_showing_t *showing);
@@ -83,7 +83,7 @@ static inline const mca_coll_gpu_showing_t *mca_coll_gpu_showing_of(const mca_co
                                                       local_rank);
 }
 
-/* Resumable, after that. The summary becomes that of all nodes. The payload may be NULL only if
+/* Resumable, after that. The findings become those of all nodes. The payload may be NULL only if
  * no node that makes the same call has one. It has arrived if the call is short afterwards. */
 bool mca_coll_gpu_meet_nodes(mca_coll_gpu_consensus_t *consensus, mca_coll_gpu_span_t *span,
                              mca_coll_gpu_payload_t *payload);
@@ -92,14 +92,14 @@ bool mca_coll_gpu_meet_nodes(mca_coll_gpu_consensus_t *consensus, mca_coll_gpu_s
 bool mca_coll_gpu_consensus_round(mca_coll_gpu_consensus_t *consensus, mca_coll_gpu_span_t *span,
                                   uint64_t ticket);
 
-static inline bool mca_coll_gpu_is_sound(const mca_coll_gpu_summary_t *summary)
+static inline bool mca_coll_gpu_is_sound(const mca_coll_gpu_findings_t *findings)
 {
-    return OMPI_SUCCESS == summary->rc && 0 == (summary->flags & MCA_COLL_GPU_ANY_DIFFERS);
+    return OMPI_SUCCESS == findings->rc && 0 == (findings->flags & MCA_COLL_GPU_ANY_DIFFERS);
 }
 
-static inline bool mca_coll_gpu_is_short(const mca_coll_gpu_summary_t *summary)
+static inline bool mca_coll_gpu_is_short(const mca_coll_gpu_findings_t *findings)
 {
-    return mca_coll_gpu_is_sound(summary) && 0 == (summary->flags & MCA_COLL_GPU_ANY_LONG);
+    return mca_coll_gpu_is_sound(findings) && 0 == (findings->flags & MCA_COLL_GPU_ANY_LONG);
 }
 
 /* Resumable, on all ranks, if the result is not sound or not balanced. It sets the outcome's error

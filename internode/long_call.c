@@ -108,7 +108,7 @@ static void move_in(mca_coll_gpu_long_call_t *run, mca_coll_gpu_span_t *span)
 bool mca_coll_gpu_long_call_run(mca_coll_gpu_long_call_t *run, mca_coll_gpu_consensus_t *consensus,
                                 mca_coll_gpu_stages_t *stages, mca_coll_gpu_span_t *span)
 {
-    const mca_coll_gpu_summary_t *summary = &consensus->header.summary;
+    const mca_coll_gpu_findings_t *findings = &consensus->header.findings;
     const mca_coll_gpu_args_t *args = &span->call->args;
 
     RESUMABLE (run->at) {
@@ -120,18 +120,18 @@ bool mca_coll_gpu_long_call_run(mca_coll_gpu_long_call_t *run, mca_coll_gpu_cons
             }
         }
         run->ticket =
-            mca_coll_gpu_propose(&run->reservation, args->comm, plan(run, span, summary->flags));
+            mca_coll_gpu_propose(&run->reservation, args->comm, plan(run, span, findings->flags));
 
         /* Where the call is exclusive on all ranks, no other is in the queue. */
-        if (0 != (summary->flags & MCA_COLL_GPU_ANY_SHARED)) {
+        if (0 != (findings->flags & MCA_COLL_GPU_ANY_SHARED)) {
             AWAIT(mca_coll_gpu_consensus_round(consensus, span, run->ticket));
         }
-        if (OMPI_SUCCESS != summary->rc) {
-            span->call->outcome.rc = summary->rc;
+        if (OMPI_SUCCESS != findings->rc) {
+            span->call->outcome.rc = findings->rc;
             mca_coll_gpu_unreserve(&run->reservation);
             return DONE;
         }
-        mca_coll_gpu_settle(&run->reservation, MAX(run->ticket, summary->ticket));
+        mca_coll_gpu_settle(&run->reservation, MAX(run->ticket, findings->ticket));
         AWAIT(mca_coll_gpu_await_room(&run->reservation, mca_coll_gpu_blocks(span->call)
                                                              ? BLOCKING_PATIENCE
                                                              : REQUEST_PATIENCE));

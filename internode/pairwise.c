@@ -116,7 +116,7 @@ static void receive_and_pack(mca_coll_gpu_pairwise_t *pairwise, mca_coll_gpu_spa
 }
 
 static void send_pieces(mca_coll_gpu_pairwise_t *pairwise, const mca_coll_gpu_span_t *span,
-                 const mca_coll_gpu_room_t *room)
+                        const mca_coll_gpu_room_t *room)
 {
     for (mca_coll_gpu_piece_t *piece = pairwise->pieces; piece < pairwise->pieces + pairwise->count;
          ++piece) {

@@ -127,7 +127,7 @@ static unsigned flags_of(mca_coll_gpu_internode_t *internode)
 static void prepare_payload(mca_coll_gpu_internode_t *internode)
 {
     mca_coll_gpu_span_t *span = &internode->span;
-    const unsigned flags = internode->showing.summary.flags;
+    const unsigned flags = internode->showing.findings.flags;
 
     if (moves_blocks(span->call)) {
         mca_coll_gpu_short_blocks_begin(&internode->blocks, span, &internode->showing);
@@ -164,7 +164,7 @@ static void begin(mca_coll_gpu_internode_t *internode, mca_coll_gpu_call_t *call
         stages->packs[side] = mca_coll_gpu_needs_packing(call, side);
     }
     stages->spreads_from_source = stages->source_keeps_part = false;
-    internode->showing = (mca_coll_gpu_showing_t){.summary.flags = flags_of(internode)};
+    internode->showing = (mca_coll_gpu_showing_t){.findings.flags = flags_of(internode)};
     internode->payload = NULL;
     if (OMPI_SUCCESS == span->rc) {
         find_parts(span);
@@ -182,7 +182,7 @@ static void begin(mca_coll_gpu_internode_t *internode, mca_coll_gpu_call_t *call
 static void settle_root(mca_coll_gpu_internode_t *internode)
 {
     const mca_coll_gpu_span_t *span = &internode->span;
-    const unsigned flags = internode->consensus.header.summary.flags;
+    const unsigned flags = internode->consensus.header.findings.flags;
     mca_coll_gpu_stages_t *stages = &internode->stages;
 
     if (MCA_COLL_GPU_ONE_HAS_ALL != span->sources.division) {
@@ -202,7 +202,7 @@ static void settle_root(mca_coll_gpu_internode_t *internode)
 static mca_coll_gpu_reason_t why_left(const mca_coll_gpu_internode_t *internode)
 {
     const mca_coll_gpu_call_t *call = internode->span.call;
-    const unsigned flags = internode->consensus.header.summary.flags;
+    const unsigned flags = internode->consensus.header.findings.flags;
 
     if (0 != (flags & MCA_COLL_GPU_ANY_BELOW)) {
         return MAX(why_below(&call->args), MCA_COLL_GPU_UNSLICEABLE_TYPE);
@@ -248,7 +248,7 @@ static void end(mca_coll_gpu_internode_t *internode)
             span->on_device ? MCA_COLL_GPU_DIRECT : MCA_COLL_GPU_HOST; /* no stage has run */
     }
     if (MCA_COLL_GPU_BELOW != outcome->algorithm
-        && 0 == (internode->consensus.header.summary.flags & MCA_COLL_GPU_ANY_ON_DEVICE)) {
+        && 0 == (internode->consensus.header.findings.flags & MCA_COLL_GPU_ANY_ON_DEVICE)) {
         outcome->reason =
             mca_coll_gpu_blocks(span->call) ? MCA_COLL_GPU_HOST_PROBE : MCA_COLL_GPU_HOST_REQUEST;
     }
@@ -263,7 +263,7 @@ bool mca_coll_gpu_internode_run(mca_coll_gpu_internode_t *internode, mca_coll_gp
 {
     mca_coll_gpu_span_t *span = &internode->span;
     mca_coll_gpu_consensus_t *consensus = &internode->consensus;
-    mca_coll_gpu_summary_t *summary = &consensus->header.summary;
+    mca_coll_gpu_findings_t *findings = &consensus->header.findings;
 
     /* That thread may not use the PML. It ends a stage that has begun, which frees the pools. */
     if (mca_coll_gpu_on_helper_thread) {
@@ -274,26 +274,26 @@ bool mca_coll_gpu_internode_run(mca_coll_gpu_internode_t *internode, mca_coll_gp
     RESUMABLE (internode->at) {
         begin(internode, call, tag);
         AWAIT(mca_coll_gpu_meet_node(consensus, span, &internode->showing));
-        if (mca_coll_gpu_is_short(summary) && moves_blocks(call)
+        if (mca_coll_gpu_is_short(findings) && moves_blocks(call)
             && !mca_coll_gpu_short_blocks_fit(&internode->blocks)) {
-            summary->flags |= MCA_COLL_GPU_ANY_LONG;
+            findings->flags |= MCA_COLL_GPU_ANY_LONG;
         }
-        if (mca_coll_gpu_is_short(summary)) {
+        if (mca_coll_gpu_is_short(findings)) {
             AWAIT(short_stage(internode, MCA_COLL_GPU_INPUT));
-            summary->rc = call->outcome.rc;
+            findings->rc = call->outcome.rc;
         }
         AWAIT(mca_coll_gpu_meet_nodes(consensus, span, internode->payload));
-        if (!mca_coll_gpu_is_sound(summary) || 0 != summary->balance) {
+        if (!mca_coll_gpu_is_sound(findings) || 0 != findings->balance) {
             AWAIT(mca_coll_gpu_report_dissent(consensus, span));
             end(internode);
             return DONE;
         }
         if (mca_coll_gpu_blocks(call)) {
             mca_coll_gpu_record_consensus(&internode->cooling, &call->args,
-                                          0 != (summary->flags & MCA_COLL_GPU_ANY_ON_DEVICE));
+                                          0 != (findings->flags & MCA_COLL_GPU_ANY_ON_DEVICE));
         }
         settle_root(internode);
-        if (mca_coll_gpu_is_short(summary)) {
+        if (mca_coll_gpu_is_short(findings)) {
             AWAIT(short_stage(internode, MCA_COLL_GPU_OUTPUT));
         } else if (MCA_COLL_GPU_NO_REASON != why_left(internode)) {
             call->outcome = (mca_coll_gpu_outcome_t){.algorithm = MCA_COLL_GPU_BELOW,

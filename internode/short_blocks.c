@@ -112,14 +112,14 @@ void mca_coll_gpu_short_blocks_begin(mca_coll_gpu_short_blocks_t *blocks, mca_co
 
             if (travels(args, peer, bytes)) {
                 showing->record_bytes[side] += sizeof(record_t) + bytes;
-                showing->summary.balance +=
+                showing->findings.balance +=
                     mca_coll_gpu_balance_of(side, ompi_comm_rank(args->comm), peer, 0, bytes);
             }
         }
     }
     /* A root's own block is packed with the others, even if it does not travel. */
     if (span->call->buffers[MCA_COLL_GPU_INPUT].bytes > blocks->node_limit) {
-        showing->summary.flags |= MCA_COLL_GPU_ANY_LONG;
+        showing->findings.flags |= MCA_COLL_GPU_ANY_LONG;
     }
     if (mca_coll_gpu_grow(span, &blocks->records,
                           0 == span->map->local_rank ? blocks->payload.most_bytes

@@ -216,6 +216,7 @@ static void use_own_part(mca_coll_gpu_stages_t *stages, const mca_coll_gpu_span_
     } else {
         set_buffer(&stages->buffers[side], mca_coll_gpu_address(buffer->first, (ptrdiff_t) at),
                    part.bytes, &buffer->memory);
+        stages->buffers[side].read_only = buffer->read_only;
     }
 }
 

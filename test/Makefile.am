@@ -18,6 +18,7 @@ test_mpi_run_cases_SOURCES = \
 	test/mpi/cases/memory_kinds.c \
 	test/mpi/cases/mismatch.c \
 	test/mpi/cases/neighbours.c \
+	test/mpi/cases/node_volume.c \
 	test/mpi/cases/nodes.c \
 	test/mpi/cases/operations.c \
 	test/mpi/cases/ordering.c \
@@ -52,7 +53,9 @@ test_mpi_run_cases_SOURCES = \
 	test/mpi/support/random.h \
 	test/mpi/support/reference.c \
 	test/mpi/support/reference.h \
-	test/mpi/support/virtual.c
+	test/mpi/support/virtual.c \
+	test/mpi/support/wire.c \
+	test/mpi/support/wire.h
 test_mpi_run_cases_LDADD = test/mpi/libkernels.la $(runtime_libs) $(MPI_LIBS) -lpthread -lm
 test_mpi_run_cases_LDFLAGS = -no-install
 
@@ -97,6 +100,7 @@ test_mpi_run_cases_SOURCES += \
 	test/mpi/cases/graphs.c \
 	test/mpi/cases/large_bar.c \
 	test/mpi/cases/mappings.c \
+	test/mpi/cases/node_sharing.c \
 	test/mpi/cases/recovery.c \
 	test/mpi/cases/resources.c \
 	test/mpi/cases/rings.c \

@@ -9,7 +9,7 @@ from .expectations import NO_WARNING, prints
 from .forms import forcing_all
 from .harmless import release
 from .jobs import Job
-from .nodes import spread
+from .nodes import SMALL, spread
 from .outcomes import Task
 from .setting import Setting
 
@@ -41,6 +41,14 @@ def emulated_jobs() -> Iterator[Job]:
               rounds=3, rank_1_variables={"HIP_VISIBLE_DEVICES": "-1", "COLL_GPU_TEST_NO_GPU": "1"})
     yield MISTAKES
     yield spread(2, Job("exchanges", 4, RIGHT, expect=[NO_WARNING], options=SIZES, rounds=10))
+    long = Job("long-exchanges", 5, "exchange_property", SMALL, [NO_WARNING], SIZES, rounds=25)
+    yield spread(3, replace(long, layout="--round-robin"))
+    yield spread(2, replace(long, parameters=SMALL | {"net_device_buffers": 1},
+                            layout="--large-bar --gpus 2"))
+    yield spread(5, replace(long, name="short-exchanges", ranks=7, parameters={},
+                            options="--max-bytes 9000", rounds=15))
+    yield spread(2, replace(MISTAKES, expect=[prints("the_message_names_the_cause",
+                                                     r"the ranks' counts do not match")]))
 
 
 def hardware_tasks(setting: Setting, mps: Mps) -> Iterator[Task]:

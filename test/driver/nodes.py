@@ -68,8 +68,48 @@ def layout_jobs() -> Iterator[Job]:
                                    "OMPI_MCA_btl_tcp_rndv_eager_limit": "256"}))
     yield spread(3, Job("ob1", 5, "basic nodes matching operations property", SMALL, HEALTHY, SHORT,
                         rounds=6, variables={"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self,tcp"}))
+    yield spread(9, Job("trees", 11, "property relatives", SMALL, [NO_WARNING], f"--all {SHORT}",
+                        rounds=12, layout="--round-robin"))
     yield spread(2, Job("threads", 4, "threads", SMALL, [NO_WARNING], f"{SHORT} --threads"))
     yield spread(2, Job("below", 3, LEFT_TO_OTHERS, expect=[ALL_BELOW], options=SHORT))
+
+
+def names(collective: str, schedule: str) -> Expectation:
+    return prints(f"the_report_names_the_schedule_of_{collective}",
+                  rf"^coll/gpu: {collective} .* between nodes: {schedule}$")
+
+
+def reduced_by_cpu(finished: Finished) -> str | None:
+    long = [row for row in report(finished)
+            if "by the CPU" in row.fallback and row.bytes > 1000 * row.calls]
+    return f"the report has {long}" if long else None
+
+
+def schedule_jobs() -> Iterator[Job]:
+    named = [names("allreduce", "recursive halving, reduced by the GPU"),
+             names("reduce", "binomial tree, reduced by the CPU"), names("bcast", "two trees"),
+             names("allgather", "ring"), names("alltoallv", "combined by node"),
+             names("alltoall", "pairwise"), names("scatterv", "linear"),
+             prints("a_halo_exchange_has_its_reason", "neighbor_alltoall .* no stages across nodes")]
+    for nodes, ranks in (2, 4), (4, 8), (5, 5):
+        yield spread(nodes, Job("volume", ranks, "node_volume", {"net_chunk_size": 65536},
+                                [NO_WARNING, *named]))
+    differ = prints("the_message_names_both_calls",
+                    r"Rank 0: +i?allreduce of 100 bytes of MPI_FLOAT with MPI_SUM.*\n"
+                    r" *Rank \d: .* with MPI_MAX")
+    mismatch = Job("mismatch", 4, "mismatch", expect=[differ], options="--max-bytes 300000")
+    yield spread(2, mismatch)
+    yield spread(3, replace(mismatch, options=f"{mismatch.options} --nonblocking",
+                            variables={"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self,tcp"}))
+    yield spread(5, replace(mismatch, ranks=5))
+    yield spread(2, Job("many-requests", 4, "node_requests", {},
+                        [Expectation("the_gpu_reduces_all_long_calls", reduced_by_cpu), NO_WARNING],
+                        "--max-bytes 600000"))
+    yield spread(3, Job("stalled-request", 3, "stalled_request", {"net_chunk_size": "2M"}, [prints(
+        "the_report_gives_the_reason", "outside MPI has the network staging.*by the CPU")]))
+    yield spread(2, Job("cooling", 4, "cooling", expect=[prints(
+        "the_report_gives_true_reasons", r"allreduce +below .* host buffers$",
+        r"allreduce +host .* host buffers, in a call that asks whether any rank has device")]))
 
 
 def fault_jobs() -> Iterator[Job]:
@@ -108,6 +148,7 @@ def property_job(dice: random.Random, number: int) -> Job:
 
 def emulated_jobs(seed: int, long: bool) -> Iterator[Job]:
     yield from layout_jobs()
+    yield from schedule_jobs()
     yield from fault_jobs()
     yield from large_bar_jobs()
     for number in range(12 if long else 3):
@@ -117,6 +158,9 @@ def emulated_jobs(seed: int, long: bool) -> Iterator[Job]:
 def hardware_jobs() -> Iterator[Job]:
     yield spread(2, Job("gpu", 5, "basic nodes matching operations memory property large", {},
                         HEALTHY, hardware.SIZES, rounds=6, slots=(3, 2)))
+    yield spread(3, Job("gpu", 6, "node_volume mismatch exchange_property relatives",
+                        {"net_chunk_size": 65536}, [NO_WARNING], hardware.SIZES, rounds=6,
+                        slots=(2, 2, 2)))
     yield spread(4, Job("gpu", 8, "basic nodes property", {"net_chunk_size": 65536}, HEALTHY,
                         hardware.SIZES, rounds=6, slots=(2, 2, 2, 2)))
 

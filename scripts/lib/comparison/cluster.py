@@ -43,7 +43,7 @@ def why_impossible() -> str | None:
     return None if entrance() else "this system allows no new network, UTS and mount namespaces"
 
 
-def mpirun(slots: Sequence[int], scratch: Path) -> list[str]:
+def mpirun(slots: Sequence[int], scratch: Path, one_boot_id: bool = False) -> list[str]:
     """The start of a command for nodes of so many ranks, joined by UCX."""
     folder = Path(tempfile.mkdtemp(dir=scratch))
     agent = folder / "agent"
@@ -56,12 +56,13 @@ def mpirun(slots: Sequence[int], scratch: Path) -> list[str]:
            "pml": "ucx", "pml_ucx_tls": "any", "pml_ucx_devices": "any"}
     hosts = ",".join(f"{host(node)}:{ranks}" for node, ranks in enumerate(slots))
     # Ranks may have another release of PMIx than the daemons, and hash is the store in all.
-    return [*(entrance() or ()), "env", "UCX_NET_DEVICES=lo", "PMIX_MCA_gds=hash", "mpirun",
+    return [*(("env", "ONE_BOOT_ID=1") if one_boot_id else ()), *(entrance() or ()),
+            "env", "UCX_NET_DEVICES=lo", "PMIX_MCA_gds=hash", "mpirun",
             "--host", hosts, *(word for item in mca.items() for word in ("--mca", *item))]
 
 
-def witnessed(printed: str, slots: Sequence[int]) -> bool:
+def witnessed(printed: str, slots: Sequence[int], one_boot_id: bool = False) -> bool:
     """Whether the ranks were on such nodes, by their host names and by their boot ids."""
     places = TESTIMONY.findall(printed)
     return all(sorted(Counter(place[field] for place in places).values()) == sorted(slots)
-               for field in (0, 1))
+               for field in ((0,) if one_boot_id else (0, 1)))

@@ -86,7 +86,7 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
         help=f"of {', '.join(LAYOUTS)} (all, or none with --nodes)")
     add("--nodes", type=list_of(shape), default=[], metavar="LIST",
         help="layouts of several nodes on this machine, as NODESxRANKS, such as 2x4,4x2")
-    add_names("--transports", TRANSPORTS, TRANSPORTS)
+    add_names("--transports", TRANSPORTS, ("tcp", "any"))
     add_names("--collectives", COLLECTIVES, FIRST_COLLECTIVES)
     add_names("--forms", (*FORMS, *STREAM_FORMS), [])
     add_names("--counts", ("even", "skewed", "one-owner"), ["skewed"])

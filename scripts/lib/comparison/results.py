@@ -33,7 +33,7 @@ SPEED_UP_AIM, FLOOR_AIM = 1.8, 1.2
 SHORT_AIM, SHORT_UP_TO = 1.5, 64 << 10
 LONG_AIM, LONG_FROM = 1.1, 64 << 20
 NODES_AIM, NODES_AIM_FROM = 2.0, 1 << 20
-TRANSPORTS = ("tcp", "any")
+TRANSPORTS = ("tcp", "any", "ipc")
 
 # A row is a measurement, or else has no collective and a note on what went wrong with a run.
 COLUMNS = ("contender", "layout", "algorithm", "mps", "ranks", "collective", "counts", "buffers",
@@ -94,6 +94,11 @@ class Nodes(NamedTuple):
     @property
     def limited(self) -> bool:
         return self.transport == "tcp"
+
+    @property
+    def one_machine(self) -> bool:
+        """Whether UCX may see that the nodes are one machine, and so use its memory and its GPU."""
+        return self.transport == "ipc"
 
     @property
     def slots(self) -> list[int]:

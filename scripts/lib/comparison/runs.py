@@ -130,6 +130,10 @@ def across_nodes(run: Run, nodes: Nodes, options: Namespace) -> list[str]:
         settings.append(f"UCX_TLS=tcp,self{copies}")
     if peer:
         settings.append(f"LD_LIBRARY_PATH={peer_libraries(options)}")
+    elif nodes.one_machine and options.peer_mpi:
+        # Debian's and Ubuntu's UCX knows no GPU.
+        libraries = options.peer_mpi.resolve() / "lib"
+        settings.append("LD_PRELOAD=" + ":".join(f"{libraries}/libuc{x}.so.0" for x in "ptsm"))
     return [*cluster.WITNESS, "env", *settings]
 
 
@@ -144,7 +148,7 @@ def launcher(run: Run, options: Namespace, scratch: Path) -> tuple[list[str], di
     peer = run.contender in ("ompi5", "ucc")
     if run.nodes:
         # Open MPI 5's daemons do not use a loopback device, so ours start its ranks too.
-        mpirun = cluster.mpirun(run.nodes.slots, scratch)
+        mpirun = cluster.mpirun(run.nodes.slots, scratch, run.nodes.one_machine)
         mca = {"opal_cuda_support": "1"} if peer else {}
     elif peer:
         mpirun = [str(options.peer_mpi.resolve() / "bin/mpirun")]
@@ -227,7 +231,7 @@ def solver_measurements(printed: str) -> list[Row]:
 
 def doubt(run: Run, printed: str) -> str | None:
     """Why a job's times may not be those of what it was meant to measure."""
-    if run.nodes and not cluster.witnessed(printed, run.nodes.slots):
+    if run.nodes and not cluster.witnessed(printed, run.nodes.slots, run.nodes.one_machine):
         return f"did not run on {run.nodes.number} nodes of {run.nodes.ranks} ranks"
     if run.contender == OURS and not any(
             line.startswith(REPORT_PREFIX) for line in printed.splitlines()):

@@ -251,7 +251,6 @@ static void check_refused(exchange_t *call, int wanted)
     exchange_close(call);
 }
 
-/* For one node. */
 CASE(exchange_mistakes, counts_that_do_not_match_fail_on_all_ranks_and_write_nothing)
 {
     warm_up();

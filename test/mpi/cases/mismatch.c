@@ -4,9 +4,10 @@
  */
 #include "test/mpi/support/both.h"
 
+/* Among several nodes, one whose ranks agree with each other. */
 static bool is_odd_one(void)
 {
-    return job.ranks - 1 == job.rank;
+    return job.nodes > 1 ? job.nodes - 1 == job.node : job.ranks - 1 == job.rank;
 }
 
 static void check_refused_allreduce(allreduce_t call)
@@ -24,6 +25,10 @@ CASE(mismatch, different_counts_are_an_error)
 {
     check_both((allreduce_t){.count = 25}, 1);
     check_refused_allreduce((allreduce_t){.count = is_odd_one() ? long_count() : 25});
+    check_refused_allreduce((allreduce_t){.count = is_odd_one() ? 25 : 2500});
+    check_refused_allreduce((allreduce_t){.count = long_count() - is_odd_one()});
+    check_refused_allreduce((allreduce_t){.count = job.ranks - 1 == job.rank ? 26 : 25});
+    check_both((allreduce_t){.count = long_count()}, 1);
 }
 
 CASE(mismatch, different_operations_are_an_error)
@@ -46,7 +51,7 @@ CASE(mismatch, different_roots_are_an_error)
     allgatherv_open(&call);
     allgatherv_prepare(&call);
     int status = MPI_Bcast(call.receive.data, call.counts[call.root], MPI_INT,
-                           is_odd_one() ? job.rank : 0, job.comm);
+                           is_odd_one() ? job.ranks - 1 : 0, job.comm);
     check(MPI_SUCCESS != status, "the call succeeded");
     buffer_check(&call.receive, "receive", "a refused Bcast");
     allgatherv_close(&call);

@@ -209,7 +209,7 @@ static uint64_t check_user_sum(int count)
 
 CASE(shadow, a_contiguous_buffer_takes_one_copy_each_way_whatever_its_size)
 {
-    const int counts[] = {25, 8 * MIB / 4, 9 * MIB / 4, 17 * MIB / 4};
+    const int counts[] = {25, 4 * MIB / 4, 5 * MIB / 4, 9 * MIB / 4};
 
     check_user_sum(1);
     for (int i = 0; i < LENGTH(counts); i++) {
@@ -227,7 +227,7 @@ CASE(shadow, host_copies_share_one_block_that_is_pinned_again_only_after_a_reset
         const uint64_t pins = emu_calls("hipHostRegister");
         const size_t pinned = emu_pinned_bytes();
 
-        check(pinned >= 16 * MIB && pinned < 32 * MIB, "%zu bytes are pinned", pinned);
+        check(pinned >= 8 * MIB && pinned < 16 * MIB, "%zu bytes are pinned", pinned);
         check_user_sum(MIB);
         check(pins == emu_calls("hipHostRegister"), "a later call pinned memory");
     }

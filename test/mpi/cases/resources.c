@@ -5,7 +5,6 @@
 #include "test/mpi/support/both.h"
 
 #include <inttypes.h>
-#include <malloc.h>
 
 /* Must be the first case of its job. */
 CASE(host_only, a_host_only_program_starts_no_runtime)
@@ -93,12 +92,6 @@ CASE(resources, communicators_that_come_and_go_leave_memory_flat)
     }
     check(emu_device_bytes() + emu_pinned_bytes() <= held, "memory grew from %zu to %zu bytes",
           held, emu_device_bytes() + emu_pinned_bytes());
-}
-
-static size_t heap_bytes(void)
-{
-    const struct mallinfo2 heap = mallinfo2();
-    return heap.uordblks + heap.hblkhd;
 }
 
 /* All but the first of these are booked with the component below, and then not needed there. */

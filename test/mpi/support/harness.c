@@ -4,6 +4,7 @@
 
 #include <fcntl.h>
 #include <getopt.h>
+#include <malloc.h>
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -12,7 +13,7 @@
 #include <unistd.h>
 
 enum {
-    MAX_CASES = 256,
+    MAX_CASES = 512,
     MAX_MESSAGES = 3,       /* from one rank in one case */
     SHORT_BYTES = 16 * 1024 /* every algorithm has room for this much */
 };
@@ -79,6 +80,12 @@ void bail_out(const char *what, const char *why)
     fprintf(stderr, "Bail out! rank %d: %s: %s\n", job.rank, what, why);
     MPI_Abort(MPI_COMM_WORLD, 2);
     abort();
+}
+
+size_t heap_bytes(void)
+{
+    const struct mallinfo2 heap = mallinfo2();
+    return heap.uordblks + heap.hblkhd;
 }
 
 pthread_t start_thread(void *(*run)(void *), void *argument)

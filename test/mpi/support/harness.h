@@ -63,6 +63,9 @@ _Noreturn void bail_out(const char *what, const char *why);
 /* Zeroed host memory. */
 void *allocate(size_t bytes);
 
+/* In use. It is 0 under a sanitizer. */
+size_t heap_bytes(void);
+
 pthread_t start_thread(void *(*run)(void *), void *argument);
 
 /* The sum over all ranks, by collectives that are not under test. */

@@ -105,7 +105,10 @@ static void post_messages(mca_coll_gpu_consensus_t *consensus, mca_coll_gpu_span
     char *message = consensus->outgoing.base;
 
     *exchange = mca_coll_gpu_messages(span, 0);
-    exchange->sends_block = mca_coll_gpu_may_block_in_sends(span);
+
+    /* If a send blocks, UCX sends eagerly up to a far greater size. That saves the round trip of a
+     * rendezvous, but the rank cannot watch the time meanwhile. */
+    exchange->sends_block = mca_coll_gpu_blocks(span->call) && 0 == mca_coll_gpu_params.wait_notice;
     if (hop->receives) {
         mca_coll_gpu_receive(exchange, incoming_for(consensus, payload), capacity_for(payload),
                              partner_of(consensus, span));

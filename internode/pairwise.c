@@ -5,7 +5,8 @@
 #include "net/reservation.h"
 
 enum {
-    MOST_HALF = MCA_COLL_GPU_NET_ROOM / 2
+    MOST_HALF = MCA_COLL_GPU_NET_ROOM / 2,
+    LONG_COPY = 256 * 1024, /* bytes that are worth unpacking before more have come */
 };
 
 /* The blocks that stay */
@@ -57,13 +58,13 @@ static void choose_pieces(mca_coll_gpu_pairwise_t *pairwise, const mca_coll_gpu_
     for (pairwise->count = 0;
          pairwise->turn < ranks && pairwise->count < MCA_COLL_GPU_MOST_PIECES;) {
         const int peer = (pairwise->turn + ranks - ompi_comm_rank(comm)) % ranks;
-        mca_coll_gpu_piece_t piece = {peer, 0 == pairwise->done,
+        const bool is_local = span->map->node_of[peer] == span->map->node;
+        mca_coll_gpu_piece_t piece = {peer, !pairwise->continues,
                                       .exchange = mca_coll_gpu_messages(span, 1)};
 
         for (int side = 0; side < MCA_COLL_GPU_SIDES; ++side) {
-            const size_t block = span->map->node_of[peer] == span->map->node
-                                     ? 0
-                                     : mca_coll_gpu_block_bytes(&span->call->buffers[side], peer);
+            const size_t block =
+                is_local ? 0 : mca_coll_gpu_block_bytes(&span->call->buffers[side], peer);
             const size_t bytes = MIN(block - MIN(block, pairwise->done), most);
 
             if (used[side] + bytes > pairwise->half) {
@@ -74,10 +75,12 @@ static void choose_pieces(mca_coll_gpu_pairwise_t *pairwise, const mca_coll_gpu_
         }
         if (0
             == piece.in_room[MCA_COLL_GPU_INPUT].bytes + piece.in_room[MCA_COLL_GPU_OUTPUT].bytes) {
+            pairwise->continues &= ranks - 1 != peer && !is_local;
             ++pairwise->turn;
             pairwise->done = 0;
         } else {
             pairwise->pieces[pairwise->count++] = piece;
+            pairwise->continues = true;
             pairwise->done += most;
         }
     }
@@ -89,17 +92,27 @@ static char *wire_of(const mca_coll_gpu_room_t *room, const mca_coll_gpu_piece_t
            + piece->in_room[side].at;
 }
 
+/* Pieces that follow each other in the buffer do so in the room too, and are copied together. */
 static void pack_piece(mca_coll_gpu_pairwise_t *pairwise, mca_coll_gpu_span_t *span,
                        const mca_coll_gpu_room_t *room, const mca_coll_gpu_piece_t *piece, int side)
 {
+    const mca_coll_gpu_buffer_t *buffer = &span->call->buffers[side];
+    const size_t bytes = piece->in_room[side].bytes;
     mca_coll_gpu_cursor_t *cursor = &pairwise->cursors[side];
 
-    if (piece->is_first) {
+    if (piece->jumps) {
         mca_coll_gpu_cursor_close(cursor);
-        mca_coll_gpu_cursor_open_range(cursor, &span->call->buffers[side], piece->peer, 1);
+        mca_coll_gpu_cursor_open_range(cursor, buffer, piece->peer, buffer->blocks - piece->peer);
     }
-    mca_coll_gpu_pack(span, side, cursor, wire_of(room, piece, side), piece->in_room[side].bytes,
-                      MCA_COLL_GPU_ON_GPU == room->residence ? &span->staging->device : NULL);
+    pairwise->uncopied += bytes;
+    if (piece == &pairwise->pieces[pairwise->count - 1] || piece[1].jumps
+        || pairwise->uncopied >= LONG_COPY) {
+        mca_coll_gpu_pack(span, side, cursor,
+                          wire_of(room, piece, side) + bytes - pairwise->uncopied,
+                          pairwise->uncopied,
+                          MCA_COLL_GPU_ON_GPU == room->residence ? &span->staging->device : NULL);
+        pairwise->uncopied = 0;
+    }
 }
 
 static void receive_and_pack(mca_coll_gpu_pairwise_t *pairwise, mca_coll_gpu_span_t *span,
@@ -129,6 +142,7 @@ static void send_pieces(mca_coll_gpu_pairwise_t *pairwise, const mca_coll_gpu_sp
     }
 }
 
+/* The stage runs while the first pieces travel. */
 bool mca_coll_gpu_pairwise_run(mca_coll_gpu_pairwise_t *pairwise, mca_coll_gpu_span_t *span,
                                const mca_coll_gpu_room_t *room)
 {
@@ -136,14 +150,19 @@ bool mca_coll_gpu_pairwise_run(mca_coll_gpu_pairwise_t *pairwise, mca_coll_gpu_s
 
     RESUMABLE (pairwise->at) {
         AWAIT(mca_coll_gpu_ready_to_pack(span));
-        describe_stage(pairwise, span);
-        AWAIT(mca_coll_gpu_run_stage(span));
         pairwise->turn = 0;
         pairwise->done = 0;
-        for (choose_pieces(pairwise, span); 0 != pairwise->count; choose_pieces(pairwise, span)) {
+        pairwise->continues = pairwise->has_staged = false;
+        do {
+            choose_pieces(pairwise, span);
             receive_and_pack(pairwise, span, room);
             AWAIT(mca_coll_gpu_copies_done(span));
             send_pieces(pairwise, span, room);
+            if (!pairwise->has_staged) {
+                pairwise->has_staged = true;
+                describe_stage(pairwise, span);
+                AWAIT(mca_coll_gpu_run_stage(span));
+            }
             for (pairwise->index = 0; pairwise->index < pairwise->count; ++pairwise->index) {
                 AWAIT(mca_coll_gpu_await_messages(span, &pieces[pairwise->index].exchange,
                                                   pieces[pairwise->index].peer));
@@ -152,7 +171,7 @@ bool mca_coll_gpu_pairwise_run(mca_coll_gpu_pairwise_t *pairwise, mca_coll_gpu_s
                 mca_coll_gpu_note_progress();
             }
             AWAIT(mca_coll_gpu_copies_done(span));
-        }
+        } while (pairwise->turn < ompi_comm_size(span->call->args.comm));
         mca_coll_gpu_cursor_close(&pairwise->cursors[MCA_COLL_GPU_INPUT]);
         mca_coll_gpu_cursor_close(&pairwise->cursors[MCA_COLL_GPU_OUTPUT]);
     }

@@ -14,7 +14,7 @@ enum {
 /* What goes each way between two ranks at a time. */
 typedef struct {
     int peer;
-    bool is_first;
+    bool jumps; /* its blocks do not follow those of the piece before */
     mca_coll_gpu_range_t in_room[MCA_COLL_GPU_SIDES];
     mca_coll_gpu_exchange_t exchange;
 } mca_coll_gpu_piece_t;
@@ -27,7 +27,10 @@ typedef struct {
 
     size_t half; /* of its room: one for each side */
     int turn;
-    size_t done; /* bytes of that turn's blocks */
+    size_t done;    /* bytes of that turn's blocks */
+    bool continues; /* the next piece follows the last in the buffers */
+    bool has_staged;
+    size_t uncopied; /* bytes at the end of the pieces so far, whose copy waits for the next */
     mca_coll_gpu_cursor_t cursors[MCA_COLL_GPU_SIDES];
     mca_coll_gpu_piece_t pieces[MCA_COLL_GPU_MOST_PIECES];
     int count, index, at;

@@ -80,13 +80,6 @@ static inline mca_coll_gpu_exchange_t mca_coll_gpu_messages(const mca_coll_gpu_s
     return (mca_coll_gpu_exchange_t){.comm = span->call->args.comm, .tag = span->tag - tag};
 }
 
-/* If a send blocks, UCX sends host memory eagerly up to a far greater size. That saves the round
- * trip of a rendezvous, but the rank must have nothing else to do meanwhile. */
-static inline bool mca_coll_gpu_may_block_in_sends(const mca_coll_gpu_span_t *span)
-{
-    return mca_coll_gpu_blocks(span->call) && 0 == mca_coll_gpu_params.wait_notice;
-}
-
 /* Notes a failure if there is no memory. What it held may be lost. */
 bool mca_coll_gpu_grow(mca_coll_gpu_span_t *span, mca_coll_gpu_scratch_t *scratch, size_t bytes);
 

@@ -40,10 +40,6 @@ static void post_messages(mca_coll_gpu_transfer_t *transfer, const mca_coll_gpu_
                                  in->range.bytes, peer_of(slot, in));
         }
     }
-    transfer->sends.sends_block = !from_device
-                                  && MCA_COLL_GPU_SCHEDULE_HALVING == slot->schedule->kind
-                                  && 1 == slot->schedule->chunks * slot->schedule->strands
-                                  && mca_coll_gpu_may_block_in_sends(span);
     for (const mca_coll_gpu_message_t *out = step->out; out < step->out + 2; ++out) {
         if (0 != out->range.bytes) {
             transfer->sends.tag = mca_coll_gpu_messages(span, 1 + out->tag).tag;

@@ -5,6 +5,12 @@
 #include "base/resume.h"
 #include "ompi/mca/pml/pml.h"
 
+enum {
+    /* From this many bytes a send is synchronous. On a fast network it is a rendezvous anyway. Over
+     * TCP, only then does UCX send it without copying, which is up to three times as fast. */
+    LONG_MESSAGE = 48 * 1024
+};
+
 static bool may_start(mca_coll_gpu_exchange_t *exchange)
 {
     if (OMPI_SUCCESS == exchange->rc && MCA_COLL_GPU_MAX_MESSAGES == exchange->count) {
@@ -15,13 +21,15 @@ static bool may_start(mca_coll_gpu_exchange_t *exchange)
 
 void mca_coll_gpu_send(mca_coll_gpu_exchange_t *exchange, const void *data, size_t bytes, int to)
 {
-    if (OMPI_SUCCESS == exchange->rc && exchange->sends_block) {
-        exchange->rc = MCA_PML_CALL(send(data, bytes, MPI_BYTE, to, exchange->tag,
-                                         MCA_PML_BASE_SEND_STANDARD, exchange->comm));
-    } else if (may_start(exchange)) {
+    const mca_pml_base_send_mode_t mode =
+        bytes < LONG_MESSAGE ? MCA_PML_BASE_SEND_STANDARD : MCA_PML_BASE_SEND_SYNCHRONOUS;
+
+    if (OMPI_SUCCESS == exchange->rc && exchange->sends_block && bytes < LONG_MESSAGE) {
         exchange->rc =
-            MCA_PML_CALL(isend(data, bytes, MPI_BYTE, to, exchange->tag, MCA_PML_BASE_SEND_STANDARD,
-                               exchange->comm, &exchange->requests[exchange->count]));
+            MCA_PML_CALL(send(data, bytes, MPI_BYTE, to, exchange->tag, mode, exchange->comm));
+    } else if (may_start(exchange)) {
+        exchange->rc = MCA_PML_CALL(isend(data, bytes, MPI_BYTE, to, exchange->tag, mode,
+                                          exchange->comm, &exchange->requests[exchange->count]));
         exchange->incoming[exchange->count] = false;
         exchange->count += OMPI_SUCCESS == exchange->rc;
     }

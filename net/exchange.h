@@ -12,7 +12,7 @@ enum {
 typedef struct {
     ompi_communicator_t *comm;
     int tag;
-    bool sends_block; /* then start all receives first */
+    bool sends_block; /* the short ones; then start all receives first */
     int rc;
     size_t missing; /* bytes that were expected, and have not come */
     int count;

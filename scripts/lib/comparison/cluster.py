@@ -43,7 +43,7 @@ def why_impossible() -> str | None:
     return None if entrance() else "this system allows no new network, UTS and mount namespaces"
 
 
-def mpirun(slots: Sequence[int], scratch: Path, one_boot_id: bool = False) -> list[str]:
+def mpirun(slots: Sequence[int], scratch: Path) -> list[str]:
     """The start of a command for nodes of so many ranks, joined by UCX."""
     folder = Path(tempfile.mkdtemp(dir=scratch))
     agent = folder / "agent"
@@ -56,8 +56,7 @@ def mpirun(slots: Sequence[int], scratch: Path, one_boot_id: bool = False) -> li
            "pml": "ucx", "pml_ucx_tls": "any", "pml_ucx_devices": "any"}
     hosts = ",".join(f"{host(node)}:{ranks}" for node, ranks in enumerate(slots))
     # Ranks may have another release of PMIx than the daemons, and hash is the store in all.
-    return [*(("env", "ONE_BOOT_ID=1") if one_boot_id else ()), *(entrance() or ()),
-            "env", "UCX_NET_DEVICES=lo", "PMIX_MCA_gds=hash", "mpirun",
+    return [*(entrance() or ()), "env", "UCX_NET_DEVICES=lo", "PMIX_MCA_gds=hash", "mpirun",
             "--host", hosts, *(word for item in mca.items() for word in ("--mca", *item))]
 
 

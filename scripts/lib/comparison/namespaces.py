@@ -2,8 +2,7 @@
 
 usage: namespaces.py cluster HOST COMMAND...    a new cluster, on its first node
        namespaces.py node HOST SHELL_WORD...    another node, from the first
-
-With ONE_BOOT_ID set, all nodes keep this machine's boot id.
+       namespaces.py rank RANKS COMMAND...      a rank, with the host name of its group of RANKS
 """
 import ctypes
 import fcntl
@@ -41,8 +40,6 @@ def enter_node(host: str) -> None:
     """Open MPI tells nodes apart by their host names, but UCX and UCC by their boot ids."""
     call("unshare", CLONE_NEWUTS | CLONE_NEWNS)
     socket.sethostname(host)
-    if "ONE_BOOT_ID" in os.environ:
-        return
     call("mount", None, b"/proc", None, ctypes.c_ulong(MS_REC | MS_PRIVATE), None)
     if os.stat(BOOT_ID).st_nlink == 0:  # the first node's: nothing can be mounted on a removed file
         call("umount2", BOOT_ID.encode(), MNT_DETACH)
@@ -59,6 +56,9 @@ def main() -> None:
         case ["node", host, *words] if words:
             enter_node(host)
             command = ["sh", "-c", " ".join(words)]  # as ssh would
+        case ["rank", ranks, *command] if command:
+            call("unshare", CLONE_NEWUTS)
+            socket.sethostname(f"node{int(os.environ['OMPI_COMM_WORLD_RANK']) // int(ranks)}")
         case _:
             sys.exit(__doc__)
     os.execvp(command[0], command)

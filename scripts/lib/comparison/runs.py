@@ -75,10 +75,12 @@ def ompi_info(program: str | Path, *arguments: str) -> str:
 
 def plan(contenders: list[str], options: Namespace) -> Iterator[Run]:
     for transport in options.transports:
-        for number, ranks in options.nodes:
-            yield from (Run(contender, True, number * ranks, str(Nodes(number, ranks, transport)),
+        for nodes in (Nodes(number, ranks, transport) for number, ranks in options.nodes):
+            # On one machine, the others would not see the nodes.
+            yield from (Run(contender, True, sum(nodes.slots), str(nodes),
                             "auto" if contender == OURS else "")
-                        for contender in contenders if contender != "nccl")
+                        for contender in contenders
+                        if contender == OURS or contender != "nccl" and not nodes.one_machine)
     for mps in True, False:
         layouts = [name for name in options.layouts if LAYOUTS[name].mps == mps]
         for ranks in options.ranks if layouts else ():
@@ -134,7 +136,10 @@ def across_nodes(run: Run, nodes: Nodes, options: Namespace) -> list[str]:
         # Debian's and Ubuntu's UCX knows no GPU.
         libraries = options.peer_mpi.resolve() / "lib"
         settings.append("LD_PRELOAD=" + ":".join(f"{libraries}/libuc{x}.so.0" for x in "ptsm"))
-    return [*cluster.WITNESS, "env", *settings]
+    # pml/ucx gives another daemon's ranks only its network address. So with one machine there is
+    # one daemon, and only the host names tell the nodes apart.
+    renaming = [*cluster.NAMESPACES, "rank", str(nodes.ranks)] if nodes.one_machine else []
+    return [*renaming, *cluster.WITNESS, "env", *settings]
 
 
 def peer_libraries(options: Namespace) -> str:
@@ -148,7 +153,7 @@ def launcher(run: Run, options: Namespace, scratch: Path) -> tuple[list[str], di
     peer = run.contender in ("ompi5", "ucc")
     if run.nodes:
         # Open MPI 5's daemons do not use a loopback device, so ours start its ranks too.
-        mpirun = cluster.mpirun(run.nodes.slots, scratch, run.nodes.one_machine)
+        mpirun = cluster.mpirun([run.ranks] if run.nodes.one_machine else run.nodes.slots, scratch)
         mca = {"opal_cuda_support": "1"} if peer else {}
     elif peer:
         mpirun = [str(options.peer_mpi.resolve() / "bin/mpirun")]

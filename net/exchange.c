@@ -5,10 +5,11 @@
 #include "base/resume.h"
 #include "ompi/mca/pml/pml.h"
 
+/* A longer send is synchronous. On a fast network it is a rendezvous anyway. Over TCP, only then
+ * does UCX send it without copying, which is up to three times as fast. */
 enum {
-    /* From this many bytes a send is synchronous. On a fast network it is a rendezvous anyway. Over
-     * TCP, only then does UCX send it without copying, which is up to three times as fast. */
-    LONG_MESSAGE = 48 * 1024
+    LONGEST_STANDARD = 4 * 1024,
+    LONGEST_BLOCKING = 48 * 1024,
 };
 
 static bool may_start(mca_coll_gpu_exchange_t *exchange)
@@ -21,13 +22,13 @@ static bool may_start(mca_coll_gpu_exchange_t *exchange)
 
 void mca_coll_gpu_send(mca_coll_gpu_exchange_t *exchange, const void *data, size_t bytes, int to)
 {
-    const mca_pml_base_send_mode_t mode =
-        bytes < LONG_MESSAGE ? MCA_PML_BASE_SEND_STANDARD : MCA_PML_BASE_SEND_SYNCHRONOUS;
-
-    if (OMPI_SUCCESS == exchange->rc && exchange->sends_block && bytes < LONG_MESSAGE) {
-        exchange->rc =
-            MCA_PML_CALL(send(data, bytes, MPI_BYTE, to, exchange->tag, mode, exchange->comm));
+    if (OMPI_SUCCESS == exchange->rc && exchange->sends_block && bytes <= LONGEST_BLOCKING) {
+        exchange->rc = MCA_PML_CALL(send(data, bytes, MPI_BYTE, to, exchange->tag,
+                                         MCA_PML_BASE_SEND_STANDARD, exchange->comm));
     } else if (may_start(exchange)) {
+        const mca_pml_base_send_mode_t mode =
+            bytes <= LONGEST_STANDARD ? MCA_PML_BASE_SEND_STANDARD : MCA_PML_BASE_SEND_SYNCHRONOUS;
+
         exchange->rc = MCA_PML_CALL(isend(data, bytes, MPI_BYTE, to, exchange->tag, mode,
                                           exchange->comm, &exchange->requests[exchange->count]));
         exchange->incoming[exchange->count] = false;

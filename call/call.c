@@ -30,6 +30,7 @@ void mca_coll_gpu_describe(mca_coll_gpu_call_t *call, const mca_coll_gpu_args_t 
     call->args = *args;
     call->exclusive = call->gpu_failed = call->marked = false;
     call->stream = (mca_coll_gpu_call_stream_t){0};
+    call->may_cool = MCA_COLL_GPU_BLOCKING == args->form;
     call->refusal = NULL;
     call->table = NULL;
     call->idle_context = 0;

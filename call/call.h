@@ -23,6 +23,7 @@ typedef struct {
     bool gpu_failed; /* the runtime cannot say where a buffer lies, or earlier GPU work failed */
     bool exclusive;  /* no other thread or request of this process can run during the call */
     bool marked;
+    bool may_cool; /* later calls like it could go below unasked (internode/cooling.h) */
     mca_coll_gpu_call_stream_t stream;
 
     /* Why this rank cannot make the call, or NULL. The other ranks then fail with it. */

@@ -36,7 +36,6 @@ typedef enum {
     MCA_COLL_GPU_WIDE_TYPE,
     MCA_COLL_GPU_USER_OP,
     MCA_COLL_GPU_NET_STAGING_HELD,
-    MCA_COLL_GPU_HOST_REQUEST,
     MCA_COLL_GPU_HOST_PROBE,
 
     /* The component below serves. */

@@ -52,6 +52,19 @@ static mca_coll_gpu_route_t choose_route(mca_coll_gpu_communicator_t *state,
         if (MCA_COLL_GPU_NO_REASON != call->outcome.reason) {
             return (mca_coll_gpu_route_t){.way = MCA_COLL_GPU_ROUTE_BELOW};
         }
+        if (NULL != channel->internode && mca_coll_gpu_below_can_defer(&state->below)) {
+            mca_coll_gpu_cooling_t *cooling = &channel->internode->cooling;
+
+            call->may_cool = true;
+            if (idle
+                && mca_coll_gpu_has_cooled(cooling, &call->args, mca_coll_gpu_uses_device(call))) {
+                call->outcome.reason = MCA_COLL_GPU_COOLED;
+                return (mca_coll_gpu_route_t){.way = MCA_COLL_GPU_ROUTE_BELOW};
+            }
+            if (!mca_coll_gpu_stays_hot(cooling, call, idle)) {
+                return (mca_coll_gpu_route_t){.way = MCA_COLL_GPU_ROUTE_UNDECIDED, channel};
+            }
+        }
         ompi_coll_base_nbc_reserve_tags(call->args.comm, 1);
         return (mca_coll_gpu_route_t){.way = MCA_COLL_GPU_ROUTE_CHANNEL, channel};
     }

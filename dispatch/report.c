@@ -37,8 +37,6 @@ static const char *const reasons[MCA_COLL_GPU_REASONS] = {
     [MCA_COLL_GPU_WIDE_TYPE] = "a type that a GPU cannot hold",
     [MCA_COLL_GPU_USER_OP] = "user-defined operation",
     [MCA_COLL_GPU_NET_STAGING_HELD] = "a call whose rank is outside MPI has the network staging",
-    [MCA_COLL_GPU_HOST_REQUEST] =
-        "host buffers, in a request that cannot go below once it has begun",
     [MCA_COLL_GPU_HOST_PROBE] =
         "host buffers, in a call that asks whether any rank has device memory",
     [MCA_COLL_GPU_UNSLICEABLE_TYPE] = "reduction of a datatype with gaps, or of a huge one",

@@ -392,6 +392,11 @@ static void choose(mca_coll_gpu_request_t *request)
         outcome->reason =
             mca_coll_gpu_channel_unusable(request->route.channel, &request->call.args);
     }
+    if (request->call.may_cool && MCA_COLL_GPU_ROUTE_UNDECIDED == request->route.way
+        && mca_coll_gpu_has_cooled(&request->route.channel->internode->cooling, &request->call.args,
+                                   mca_coll_gpu_uses_device(&request->call))) {
+        outcome->reason = MCA_COLL_GPU_COOLED;
+    }
     request->by_channel = MCA_COLL_GPU_NO_REASON == outcome->reason;
     request->chosen = true;
 }
@@ -424,6 +429,7 @@ static bool step(mca_coll_gpu_active_t *active)
         }
         AWAIT(mca_coll_gpu_earlier_work_done(call));
         choose(request);
+        AWAIT(request->by_channel || !mca_coll_gpu_on_helper_thread);
         if (!request->by_channel && mca_coll_gpu_has_bad_buffer(call)) {
             call->outcome.rc = mca_coll_gpu_report_bad_buffer(call);
         } else if (!request->by_channel && request->deferred) {

@@ -19,7 +19,8 @@ enum {
     MCA_COLL_GPU_ANY_IN_PLACE = 1 << 3,
     MCA_COLL_GPU_ANY_LONG = 1 << 4, /* its data is too long for a payload */
     MCA_COLL_GPU_ANY_BELOW = 1 << 5,
-    MCA_COLL_GPU_ANY_DIFFERS = 1 << 6, /* its node's call is not that of another node */
+    MCA_COLL_GPU_ANY_STAYS_HOT = 1 << 6, /* it does not count towards cooling */
+    MCA_COLL_GPU_ANY_DIFFERS = 1 << 7,   /* its node's call is not that of another node */
 };
 
 /* Of one rank, or merged over many. */

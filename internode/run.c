@@ -107,12 +107,13 @@ static unsigned flags_of(mca_coll_gpu_internode_t *internode)
     const mca_coll_gpu_call_t *call = internode->span.call;
     const mca_coll_gpu_args_t *args = &call->args;
     const bool *packs = internode->stages.packs;
-    const bool on_device = mca_coll_gpu_has_flag(&internode->span.post, MCA_COLL_GPU_ON_DEVICE)
-                           || (mca_coll_gpu_blocks(call)
-                               && mca_coll_gpu_history_of(&internode->cooling, args)->seen_device);
+    const bool on_device = mca_coll_gpu_has_flag(&internode->span.post, MCA_COLL_GPU_ON_DEVICE);
+    const bool stays_hot = on_device || !call->may_cool
+                           || mca_coll_gpu_history_of(&internode->cooling, args)->seen_device;
     const bool is_long = !moves_blocks(call) && args->bytes > mca_coll_gpu_params.net_short_max;
 
     return (on_device ? MCA_COLL_GPU_ANY_ON_DEVICE : 0)
+           | (stays_hot ? MCA_COLL_GPU_ANY_STAYS_HOT : 0)
            | (call->exclusive ? 0 : MCA_COLL_GPU_ANY_SHARED)
            | (packs[MCA_COLL_GPU_INPUT] || packs[MCA_COLL_GPU_OUTPUT] ? MCA_COLL_GPU_ANY_PACKS : 0)
            | (mca_coll_gpu_in_place(args) || MPI_IN_PLACE == args->receive.base
@@ -249,8 +250,7 @@ static void end(mca_coll_gpu_internode_t *internode)
     }
     if (MCA_COLL_GPU_BELOW != outcome->algorithm
         && 0 == (internode->consensus.header.findings.flags & MCA_COLL_GPU_ANY_ON_DEVICE)) {
-        outcome->reason =
-            mca_coll_gpu_blocks(span->call) ? MCA_COLL_GPU_HOST_PROBE : MCA_COLL_GPU_HOST_REQUEST;
+        outcome->reason = MCA_COLL_GPU_HOST_PROBE;
     }
     mca_coll_gpu_stages_close(&internode->stages);
     if (NULL != span->staging) {
@@ -288,10 +288,8 @@ bool mca_coll_gpu_internode_run(mca_coll_gpu_internode_t *internode, mca_coll_gp
             end(internode);
             return DONE;
         }
-        if (mca_coll_gpu_blocks(call)) {
-            mca_coll_gpu_record_consensus(&internode->cooling, &call->args,
-                                          0 != (findings->flags & MCA_COLL_GPU_ANY_ON_DEVICE));
-        }
+        mca_coll_gpu_record_consensus(&internode->cooling, &call->args,
+                                      0 == (findings->flags & MCA_COLL_GPU_ANY_STAYS_HOT));
         settle_root(internode);
         if (mca_coll_gpu_is_short(findings)) {
             AWAIT(short_stage(internode, MCA_COLL_GPU_OUTPUT));

@@ -154,6 +154,41 @@ CASE(cooling, host_calls_go_below_beside_device_calls_of_another_size)
     check(below >= 380, "only %zu of 400 host calls went below", (size_t) below);
 }
 
+/* Ranks wait at different places, so some know what earlier requests have been and others do not.
+ */
+CASE(cooling, requests_cool_and_warm_up_alike_however_many_a_rank_has_under_way)
+{
+    allreduce_t calls[12];
+    random_t own = random_stream(job.seed, job.rank);
+
+    check_allreduce((allreduce_t){.count = 25}, 1);
+    const uint64_t before = counter("calls_below"), kernels = kernel_calls();
+
+    for (int round = 0; round < 30; round++) {
+        const bool waits_at_once = random_one_in(&own, 2);
+
+        for (int i = 0; i < LENGTH(calls); i++) {
+            calls[i] = round >= 15 ? (allreduce_t){.any_route = true} : on_host;
+            calls[i].form = NONBLOCKING;
+            calls[i].count = 25;
+            allreduce_open(&calls[i]);
+            allreduce_prepare(&calls[i]);
+            allreduce_start(&calls[i]);
+            if (waits_at_once) {
+                MPI_Wait(&calls[i].request, MPI_STATUS_IGNORE);
+            }
+        }
+        for (int i = 0; i < LENGTH(calls); i++) {
+            MPI_Wait(&calls[i].request, MPI_STATUS_IGNORE);
+            allreduce_verify(&calls[i]);
+            allreduce_close(&calls[i]);
+        }
+        check(14 != round || counter("calls_below") - before >= 160,
+              "host requests did not go below");
+    }
+    check(kernel_calls() - kernels >= 50, "device requests did not come back");
+}
+
 CASE(cooling, a_long_host_call_goes_below_at_once)
 {
     check_allreduce((allreduce_t){.count = MIB / 4}, 1);

@@ -25,6 +25,7 @@ typedef struct {
     bool marked;
     bool may_cool; /* later calls like it could go below unasked (internode/cooling.h) */
     mca_coll_gpu_call_stream_t stream;
+    int schedule_tag; /* the first that its communicator has for long calls across nodes */
 
     /* Why this rank cannot make the call, or NULL. The other ranks then fail with it. */
     const char *refusal;

@@ -61,6 +61,7 @@ static void try_channel(mca_coll_gpu_communicator_t *state, mca_coll_gpu_call_t 
     }
     call->outcome.reason = mca_coll_gpu_channel_unusable(channel, &call->args);
     if (MCA_COLL_GPU_NO_REASON == call->outcome.reason) {
+        call->schedule_tag = state->tag - 1;
         mca_coll_gpu_channel_run(channel, call, state->tag);
     }
 }

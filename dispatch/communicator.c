@@ -35,7 +35,7 @@ void mca_coll_gpu_communicator_open(mca_coll_gpu_communicator_t *state, ompi_com
 {
     mca_coll_gpu_below_open(&state->below, comm);
     mca_coll_gpu_binding_open(&state->binding, comm);
-    state->tag = ompi_coll_base_nbc_reserve_tags(comm, MCA_COLL_GPU_NET_TAGS);
+    state->tag = ompi_coll_base_nbc_reserve_tags(comm, 1 + MCA_COLL_GPU_SCHEDULE_TAGS);
 }
 
 /* Asking makes all ranks wait for each other, which a short call with a root otherwise need not.

@@ -22,7 +22,7 @@ typedef struct {
     unsigned cold_calls, rooted_calls; /* the latter are the short ones with a root */
     unsigned rooted_bytes;             /* that those have moved since the ranks last asked */
     bool seen_device;
-    int tag; /* of its channel's calls, which run one at a time */
+    int tag; /* of its channel's calls, which run one at a time. Its schedules' tags follow. */
     mca_coll_gpu_neighbourhood_t *neighbourhood; /* NULL until a call needs it */
     mca_coll_gpu_below_t below;
 } mca_coll_gpu_communicator_t;

@@ -99,6 +99,7 @@ int mca_coll_gpu_dispatch_request(mca_coll_base_module_t *module, const mca_coll
                                              mca_coll_gpu_call_below(&state->below, args, request));
     }
     mca_coll_gpu_describe(&call, args);
+    call.schedule_tag = state->tag - 1;
     call.outcome.reason = reason;
     if (state->binding.keyed) {
         mca_coll_gpu_binding_apply(&state->binding, &call);
@@ -107,7 +108,7 @@ int mca_coll_gpu_dispatch_request(mca_coll_base_module_t *module, const mca_coll
         return call.outcome.rc;
     }
     if (MCA_COLL_GPU_NO_REASON == reason && persistent) {
-        tag = ompi_coll_base_nbc_reserve_tags(args->comm, MCA_COLL_GPU_NET_TAGS);
+        tag = ompi_coll_base_nbc_reserve_tags(args->comm, 1);
         route.asks = route.asks_first = true;
         route.seen_device = mca_coll_gpu_uses_device(&call);
     } else if (MCA_COLL_GPU_NO_REASON == reason) {

@@ -48,18 +48,36 @@ static bool meet(mca_coll_gpu_consensus_t *consensus, mca_coll_gpu_span_t *span,
     return DONE;
 }
 
+static bool is_for_below(const mca_coll_gpu_findings_t *findings)
+{
+    return OMPI_SUCCESS == findings->rc
+           && 0 == (findings->flags & (MCA_COLL_GPU_ANY_ON_DEVICE | MCA_COLL_GPU_ANY_REQUEST));
+}
+
 bool mca_coll_gpu_meet_node(mca_coll_gpu_consensus_t *consensus, mca_coll_gpu_span_t *span,
                             const mca_coll_gpu_showing_t *showing)
 {
-    const mca_coll_gpu_intranode_t *intranode = span->intranode;
+    const mca_coll_gpu_agreement_t *agreement = &span->intranode->agreement;
+    const mca_coll_gpu_node_t *node = &span->intranode->setup.node;
     mca_coll_gpu_findings_t *findings = &consensus->header.findings;
 
     if (!meet(consensus, span, &span->post, showing)) {
         return false;
     }
-    if (OMPI_SUCCESS == findings->rc && intranode->agreement.reason >= MCA_COLL_GPU_FAULT) {
-        findings->rc = mca_coll_gpu_report_disagreement(&intranode->agreement,
-                                                        &intranode->setup.node, span->call);
+    consensus->header.other.rank = -1;
+    if (OMPI_SUCCESS != findings->rc || agreement->reason < MCA_COLL_GPU_FAULT) {
+        return true;
+    }
+    if (MCA_COLL_GPU_MISMATCH != agreement->reason || !is_for_below(findings)) {
+        findings->rc = mca_coll_gpu_report_disagreement(agreement, node, span->call);
+        return true;
+    }
+    findings->flags |= MCA_COLL_GPU_ANY_DIFFERS;
+    if (0 != agreement->mismatched_rank) {
+        consensus->header.other =
+            (mca_coll_gpu_witness_t){mca_coll_gpu_signature_of(mca_coll_gpu_post_of(
+                                         &node->board, agreement->mismatched_rank)),
+                                     node->ranks[agreement->mismatched_rank]};
     }
     return true;
 }
@@ -104,11 +122,12 @@ static void post_messages(mca_coll_gpu_consensus_t *consensus, mca_coll_gpu_span
     mca_coll_gpu_exchange_t *exchange = &consensus->exchange;
     char *message = consensus->outgoing.base;
 
-    *exchange = mca_coll_gpu_messages(span, 0);
+    *exchange = mca_coll_gpu_messages(span);
 
     /* If a send blocks, UCX sends eagerly up to a far greater size. That saves the round trip of a
-     * rendezvous, but the rank cannot watch the time meanwhile. */
-    exchange->sends_block = mca_coll_gpu_blocks(span->call) && 0 == mca_coll_gpu_params.wait_notice;
+     * rendezvous, but the rank cannot watch the time meanwhile, and under pml/cm no request moves.
+     */
+    exchange->sends_block = span->call->exclusive && 0 == mca_coll_gpu_params.wait_notice;
     if (hop->receives) {
         mca_coll_gpu_receive(exchange, incoming_for(consensus, payload), capacity_for(payload),
                              partner_of(consensus, span));
@@ -170,7 +189,6 @@ bool mca_coll_gpu_meet_nodes(mca_coll_gpu_consensus_t *consensus, mca_coll_gpu_s
     RESUMABLE (consensus->at) {
         consensus->header.own = (mca_coll_gpu_witness_t){mca_coll_gpu_signature_of(&span->post),
                                                          ompi_comm_rank(span->call->args.comm)};
-        consensus->header.other.rank = -1;
         for (consensus->index = 0; leads && consensus->index < mca_coll_gpu_hops(span->cube);
              ++consensus->index) {
             *hop = mca_coll_gpu_hop(span->cube, span->map->node, consensus->index);
@@ -228,6 +246,11 @@ bool mca_coll_gpu_report_dissent(mca_coll_gpu_consensus_t *consensus, mca_coll_g
 
     RESUMABLE (consensus->report_at) {
         AWAIT(mca_coll_gpu_consensus_round(consensus, span, 0));
+        if (is_for_below(findings)) {
+            span->call->outcome = (mca_coll_gpu_outcome_t){.algorithm = MCA_COLL_GPU_BELOW,
+                                                           .reason = MCA_COLL_GPU_HOST_BUFFERS};
+            return DONE;
+        }
         print_dissent(&consensus->header, span->call);
         AWAIT(mca_coll_gpu_consensus_round(consensus, span, 0));
         span->call->outcome.rc = OMPI_SUCCESS != findings->rc ? findings->rc : MPI_ERR_ARG;

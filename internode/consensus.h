@@ -20,7 +20,8 @@ enum {
     MCA_COLL_GPU_ANY_LONG = 1 << 4, /* its data is too long for a payload */
     MCA_COLL_GPU_ANY_BELOW = 1 << 5,
     MCA_COLL_GPU_ANY_STAYS_HOT = 1 << 6, /* it does not count towards cooling */
-    MCA_COLL_GPU_ANY_DIFFERS = 1 << 7,   /* its node's call is not that of another node */
+    MCA_COLL_GPU_ANY_REQUEST = 1 << 7,
+    MCA_COLL_GPU_ANY_DIFFERS = 1 << 8, /* its call is not that of another rank */
 };
 
 /* Of one rank, or merged over many. */
@@ -72,8 +73,9 @@ void mca_coll_gpu_consensus_free(mca_coll_gpu_consensus_t *consensus);
 bool mca_coll_gpu_make_room_for(mca_coll_gpu_consensus_t *consensus, mca_coll_gpu_span_t *span,
                                 const mca_coll_gpu_payload_t *payload);
 
-/* Resumable. The node's ranks meet, and the findings become the node's. If they disagree or one has
- * failed, that is reported. Their showings hold until the node's next stage. */
+/* Resumable. The node's ranks meet, and the findings become the node's. If one has failed, or
+ * they disagree about device buffers, that is reported. Their showings hold until the node's next
+ * stage. */
 bool mca_coll_gpu_meet_node(mca_coll_gpu_consensus_t *consensus, mca_coll_gpu_span_t *span,
                             const mca_coll_gpu_showing_t *showing);
 
@@ -104,7 +106,8 @@ static inline bool mca_coll_gpu_is_short(const mca_coll_gpu_findings_t *findings
 }
 
 /* Resumable, on all ranks, if the result is not sound or not balanced. It sets the outcome's error
- * once the cause has been printed. */
+ * once the cause has been printed. But as on one node, a blocking call with host buffers gets what
+ * it would get without us, even if it is erroneous. Its outcome is then BELOW. */
 bool mca_coll_gpu_report_dissent(mca_coll_gpu_consensus_t *consensus, mca_coll_gpu_span_t *span);
 
 #endif

@@ -2,13 +2,8 @@
 
 #include "base/resume.h"
 #include "net/transport.h"
-#include "ompi/runtime/mpiruntime.h"
 
 #include <stdlib.h>
-
-/* Microseconds for which a call waits for room that a stalled call has. A thread makes one blocking
- * call at a time, so those can give up sooner without the process's memory growing. */
-static const double BLOCKING_PATIENCE = 1e5, REQUEST_PATIENCE = 1e6;
 
 static bool is_pairwise(const mca_coll_gpu_span_t *span)
 {
@@ -27,7 +22,7 @@ static bool learn_offsets(mca_coll_gpu_long_call_t *run, mca_coll_gpu_span_t *sp
     size_t *offsets = (size_t *) span->offsets.base;
 
     RESUMABLE (run->offsets_at) {
-        run->exchange = mca_coll_gpu_messages(span, 0);
+        run->exchange = mca_coll_gpu_messages(span);
         for (run->distance = 1; run->distance < ranks; run->distance *= 2) {
             if (behind_root < MIN(run->distance, ranks - run->distance)) {
                 mca_coll_gpu_send(&run->exchange, offsets, (ranks + 1) * sizeof(*offsets),
@@ -36,18 +31,12 @@ static bool learn_offsets(mca_coll_gpu_long_call_t *run, mca_coll_gpu_span_t *sp
                 mca_coll_gpu_receive(&run->exchange, offsets, (ranks + 1) * sizeof(*offsets),
                                      (own + ranks - run->distance) % ranks);
             }
+            mca_coll_gpu_check_posted(span, &run->exchange);
             AWAIT(mca_coll_gpu_exchanged(&run->exchange));
         }
         span->sources.bytes = span->destinations.bytes = offsets[ranks];
     }
     return DONE;
-}
-
-/* The other nodes are about to send, and cannot be told. */
-static void abort_without_memory(const mca_coll_gpu_span_t *span)
-{
-    mca_coll_gpu_show_failure(span->call, "out of host memory");
-    ompi_mpi_abort(span->call->args.comm, MPI_ERR_OTHER);
 }
 
 static size_t plan(mca_coll_gpu_long_call_t *run, mca_coll_gpu_span_t *span, unsigned flags)
@@ -62,7 +51,7 @@ static size_t plan(mca_coll_gpu_long_call_t *run, mca_coll_gpu_span_t *span, uns
     if (!mca_coll_gpu_grow(span, &pipeline->transfers,
                            pipeline->slots * pipeline->schedule.strands
                                * sizeof(mca_coll_gpu_transfer_t))) {
-        abort_without_memory(span);
+        mca_coll_gpu_abort_job(span, "out of host memory");
     }
     return bytes;
 }
@@ -83,10 +72,10 @@ static mca_coll_gpu_residence_t residence_for(const mca_coll_gpu_span_t *span)
 static void move_in(mca_coll_gpu_long_call_t *run, mca_coll_gpu_span_t *span)
 {
     const mca_coll_gpu_net_staging_t *staging = span->staging;
-    const mca_coll_gpu_range_t room = run->reservation.room;
+    const mca_coll_gpu_range_t room = span->reservation.room;
     mca_coll_gpu_outcome_t *outcome = &span->call->outcome;
 
-    if (!run->reservation.granted) {
+    if (!span->reservation.granted) {
         run->room = (mca_coll_gpu_room_t){MCA_COLL_GPU_ON_HOST, .host = malloc(MAX(room.bytes, 1))};
         outcome->reason = MCA_COLL_GPU_NET_STAGING_HELD;
     } else if (!span->on_device) {
@@ -97,7 +86,7 @@ static void move_in(mca_coll_gpu_long_call_t *run, mca_coll_gpu_span_t *span)
                                           staging->device.base + room.at};
     }
     if (NULL == run->room.host) {
-        abort_without_memory(span);
+        mca_coll_gpu_abort_job(span, "out of host memory");
     }
     if (mca_coll_gpu_is_reduction(&span->call->args)) {
         outcome->reducer =
@@ -120,7 +109,7 @@ bool mca_coll_gpu_long_call_run(mca_coll_gpu_long_call_t *run, mca_coll_gpu_cons
             }
         }
         run->ticket =
-            mca_coll_gpu_propose(&run->reservation, args->comm, plan(run, span, findings->flags));
+            mca_coll_gpu_propose(&span->reservation, args->comm, plan(run, span, findings->flags));
 
         /* Where the call is exclusive on all ranks, no other is in the queue. */
         if (0 != (findings->flags & MCA_COLL_GPU_ANY_SHARED)) {
@@ -128,13 +117,11 @@ bool mca_coll_gpu_long_call_run(mca_coll_gpu_long_call_t *run, mca_coll_gpu_cons
         }
         if (OMPI_SUCCESS != findings->rc) {
             span->call->outcome.rc = findings->rc;
-            mca_coll_gpu_unreserve(&run->reservation);
+            mca_coll_gpu_unreserve(&span->reservation);
             return DONE;
         }
-        mca_coll_gpu_settle(&run->reservation, MAX(run->ticket, findings->ticket));
-        AWAIT(mca_coll_gpu_await_room(&run->reservation, mca_coll_gpu_blocks(span->call)
-                                                             ? BLOCKING_PATIENCE
-                                                             : REQUEST_PATIENCE));
+        mca_coll_gpu_settle(&span->reservation, MAX(run->ticket, findings->ticket));
+        AWAIT(mca_coll_gpu_await_room(&span->reservation, mca_coll_gpu_blocks(span->call)));
         move_in(run, span);
         if (is_pairwise(span)) {
             AWAIT(mca_coll_gpu_pairwise_run(&run->pairwise, span, &run->room));
@@ -143,8 +130,8 @@ bool mca_coll_gpu_long_call_run(mca_coll_gpu_long_call_t *run, mca_coll_gpu_cons
                                      MCA_COLL_GPU_SCHEDULE_RING == run->pipeline.schedule.kind);
             AWAIT(mca_coll_gpu_pipeline_run(&run->pipeline, stages, span, &run->room));
         }
-        free(run->reservation.granted ? NULL : run->room.host);
-        mca_coll_gpu_unreserve(&run->reservation);
+        free(span->reservation.granted ? NULL : run->room.host);
+        mca_coll_gpu_unreserve(&span->reservation);
     }
     return DONE;
 }

@@ -5,12 +5,10 @@
 #include "internode/consensus.h"
 #include "internode/pairwise.h"
 #include "internode/pipeline.h"
-#include "net/reservation.h"
 
 typedef struct {
     mca_coll_gpu_pipeline_t pipeline;
     mca_coll_gpu_pairwise_t pairwise;
-    mca_coll_gpu_reservation_t reservation;
     mca_coll_gpu_room_t room;
     uint64_t ticket;
     mca_coll_gpu_exchange_t exchange;

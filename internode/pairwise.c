@@ -2,7 +2,6 @@
 
 #include "base/resume.h"
 #include "internode/stages.h"
-#include "net/reservation.h"
 
 enum {
     MOST_HALF = MCA_COLL_GPU_NET_ROOM / 2,
@@ -59,8 +58,9 @@ static void choose_pieces(mca_coll_gpu_pairwise_t *pairwise, const mca_coll_gpu_
          pairwise->turn < ranks && pairwise->count < MCA_COLL_GPU_MOST_PIECES;) {
         const int peer = (pairwise->turn + ranks - ompi_comm_rank(comm)) % ranks;
         const bool is_local = span->map->node_of[peer] == span->map->node;
-        mca_coll_gpu_piece_t piece = {peer, !pairwise->continues,
-                                      .exchange = mca_coll_gpu_messages(span, 1)};
+        mca_coll_gpu_piece_t piece = {
+            peer, !pairwise->continues,
+            .exchange = {.comm = comm, .tag = mca_coll_gpu_schedule_tag(span, 0)}};
 
         for (int side = 0; side < MCA_COLL_GPU_SIDES; ++side) {
             const size_t block =
@@ -139,6 +139,7 @@ static void send_pieces(mca_coll_gpu_pairwise_t *pairwise, const mca_coll_gpu_sp
             mca_coll_gpu_send(&piece->exchange, wire_of(room, piece, MCA_COLL_GPU_INPUT),
                               mca_coll_gpu_has_failed(span) ? 0 : bytes, piece->peer);
         }
+        mca_coll_gpu_check_posted(span, &piece->exchange);
     }
 }
 
@@ -168,7 +169,7 @@ bool mca_coll_gpu_pairwise_run(mca_coll_gpu_pairwise_t *pairwise, mca_coll_gpu_s
                                                   pieces[pairwise->index].peer));
                 mca_coll_gpu_check_messages(span, &pieces[pairwise->index].exchange);
                 pack_piece(pairwise, span, room, &pieces[pairwise->index], MCA_COLL_GPU_OUTPUT);
-                mca_coll_gpu_note_progress();
+                mca_coll_gpu_note_progress(&span->reservation);
             }
             AWAIT(mca_coll_gpu_copies_done(span));
         } while (pairwise->turn < ompi_comm_size(span->call->args.comm));

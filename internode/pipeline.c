@@ -2,7 +2,6 @@
 
 #include "base/resume.h"
 #include "internode/consensus.h"
-#include "net/reservation.h"
 
 enum {
     PACKING_BYTES = 4 << 20 /* a chunk's most, if some rank has to hold all of it */
@@ -134,7 +133,7 @@ bool mca_coll_gpu_pipeline_run(mca_coll_gpu_pipeline_t *pipeline, mca_coll_gpu_s
             AWAIT(transfers_done(pipeline, span, pipeline->finished % pipeline->slots));
             pipeline->chunk = chunk_of(pipeline, span, room, pipeline->finished);
             AWAIT(mca_coll_gpu_last_stage(stages, span, &pipeline->chunk));
-            mca_coll_gpu_note_progress();
+            mca_coll_gpu_note_progress(&span->reservation);
             ++pipeline->finished;
         }
     }

@@ -120,6 +120,7 @@ static unsigned flags_of(mca_coll_gpu_internode_t *internode)
                   ? MCA_COLL_GPU_ANY_IN_PLACE
                   : 0)
            | (is_long ? MCA_COLL_GPU_ANY_LONG : 0)
+           | (mca_coll_gpu_blocks(call) ? 0 : MCA_COLL_GPU_ANY_REQUEST)
            | (MCA_COLL_GPU_NO_REASON != why_below(args)
                   ? MCA_COLL_GPU_ANY_BELOW | MCA_COLL_GPU_ANY_LONG
                   : 0);
@@ -156,6 +157,8 @@ static void begin(mca_coll_gpu_internode_t *internode, mca_coll_gpu_call_t *call
     span->tag = tag;
     span->rc = OMPI_SUCCESS;
     span->reduction = mca_coll_gpu_describe_post(call, &span->post);
+    span->post.signature ^=
+        why_below(&call->args); /* since that decides whether there is a payload */
     take_staging(span);
     if (collective->has_counts || collective->size_unknown) {
         mca_coll_gpu_grow(span, &span->offsets,

@@ -32,8 +32,7 @@ typedef struct {
 mca_coll_gpu_internode_t *mca_coll_gpu_internode_new(mca_coll_gpu_intranode_t *intranode);
 void mca_coll_gpu_internode_free(mca_coll_gpu_internode_t *internode);
 
-/* Resumable, in the call's context. The outcome is like that of mca_coll_gpu_intranode_run. It uses
- * MCA_COLL_GPU_NET_TAGS tags, counting down from `tag`. */
+/* Resumable, in the call's context. The outcome is like that of mca_coll_gpu_intranode_run. */
 bool mca_coll_gpu_internode_run(mca_coll_gpu_internode_t *internode, mca_coll_gpu_call_t *call,
                                 int tag);
 

@@ -1,6 +1,7 @@
 #include "internode/span.h"
 
 #include "call/ordering.h"
+#include "ompi/runtime/mpiruntime.h"
 
 #include <stdlib.h>
 
@@ -18,6 +19,20 @@ void mca_coll_gpu_check_messages(mca_coll_gpu_span_t *span, const mca_coll_gpu_e
             span, mca_coll_gpu_fail("a message between nodes failed with error %d", exchange->rc));
     } else if (0 != exchange->missing) {
         mca_coll_gpu_note_failure(span, mca_coll_gpu_fail("another node has failed"));
+    }
+}
+
+void mca_coll_gpu_abort_job(const mca_coll_gpu_span_t *span, const char *cause)
+{
+    mca_coll_gpu_show_failure(span->call, cause);
+    ompi_mpi_abort(span->call->args.comm, MPI_ERR_OTHER);
+}
+
+void mca_coll_gpu_check_posted(const mca_coll_gpu_span_t *span,
+                               const mca_coll_gpu_exchange_t *exchange)
+{
+    if (OMPI_SUCCESS != exchange->rc && !mca_coll_gpu_tolerates_faults()) {
+        mca_coll_gpu_abort_job(span, "the PML has failed on a message between nodes");
     }
 }
 

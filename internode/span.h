@@ -5,13 +5,9 @@
 #include "device/pack.h"
 #include "intranode/run.h"
 #include "net/hypercube.h"
+#include "net/reservation.h"
 #include "net/schedule.h"
 #include "net/staging.h"
-
-enum {
-    /* That a call uses, counting down from its first, which is that of the consensus. */
-    MCA_COLL_GPU_NET_TAGS = 1 + MCA_COLL_GPU_SCHEDULE_TAGS
-};
 
 /* Host memory that is kept from call to call, and only grows. */
 typedef struct {
@@ -46,6 +42,7 @@ typedef struct {
     mca_coll_gpu_reduction_t reduction;
     mca_coll_gpu_parts_t sources, destinations; /* an all-to-all has none */
     mca_coll_gpu_net_staging_t *staging;
+    mca_coll_gpu_reservation_t reservation; /* of a long call */
     bool on_device; /* the staging is on the GPU of all this rank's buffers */
     mca_coll_gpu_stream_t streams[MCA_COLL_GPU_SIDES]; /* for packing, once that has begun */
     mca_coll_gpu_wait_notice_t notice;
@@ -73,12 +70,26 @@ void mca_coll_gpu_check_messages(mca_coll_gpu_span_t *span,
 bool mca_coll_gpu_await_messages(mca_coll_gpu_span_t *span, mca_coll_gpu_exchange_t *exchange,
                                  int peer);
 
-/* For messages under the call's tag of that number. */
-static inline mca_coll_gpu_exchange_t mca_coll_gpu_messages(const mca_coll_gpu_span_t *span,
-                                                            int tag)
+/* For messages under the tag of the call's channel. */
+static inline mca_coll_gpu_exchange_t mca_coll_gpu_messages(const mca_coll_gpu_span_t *span)
 {
-    return (mca_coll_gpu_exchange_t){.comm = span->call->args.comm, .tag = span->tag - tag};
+    return (mca_coll_gpu_exchange_t){.comm = span->call->args.comm, .tag = span->tag};
 }
+
+/* A schedule's tag of that number. All long calls of a communicator share those, one at a time. */
+static inline int mca_coll_gpu_schedule_tag(const mca_coll_gpu_span_t *span, int number)
+{
+    return span->call->schedule_tag - number;
+}
+
+/* For a failure that other nodes cannot be told of, since they are waiting for messages that this
+ * rank cannot send. */
+void mca_coll_gpu_abort_job(const mca_coll_gpu_span_t *span, const char *cause);
+
+/* Call it after posting messages of a schedule. With fault tolerance their peers learn by
+ * themselves. */
+void mca_coll_gpu_check_posted(const mca_coll_gpu_span_t *span,
+                               const mca_coll_gpu_exchange_t *exchange);
 
 /* Notes a failure if there is no memory. What it held may be lost. */
 bool mca_coll_gpu_grow(mca_coll_gpu_span_t *span, mca_coll_gpu_scratch_t *scratch, size_t bytes);

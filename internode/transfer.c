@@ -34,7 +34,7 @@ static void post_messages(mca_coll_gpu_transfer_t *transfer, const mca_coll_gpu_
 
     for (const mca_coll_gpu_message_t *in = step->in; in < step->in + 2; ++in) {
         if (0 != in->range.bytes) {
-            transfer->receives.tag = mca_coll_gpu_messages(span, 1 + in->tag).tag;
+            transfer->receives.tag = mca_coll_gpu_schedule_tag(span, in->tag);
             mca_coll_gpu_receive(&transfer->receives,
                                  wire + (step->reduces ? scratch_at(slot, in) : in->range.at),
                                  in->range.bytes, peer_of(slot, in));
@@ -42,12 +42,14 @@ static void post_messages(mca_coll_gpu_transfer_t *transfer, const mca_coll_gpu_
     }
     for (const mca_coll_gpu_message_t *out = step->out; out < step->out + 2; ++out) {
         if (0 != out->range.bytes) {
-            transfer->sends.tag = mca_coll_gpu_messages(span, 1 + out->tag).tag;
+            transfer->sends.tag = mca_coll_gpu_schedule_tag(span, out->tag);
             mca_coll_gpu_send(&transfer->sends, wire + out->range.at,
                               mca_coll_gpu_has_failed(span) ? 0 : out->range.bytes,
                               peer_of(slot, out));
         }
     }
+    mca_coll_gpu_check_posted(span, &transfer->receives);
+    mca_coll_gpu_check_posted(span, &transfer->sends);
 }
 
 /* Whether both messages are for the same bytes, as those of a tree's two children are. */
@@ -146,7 +148,7 @@ bool mca_coll_gpu_transfer(mca_coll_gpu_transfer_t *transfer, const mca_coll_gpu
     const mca_coll_gpu_step_t *step = &transfer->step;
 
     RESUMABLE (transfer->at) {
-        transfer->receives = transfer->sends = mca_coll_gpu_messages(span, 0);
+        transfer->receives = transfer->sends = mca_coll_gpu_messages(span);
         while (mca_coll_gpu_next_step(slot->schedule, &transfer->strand, &transfer->step)) {
             if (is_mirrored(slot) && slot->filled) {
                 plan_copy(transfer, step->unreduced, room->host_on_device, room->device);

@@ -7,12 +7,20 @@
 enum {
     PROCESS_BITS = 24, /* of a ticket. The rest is its clock. */
     ALIGNMENT = 4096,
-    LONGEST_POLL = 1000, /* microseconds. After a longer gap the program was outside MPI. */
+};
+
+/* In microseconds. A thread makes one blocking call at a time, so those can give up sooner without
+ * the process's memory growing. */
+enum {
+    BLOCKING_PATIENCE = 100000,
+    REQUEST_PATIENCE = 1000000,
+    LONGEST_POLL = 1000, /* after a longer gap the program was outside MPI */
 };
 
 static opal_mutex_t lock = OPAL_MUTEX_STATIC_INIT;
 static mca_coll_gpu_reservation_t *waiting; /* by ticket */
 static mca_coll_gpu_reservation_t *holding; /* by address */
+static mca_coll_gpu_reservation_t *without_room;
 static uint64_t logical_clock;
 static _Atomic uint64_t progress;
 
@@ -34,7 +42,9 @@ static void insert_waiting(mca_coll_gpu_reservation_t *reservation)
 
 static void take_out(const mca_coll_gpu_reservation_t *reservation)
 {
-    mca_coll_gpu_reservation_t **link = reservation->granted ? &holding : &waiting;
+    mca_coll_gpu_reservation_t **link = reservation->granted   ? &holding
+                                        : reservation->running ? &without_room
+                                                               : &waiting;
 
     while (NULL != *link && *link != reservation) {
         link = &(*link)->next;
@@ -83,28 +93,30 @@ static void try_to_grant(mca_coll_gpu_reservation_t *reservation)
     if (at + reservation->room.bytes <= MCA_COLL_GPU_NET_ROOM) {
         take_out(reservation);
         reservation->room.at = at;
-        reservation->granted = true;
+        reservation->running = reservation->granted = true;
         insert_at(link, reservation);
         ++progress;
     }
 }
 
-/* The calls of one communicator wait for the same ranks, so one gains nothing by passing another.
- */
-static bool waits_for_other_communicator(const mca_coll_gpu_reservation_t *reservation)
+/* The first of a list that belongs to the same communicator, or NULL. */
+static const mca_coll_gpu_reservation_t *first_like(const mca_coll_gpu_reservation_t *reservation,
+                                                    const mca_coll_gpu_reservation_t *list)
 {
-    if (!waiting->settled) {
-        return waiting->comm != reservation->comm;
+    while (NULL != list && list->comm != reservation->comm) {
+        list = list->next;
     }
-    for (const mca_coll_gpu_reservation_t *each = holding; NULL != each; each = each->next) {
-        if (each->comm != reservation->comm) {
-            return true;
-        }
-    }
-    return false;
+    return list;
 }
 
-static bool gives_up(mca_coll_gpu_reservation_t *reservation, double patience)
+static bool is_next_of_communicator(const mca_coll_gpu_reservation_t *reservation)
+{
+    return reservation == first_like(reservation, waiting)
+           && NULL == first_like(reservation, holding)
+           && NULL == first_like(reservation, without_room);
+}
+
+static void give_up_if_due(mca_coll_gpu_reservation_t *reservation, bool blocks)
 {
     const double now = microseconds();
 
@@ -114,29 +126,32 @@ static bool gives_up(mca_coll_gpu_reservation_t *reservation, double patience)
             : reservation->stalled + MIN(now - reservation->polled_at, LONGEST_POLL);
     reservation->progress_seen = progress;
     reservation->polled_at = now;
-    if (reservation->stalled < patience || !waits_for_other_communicator(reservation)) {
-        return false;
+    if (reservation->stalled >= (blocks ? BLOCKING_PATIENCE : REQUEST_PATIENCE)) {
+        take_out(reservation);
+        reservation->running = true;
+        insert_at(&without_room, reservation);
+        progress += !blocks; /* so that other requests wait anew, and do not all give up at once */
     }
-    take_out(reservation);
-    ++progress; /* so that the others wait anew, and do not all give up at once */
-    return true;
 }
 
-bool mca_coll_gpu_await_room(mca_coll_gpu_reservation_t *reservation, double patience)
+bool mca_coll_gpu_await_room(mca_coll_gpu_reservation_t *reservation, bool blocks)
 {
     OPAL_THREAD_LOCK(&lock);
-    if (waiting == reservation) {
-        try_to_grant(reservation);
+    if (is_next_of_communicator(reservation)) {
+        if (waiting == reservation) {
+            try_to_grant(reservation);
+        }
+        if (!reservation->granted) {
+            give_up_if_due(reservation, blocks);
+        }
     }
-    const bool over = reservation->granted || gives_up(reservation, patience);
-
     OPAL_THREAD_UNLOCK(&lock);
-    return over;
+    return reservation->running;
 }
 
-void mca_coll_gpu_note_progress(void)
+void mca_coll_gpu_note_progress(const mca_coll_gpu_reservation_t *reservation)
 {
-    ++progress;
+    progress += reservation->granted;
 }
 
 void mca_coll_gpu_unreserve(mca_coll_gpu_reservation_t *reservation)

@@ -189,6 +189,29 @@ CASE(cooling, requests_cool_and_warm_up_alike_however_many_a_rank_has_under_way)
     check(kernel_calls() - kernels >= 50, "device requests did not come back");
 }
 
+/* That is erroneous, but Open MPI lets it pass. */
+CASE(cooling, a_host_gather_may_expect_more_than_is_sent)
+{
+    int counts[job.ranks], displacements[job.ranks], all[2 * job.ranks];
+
+    check_allreduce((allreduce_t){.count = 25}, 1);
+    for (int rank = 0; rank < job.ranks; rank++) {
+        counts[rank] = 0 == rank ? 1 : 2;
+        displacements[rank] = 2 * rank;
+    }
+    check(
+        MPI_SUCCESS
+            == MPI_Gatherv(&job.rank, 1, MPI_INT, all, counts, displacements, MPI_INT, 0, job.comm),
+        "it failed");
+    for (int rank = 0; 0 == job.rank && rank < job.ranks; rank++) {
+        check(rank == all[2 * rank], "the block of rank %d is %d", rank, all[2 * rank]);
+    }
+    all[0] = job.rank;
+    check(MPI_SUCCESS == MPI_Bcast(all, job.ranks - 1 == job.rank ? 2 : 1, MPI_INT, 0, job.comm)
+              && 0 == all[0],
+          "a broadcast into a longer buffer failed");
+}
+
 CASE(cooling, a_long_host_call_goes_below_at_once)
 {
     check_allreduce((allreduce_t){.count = MIB / 4}, 1);

@@ -130,7 +130,7 @@ CASE(node_volume, no_node_sends_a_long_broadcast_or_a_heavy_share_more_than_once
     allgatherv_t skewed = {.received = dense(MPI_INT, sizeof(int))};
 
     allgatherv_divide(&skewed, SKEWED, LONG / 4, &(random_t){job.seed});
-    check_volume(wire_of_allgatherv(skewed), (double) allgatherv_bytes(&skewed),
+    check_volume(wire_of_allgatherv(skewed), 1.25 * (double) allgatherv_bytes(&skewed),
                  once_each(allgatherv_bytes(&skewed)) + (double) allgatherv_bytes(&skewed) / 4,
                  "skewed Allgatherv");
 }

@@ -334,3 +334,29 @@ CASE(tags, two_million_host_requests_do_not_use_up_the_tags_of_a_communicator)
     MPI_Cancel(&stray);
     MPI_Wait(&stray, MPI_STATUS_IGNORE);
 }
+
+CASE(tags, many_persistent_requests_do_not_use_them_up_either)
+{
+    MPI_Request stray;
+    int matched = 0;
+
+    MPI_Irecv(NULL, 0, MPI_BYTE, MPI_ANY_SOURCE, MPI_ANY_TAG, job.comm, &stray);
+    for (int i = 0; i < 100000 && !matched; i++) {
+        allreduce_t call = {
+            TO_ALL,           PERSISTENT, .count = 2, .any_route = true, .from.memory = HOST,
+            .to.memory = HOST};
+
+        allreduce_open(&call);
+        allreduce_start(&call);
+        for (int done = 0; !done && !matched;) {
+            MPI_Test(&call.request, &done, MPI_STATUS_IGNORE);
+            MPI_Test(&stray, &matched, MPI_STATUS_IGNORE);
+        }
+        if (matched) {
+            bail_out("a receive of the program", "took a collective's message");
+        }
+        allreduce_close(&call);
+    }
+    MPI_Cancel(&stray);
+    MPI_Wait(&stray, MPI_STATUS_IGNORE);
+}

@@ -150,13 +150,28 @@ static relatives_t relatives_in_order(int number, int last)
                          {height > 1 ? number - height / 2 : -1, right > 0 ? number + right : -1}};
 }
 
-/* In the second tree each node but the root has the next number, which makes a leaf of any that has
- * children in the first. */
+/* Equal parts favour no node, so the two trees share the work of the root. */
+static bool has_two_roots(const mca_coll_gpu_schedule_t *schedule)
+{
+    return MCA_COLL_GPU_SCHEDULE_TREES == schedule->kind
+           && (MCA_COLL_GPU_EQUAL_PARTS == schedule->demand.sources.division
+               || MCA_COLL_GPU_EQUAL_PARTS == schedule->demand.destinations.division);
+}
+
+static int root_of(const mca_coll_gpu_schedule_t *schedule, const mca_coll_gpu_strand_t *strand)
+{
+    return (schedule->root + (has_two_roots(schedule) ? strand->index % 2 : 0))
+           % nodes_of(schedule);
+}
+
+/* A node's numbers in the two trees differ by one, so that it has two children in at most one.
+ * Either the root moves on by a node, or it stays and all other nodes take the next number. */
 static relatives_t relatives_of(const mca_coll_gpu_schedule_t *schedule,
                                 const mca_coll_gpu_strand_t *strand)
 {
-    const int nodes = nodes_of(schedule), last = nodes - 1, shift = strand->index % 2;
-    const int distance = (strand->node + nodes - schedule->root) % nodes;
+    const int nodes = nodes_of(schedule), last = nodes - 1, root = root_of(schedule, strand);
+    const int shift = has_two_roots(schedule) ? 0 : strand->index % 2;
+    const int distance = (strand->node + nodes - root) % nodes;
     relatives_t found =
         relatives_in_order(0 == distance ? 0 : (distance - 1 + shift) % last + 1, last);
     int *const all[] = {&found.parent, &found.children[0], &found.children[1]};
@@ -165,8 +180,7 @@ static relatives_t relatives_of(const mca_coll_gpu_schedule_t *schedule,
         const int number = *all[i];
 
         if (number >= 0) {
-            *all[i] = (schedule->root + (0 == number ? 0 : (number - 1 + last - shift) % last + 1))
-                      % nodes;
+            *all[i] = (root + (0 == number ? 0 : (number - 1 + last - shift) % last + 1)) % nodes;
         }
     }
     return found;
@@ -178,7 +192,8 @@ static bool next_with_owner(const mca_coll_gpu_schedule_t *schedule, mca_coll_gp
 {
     const mca_coll_gpu_map_t *map = schedule->demand.map;
     const mca_coll_gpu_range_t whole = {strand->slice_at + strand->range.at, strand->range.bytes};
-    const bool is_root = strand->node == schedule->root;
+    const int root = root_of(schedule, strand);
+    const bool is_root = strand->node == root;
 
     /* The root goes through the strand's bytes, and any other node through its own segments. */
     while (strand->position < (is_root ? whole.bytes : (size_t) mca_coll_gpu_most_segments(map))) {
@@ -191,8 +206,8 @@ static bool next_with_owner(const mca_coll_gpu_schedule_t *schedule, mca_coll_gp
                                                             is_root ? 0 : (int) strand->position));
 
         strand->position += is_root ? part.bytes : 1;
-        if (owner != schedule->root && 0 != part.bytes) {
-            *next = message(strand, is_root ? owner : schedule->root,
+        if (owner != root && 0 != part.bytes) {
+            *next = message(strand, is_root ? owner : root,
                             (mca_coll_gpu_range_t){part.at - strand->slice_at, part.bytes});
             return true;
         }
@@ -239,7 +254,7 @@ static bool rooted_step(const mca_coll_gpu_schedule_t *schedule, mca_coll_gpu_st
                         mca_coll_gpu_step_t *step)
 {
     const mca_coll_gpu_demand_t *demand = &schedule->demand;
-    const bool is_root = strand->node == schedule->root;
+    const bool is_root = strand->node == root_of(schedule, strand);
     const bool reduces = mca_coll_gpu_schedule_reduces(schedule);
     const bool broadcasts = mca_coll_gpu_all_have_all(&demand->destinations);
 

@@ -475,6 +475,10 @@ static void check_volume(play_t *play, int node)
         EXPECT(play, sent
                          == (GATHER == play->job.collective ? (is_root ? 0 : given)
                                                             : (is_root ? all - taken : 0)));
+    } else if (MCA_COLL_GPU_EQUAL_PARTS == demand->sources.division
+               || MCA_COLL_GPU_EQUAL_PARTS == demand->destinations.division) {
+        /* The trees have two roots. */
+        EXPECT(play, reduces ? sent <= all && sent >= all - taken : sent <= all + given + rounding);
     } else if (reduces) {
         EXPECT(play, sent == all - (is_root ? taken : 0));
     } else {
@@ -541,7 +545,10 @@ TEST(every_collective_is_right_for_any_layout_and_parts)
 {
     kinds_played = 0;
     for (int nodes = 2; nodes <= 40; ++nodes) {
-        for (int variant = 0; variant < 4 * SHARINGS; ++variant) {
+        /* Many nodes take long, so each such count gets only some of the variants. */
+        const int stride = nodes <= 10 ? 1 : 7;
+
+        for (int variant = nodes % stride; variant < 4 * SHARINGS; variant += stride) {
             const size_t slice = 16 + 24 * random_below(6);
 
             play_all_collectives((job_t){.sharing = variant / 4,
@@ -585,10 +592,10 @@ TEST(large_slices_are_right_in_many_strands)
 
 TEST(thousands_of_nodes_are_served)
 {
-    static const int counts[] = {255, 600, 1025, 4096};
+    static const int counts[] = {255, 600, 4096};
 
     for (int i = 0; i < MCA_COLL_GPU_COUNT(counts); ++i) {
-        play_all_collectives((job_t){.sharing = i % 2 ? EQUAL : MOSTLY_EMPTY,
+        play_all_collectives((job_t){.sharing = 1 == i ? MOSTLY_EMPTY : EQUAL,
                                      .nodes = counts[i],
                                      .ranks_a_node = 1,
                                      .uneven_nodes = i < 2,

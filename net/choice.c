@@ -1,17 +1,30 @@
 /* Chooses the schedule of a long call between nodes, and cuts the call into chunks and strands. */
 #include "net/schedule.h"
 
+/* These come from the simulator (docs/simulation.md), for cards of 25 GB/s. */
 enum {
     /* What a card moves while the host takes one more chunk through its stages. */
     CHUNK_COST_BYTES = 512 * 1024,
 
-    /* Of a strand in the trees. Shorter ones fill the trees sooner, but each costs messages. */
-    STRAND_BYTES = 256 * 1024,
+    /* Shorter strands fill the trees sooner. But each costs messages, and in a reduction a kernel,
+     * which must not take longer than the cards do. */
+    LEAST_COPIED_STRAND = 32 * 1024,
+    LEAST_REDUCED_STRAND = 128 * 1024,
 
-    /* A ring takes a chunk for each segment, and its latency grows with their number. With more
-     * than a few, each must fill a good part of a slice. */
+    /* With owners all over the trees, a chunk holds its slot for the whole way between leaves and
+     * root. Short slices keep that way short. A reduction has room for only half as many. */
+    MOST_SHARED_COPIED_SLICE = 1024 * 1024,
+    MOST_SHARED_REDUCED_SLICE = 768 * 1024,
+
+    /* A ring takes a step for each segment. With more than a few, it beats the trees only if a rail
+     * has RING_BYTES_A_STEP of a segment for each step, or enough to hide a step's latency. */
     FEW_SEGMENTS = 8,
-    MOST_RING_NODES = 64,
+    RING_BYTES_A_STEP = 16 * 1024,
+    RING_HIDING_BYTES = 1024 * 1024,
+
+    /* Up to this many nodes, the window reaches into a ring's next lap, and that keeps the cards
+     * busy. A longer ring needs two chunks side by side. More would only delay the last stages. */
+    MOST_ONE_LANE_NODES = 4,
 };
 
 typedef struct {
@@ -49,25 +62,34 @@ static survey_t survey(const mca_coll_gpu_parts_t *parts, const mca_coll_gpu_map
     return found;
 }
 
-/* A node that owns most of the data makes it a broadcast or a reduce, which the trees serve best.
- * In place, a ring could overwrite a later segment before it has been read. */
+/* Such a call is much like a broadcast or a reduce, which the trees serve best. */
+static bool one_owns_most(const mca_coll_gpu_demand_t *demand, survey_t owners)
+{
+    return owners.heaviest_bytes > demand->sources.bytes / 4 * 3;
+}
+
+/* In place, a ring could overwrite a later segment before it has been read. Each of its steps takes
+ * as long as the longest segment needs, so a long ring wants nearly equal ones. */
 static bool suits_ring(const mca_coll_gpu_demand_t *demand, survey_t owners)
 {
     const mca_coll_gpu_map_t *map = demand->map;
-    const size_t bytes = demand->sources.bytes;
     const size_t segments = (size_t) map->nodes * mca_coll_gpu_most_segments(map);
+    const size_t mean = demand->sources.bytes / segments;
+    const size_t enough = MIN(segments * RING_BYTES_A_STEP, (size_t) RING_HIDING_BYTES);
 
-    return owners.heaviest_bytes <= bytes / 4 * 3 && (map->in_blocks || !demand->in_place)
-           && map->nodes <= MOST_RING_NODES
+    return !one_owns_most(demand, owners) && (map->in_blocks || !demand->in_place)
            && (segments <= FEW_SEGMENTS
-               || bytes / segments >= MIN(demand->most_slice * map->fewest, demand->most_chunk));
+               || (owners.longest_segment <= mean + mean / 4
+                   && mean >= MIN(MIN(enough, demand->most_slice) * map->fewest,
+                                  demand->most_chunk)));
 }
 
-/* Filling and draining the pipeline costs the time of a slice, and each chunk has a fixed cost.
- * The sum is least at their geometric mean, which is rounded to a power of two. */
-static size_t best_slice(const mca_coll_gpu_demand_t *demand, int rails)
+/* Filling and draining the pipeline costs the time of `fill` slices, and each chunk has a fixed
+ * cost. The sum is least at their geometric mean, which is rounded to a power of two. */
+static size_t best_slice(const mca_coll_gpu_demand_t *demand, size_t fill)
 {
-    const size_t product = divide_up(demand->sources.bytes, rails) * CHUNK_COST_BYTES;
+    const size_t rails = demand->map->fewest;
+    const size_t product = divide_up(demand->sources.bytes, rails) * (CHUNK_COST_BYTES / fill);
     const size_t balanced = (size_t) 1 << (floor_log2(product) + 1) / 2;
 
     return MIN(balanced, MIN(demand->most_slice, demand->most_chunk / rails));
@@ -90,14 +112,42 @@ static size_t cut(mca_coll_gpu_schedule_t *schedule, size_t bytes, size_t slice)
 
 /* A send in the ring goes to a chunk that the next node starts `lanes` later, so the window must be
  * wider than that. */
-static void cut_ring(mca_coll_gpu_schedule_t *schedule, size_t longest_segment, size_t slice)
+static void cut_ring(mca_coll_gpu_schedule_t *schedule, size_t longest_segment)
 {
     const mca_coll_gpu_map_t *map = schedule->demand.map;
-    const size_t pieces = cut(schedule, longest_segment, slice);
-    const size_t rounds = divide_up(pieces, schedule->window / 2);
+    const size_t for_rail = divide_up(longest_segment, schedule->rails);
+    const size_t lanes = map->nodes > MOST_ONE_LANE_NODES && for_rail > CHUNK_COST_BYTES ? 2 : 1;
+    const size_t slice = best_slice(&schedule->demand, 1);
 
-    schedule->lanes = (int) divide_up(pieces, rounds);
-    schedule->chunks = rounds * mca_coll_gpu_most_segments(map) * map->nodes * schedule->lanes;
+    /* Equal pieces that fill all lanes of every round. */
+    const size_t even = divide_up(for_rail, round_up(divide_up(for_rail, MAX(slice, 1)), lanes));
+    const size_t pieces =
+        cut(schedule, longest_segment, MIN(slice, round_up(even, schedule->demand.unit)));
+
+    schedule->lanes = (int) MIN(MIN(lanes, pieces), (size_t) schedule->window / 2);
+    schedule->chunks =
+        round_up(pieces, schedule->lanes) * mca_coll_gpu_most_segments(map) * map->nodes;
+}
+
+static void cut_trees(mca_coll_gpu_schedule_t *schedule, survey_t owners)
+{
+    const mca_coll_gpu_demand_t *demand = &schedule->demand;
+    size_t slice = best_slice(demand, 1);
+
+    /* Two nodes have one edge, and no tree to fill. */
+    if (demand->map->nodes > 2) {
+        const bool reduces = mca_coll_gpu_schedule_reduces(schedule);
+
+        /* A single root runs a kernel for every strand, and other nodes for every second one. */
+        const size_t roots = MCA_COLL_GPU_EQUAL_PARTS == demand->destinations.division ? 2 : 1;
+        const size_t least = reduces ? LEAST_REDUCED_STRAND * (2 / roots) : LEAST_COPIED_STRAND;
+        const size_t most_shared = reduces ? MOST_SHARED_REDUCED_SLICE : MOST_SHARED_COPIED_SLICE;
+
+        slice = MIN(best_slice(demand, 4), one_owns_most(demand, owners) ? SIZE_MAX : most_shared);
+        schedule->strands =
+            2 * (int) MAX(MIN(slice / MAX(least, demand->unit), MCA_COLL_GPU_MAX_STRANDS) / 2, 1);
+    }
+    schedule->chunks = cut(schedule, demand->sources.bytes, slice);
 }
 
 void mca_coll_gpu_choose_schedule(mca_coll_gpu_schedule_t *schedule,
@@ -107,35 +157,28 @@ void mca_coll_gpu_choose_schedule(mca_coll_gpu_schedule_t *schedule,
     const mca_coll_gpu_parts_t *sources = &demand->sources, *destinations = &demand->destinations;
     const bool reduces = mca_coll_gpu_all_have_all(sources);
     const bool broadcasts = mca_coll_gpu_all_have_all(destinations);
-    const size_t slice = best_slice(demand, map->fewest);
 
     *schedule = (mca_coll_gpu_schedule_t){*demand, .rails = map->fewest, .strands = 1};
-    if (reduces && broadcasts) {
-        schedule->kind = MCA_COLL_GPU_SCHEDULE_HALVING;
-    } else if (reduces || broadcasts) {
+    if (reduces != broadcasts) {
         const survey_t owners = survey(reduces ? destinations : sources, map);
-        const size_t pairs = divide_up(slice, (size_t) 2 * STRAND_BYTES);
 
         if (suits_ring(demand, owners)) {
             schedule->kind = MCA_COLL_GPU_SCHEDULE_RING;
-            cut_ring(schedule, owners.longest_segment, slice);
-            return;
+            cut_ring(schedule, owners.longest_segment);
+        } else {
+            schedule->kind = MCA_COLL_GPU_SCHEDULE_TREES;
+            schedule->root = owners.heaviest_node;
+            cut_trees(schedule, owners);
         }
-        schedule->kind = MCA_COLL_GPU_SCHEDULE_TREES;
-        schedule->root = owners.heaviest_node;
-
-        /* Two nodes have one edge, and no tree to fill. */
-        if (map->nodes > 2) {
-            schedule->strands =
-                2
-                * (int) MAX(MIN(MIN(pairs, slice / demand->unit / 2), MCA_COLL_GPU_MAX_STRANDS / 2),
-                            1);
-        }
+        return;
+    }
+    if (reduces) {
+        schedule->kind = MCA_COLL_GPU_SCHEDULE_HALVING;
     } else {
         schedule->kind = MCA_COLL_GPU_SCHEDULE_LINEAR;
         schedule->root =
             survey(MCA_COLL_GPU_ONE_HAS_ALL == sources->division ? sources : destinations, map)
                 .heaviest_node;
     }
-    schedule->chunks = cut(schedule, sources->bytes, slice);
+    schedule->chunks = cut(schedule, sources->bytes, best_slice(demand, 1));
 }

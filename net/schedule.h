@@ -13,7 +13,8 @@
  *
  * TREES are two binary trees with one root. Every other node is a leaf in one of them, and the
  * strands take them in turn. Owners that are not the root send their parts there first, or get them
- * from there in the end.
+ * from there in the end. If all ranks own equal parts, the second tree has the next node for its
+ * root, so that no node has to reduce or collect every strand.
  */
 #ifndef MCA_COLL_GPU_NET_SCHEDULE_H
 #define MCA_COLL_GPU_NET_SCHEDULE_H
@@ -22,8 +23,8 @@
 #include "net/parts.h"
 
 enum {
-    MCA_COLL_GPU_MAX_WINDOW = 8, /* chunks under way at once */
-    MCA_COLL_GPU_MAX_STRANDS = 16,
+    MCA_COLL_GPU_MAX_WINDOW = 20, /* chunks under way at once */
+    MCA_COLL_GPU_MAX_STRANDS = 8,
     MCA_COLL_GPU_SCHEDULE_TAGS = MCA_COLL_GPU_MAX_WINDOW * MCA_COLL_GPU_MAX_STRANDS,
 };
 

@@ -40,6 +40,9 @@ tools_libstreaming_la_SOURCES = device/streaming.c device/streaming.h
 
 EXTRA_DIST += test/test_compare.py
 
+# scripts/simulate builds the simulator, so that nothing else needs SimGrid.
+EXTRA_DIST += tools/simulate test/test_simulate.py
+
 bin_PROGRAMS += tools/coll_gpu_overhead
 tools_coll_gpu_overhead_SOURCES = tools/overhead.c
 tools_coll_gpu_overhead_LDADD = $(runtime_libs) $(MPI_LIBS)

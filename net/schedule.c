@@ -150,12 +150,12 @@ static relatives_t relatives_in_order(int number, int last)
                          {height > 1 ? number - height / 2 : -1, right > 0 ? number + right : -1}};
 }
 
-/* Equal parts favour no node, so the two trees share the work of the root. */
+/* A root runs a kernel for every strand of its tree. Equal parts favour no node, so two share that.
+ */
 static bool has_two_roots(const mca_coll_gpu_schedule_t *schedule)
 {
-    return MCA_COLL_GPU_SCHEDULE_TREES == schedule->kind
-           && (MCA_COLL_GPU_EQUAL_PARTS == schedule->demand.sources.division
-               || MCA_COLL_GPU_EQUAL_PARTS == schedule->demand.destinations.division);
+    return mca_coll_gpu_schedule_reduces(schedule)
+           && MCA_COLL_GPU_EQUAL_PARTS == schedule->demand.destinations.division;
 }
 
 static int root_of(const mca_coll_gpu_schedule_t *schedule, const mca_coll_gpu_strand_t *strand)

@@ -13,8 +13,8 @@
  *
  * TREES are two binary trees with one root. Every other node is a leaf in one of them, and the
  * strands take them in turn. Owners that are not the root send their parts there first, or get them
- * from there in the end. If all ranks own equal parts, the second tree has the next node for its
- * root, so that no node has to reduce or collect every strand.
+ * from there in the end. In a reduction into equal parts, the second tree has the next node for its
+ * root, so that no node has to reduce every strand.
  */
 #ifndef MCA_COLL_GPU_NET_SCHEDULE_H
 #define MCA_COLL_GPU_NET_SCHEDULE_H

@@ -475,10 +475,9 @@ static void check_volume(play_t *play, int node)
         EXPECT(play, sent
                          == (GATHER == play->job.collective ? (is_root ? 0 : given)
                                                             : (is_root ? all - taken : 0)));
-    } else if (MCA_COLL_GPU_EQUAL_PARTS == demand->sources.division
-               || MCA_COLL_GPU_EQUAL_PARTS == demand->destinations.division) {
+    } else if (reduces && MCA_COLL_GPU_EQUAL_PARTS == demand->destinations.division) {
         /* The trees have two roots. */
-        EXPECT(play, reduces ? sent <= all && sent >= all - taken : sent <= all + given + rounding);
+        EXPECT(play, sent <= all && sent >= all - taken);
     } else if (reduces) {
         EXPECT(play, sent == all - (is_root ? taken : 0));
     } else {

@@ -28,7 +28,7 @@ mca_coll_gpu_params_t mca_coll_gpu_params = {
     .progress_thread = true,
     .net_whole_max = 16 * KiB,
     .net_short_max = 128 * KiB,
-    .net_chunk_size = MiB,
+    .net_chunk_size = 4 * MiB,
     .net_device_buffers = MCA_COLL_GPU_DETECT,
     .bar_read_max = 256,
     .ipc_latency = 2,
@@ -121,8 +121,8 @@ static const param_t general[] = {
     {OWN(net_whole_max, SIZE_T), 5, true, 0, ANY_SIZE, NULL,
      .help = "Longest of those reductions that is sent whole in each step. Longer ones take twice "
              "the steps and fewer bytes"},
-    {OWN(net_chunk_size, SIZE_T), 5, true, 16, 2 * MiB, NULL,
-     .help = "Bytes of one rank's slice of one chunk of a long message between nodes"},
+    {OWN(net_chunk_size, SIZE_T), 5, true, 16, 4 * MiB, NULL,
+     .help = "Most bytes of one rank's slice of one chunk of a long message between nodes"},
     {OWN(net_device_buffers, INT), 4, false, 0, MCA_COLL_GPU_DETECT, detectable,
      .help = "Whether to hand device pointers to the PML. With 0, messages go through pinned host "
              "memory"},

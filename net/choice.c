@@ -4,7 +4,16 @@
 /* These come from the simulator (docs/simulation.md), for cards of 25 GB/s. */
 enum {
     /* What a card moves while the host takes one more chunk through its stages. */
-    CHUNK_COST_BYTES = 512 * 1024,
+    CHUNK_COST_BYTES = 1024 * 1024,
+
+    /* With more rails than this, a chunk's stages take as long as its messages, which doubles the
+     * time for filling the pipeline. */
+    FEW_RAILS = 4,
+
+    /* With more than two nodes a chunk takes several steps, and the room must hold enough chunks to
+     * cover them. */
+    MOST_RELAYED_SLICE = 2048 * 1024,
+    LEAST_WINDOW = 3, /* a chunk in each stage, and one between the nodes */
 
     /* Shorter strands fill the trees sooner. But each costs messages, and in a reduction a kernel,
      * which must not take longer than the cards do. */
@@ -89,10 +98,27 @@ static bool suits_ring(const mca_coll_gpu_demand_t *demand, survey_t owners)
 static size_t best_slice(const mca_coll_gpu_demand_t *demand, size_t fill)
 {
     const size_t rails = demand->map->fewest;
-    const size_t product = divide_up(demand->sources.bytes, rails) * (CHUNK_COST_BYTES / fill);
+    const size_t product = divide_up(demand->sources.bytes, rails)
+                           * (CHUNK_COST_BYTES / fill / (rails > FEW_RAILS ? 2 : 1));
     const size_t balanced = (size_t) 1 << (floor_log2(product) + 1) / 2;
+    const bool doubles_slot = mca_coll_gpu_all_have_all(&demand->sources)
+                              && !mca_coll_gpu_all_have_all(&demand->destinations);
+    const size_t for_window = demand->room / LEAST_WINDOW / (doubles_slot ? 2 : 1);
+    const size_t most =
+        MIN(demand->most_slice, demand->map->nodes > 2 ? MOST_RELAYED_SLICE : SIZE_MAX);
 
-    return MIN(balanced, MIN(demand->most_slice, demand->most_chunk / rails));
+    return MIN(MIN(balanced, for_window), MIN(most, demand->most_chunk / rails));
+}
+
+/* Halving takes in at most half of the blocks at once, which differ by a unit. */
+static size_t scratch_bytes(const mca_coll_gpu_schedule_t *schedule)
+{
+    const size_t slice = schedule->slice_bytes, unit = schedule->demand.unit;
+
+    if (MCA_COLL_GPU_SCHEDULE_HALVING == schedule->kind) {
+        return MIN(slice, round_up(slice / 2, unit) + unit);
+    }
+    return mca_coll_gpu_schedule_reduces(schedule) ? slice : 0;
 }
 
 /* Cuts that many bytes into equal chunks, and returns their number. */
@@ -103,8 +129,7 @@ static size_t cut(mca_coll_gpu_schedule_t *schedule, size_t bytes, size_t slice)
 
     schedule->slice_bytes =
         round_up(divide_up(for_rail, divide_up(for_rail, MAX(slice / grain, 1) * grain)), grain);
-    schedule->slot_bytes =
-        schedule->slice_bytes * (mca_coll_gpu_schedule_reduces(schedule) ? 2 : 1);
+    schedule->slot_bytes = schedule->slice_bytes + scratch_bytes(schedule);
     schedule->window =
         (int) MIN(schedule->demand.room / schedule->slot_bytes, (size_t) MCA_COLL_GPU_MAX_WINDOW);
     return divide_up(for_rail, schedule->slice_bytes);
@@ -116,7 +141,8 @@ static void cut_ring(mca_coll_gpu_schedule_t *schedule, size_t longest_segment)
 {
     const mca_coll_gpu_map_t *map = schedule->demand.map;
     const size_t for_rail = divide_up(longest_segment, schedule->rails);
-    const size_t lanes = map->nodes > MOST_ONE_LANE_NODES && for_rail > CHUNK_COST_BYTES ? 2 : 1;
+    const size_t lanes =
+        map->nodes > MOST_ONE_LANE_NODES && for_rail > CHUNK_COST_BYTES / 2 ? 2 : 1;
     const size_t slice = best_slice(&schedule->demand, 1);
 
     /* Equal pieces that fill all lanes of every round. */

@@ -66,6 +66,8 @@ static bool halving_step(const mca_coll_gpu_schedule_t *schedule,
         (forwards ? step->out : step->in)[i] = message(strand, ahead, theirs[i]);
         (forwards ? step->in : step->out)[i] = message(strand, behind, ours[i]);
     }
+    step->in[0].scratch_at = 0;
+    step->in[1].scratch_at = step->in[0].range.bytes;
     step->reduces = forwards;
     if (0 == strand->steps) {
         ranges_of_blocks(schedule, strand, (node + moved) % nodes, nodes - moved, step->unreduced);

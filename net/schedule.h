@@ -47,7 +47,7 @@ typedef struct {
     int window;
     size_t chunks;
     size_t slice_bytes; /* at most. A chunk has `rails` times as many. */
-    size_t slot_bytes;  /* a slice, and in a reduction as much again for what comes in */
+    size_t slot_bytes;  /* a slice, and in a reduction scratch memory for what comes in */
     int root;           /* the node, of TREES and LINEAR */
     int lanes;          /* chunks that go round a RING side by side */
 } mca_coll_gpu_schedule_t;
@@ -78,7 +78,7 @@ static inline mca_coll_gpu_range_t mca_coll_gpu_slice_range(const mca_coll_gpu_s
 typedef struct {
     int node, tag;
     mca_coll_gpu_range_t range;
-    size_t scratch_at; /* where in the second half of the slot it arrives, if it is to be reduced */
+    size_t scratch_at; /* where behind the slice it arrives, if it is to be reduced */
 } mca_coll_gpu_message_t;
 
 /* A step begins when the receives of the one before have ended and been reduced. It waits for

@@ -25,6 +25,7 @@ def tables(nodes: Nodes, points: dict[Point, Times]) -> Iterator[str]:
     yield (f"\n## {nodes}\n{nodes.number} nodes of {nodes.ranks} ranks, in microseconds. "
            + (f"UCX is limited to TCP. Target: fastest/ours at least 1. Aim: {NODES_AIM:g} from"
               f" {size_text(NODES_AIM_FROM)}." if nodes.limited
+              else "UCX joins them as one machine. There is no target." if nodes.one_machine
               else "UCX may use any transport. There is no target."))
     for title, group in by_title(points):
         yield from markdown(title, [line(nodes, point, points[point]) for point in group])

@@ -66,19 +66,20 @@ static void take_staging(mca_coll_gpu_span_t *span)
     }
 }
 
-/* Where only the root knows the counts, the others learn them if the call turns out to be long. */
+/* The offsets of uneven parts are filled in from a buffer's blocks. Where only the root knows them,
+ * the others learn them if the call turns out to be long. */
 static void find_parts(mca_coll_gpu_span_t *span)
 {
     const mca_coll_gpu_call_t *call = span->call;
     const mca_coll_gpu_args_t *args = &call->args;
     const mca_coll_gpu_collective_t *collective = args->collective;
     const int ranks = ompi_comm_size(args->comm);
-    const mca_coll_gpu_parts_t all = {MCA_COLL_GPU_ALL_HAVE_ALL, args->bytes, ranks, -1, NULL},
-                               root = {MCA_COLL_GPU_ONE_HAS_ALL, args->bytes, ranks, args->root,
-                                       NULL},
-                               each = {collective->has_counts || collective->size_unknown
-                                           ? MCA_COLL_GPU_UNEVEN_PARTS
-                                           : MCA_COLL_GPU_EQUAL_PARTS,
+    const bool uneven = collective->has_counts || collective->size_unknown;
+    const mca_coll_gpu_parts_t all = {MCA_COLL_GPU_ALL_HAVE_ALL, args->bytes, ranks, -1, NULL};
+    const mca_coll_gpu_parts_t root = {MCA_COLL_GPU_ONE_HAS_ALL, args->bytes, ranks, args->root,
+                                       NULL};
+    const mca_coll_gpu_parts_t each = {uneven ? MCA_COLL_GPU_UNEVEN_PARTS
+                                              : MCA_COLL_GPU_EQUAL_PARTS,
                                        args->bytes, ranks, -1, (size_t *) span->offsets.base};
 
     span->sources = span->destinations = all;
@@ -102,6 +103,11 @@ static void find_parts(mca_coll_gpu_span_t *span)
     }
 }
 
+static unsigned flag_if(bool holds, unsigned flag)
+{
+    return holds ? flag : 0;
+}
+
 static unsigned flags_of(mca_coll_gpu_internode_t *internode)
 {
     const mca_coll_gpu_call_t *call = internode->span.call;
@@ -111,19 +117,18 @@ static unsigned flags_of(mca_coll_gpu_internode_t *internode)
     const bool stays_hot = on_device || !call->may_cool
                            || mca_coll_gpu_history_of(&internode->cooling, args)->seen_device;
     const bool is_long = !moves_blocks(call) && args->bytes > mca_coll_gpu_params.net_short_max;
+    const bool goes_below = MCA_COLL_GPU_NO_REASON != why_below(args);
 
-    return (on_device ? MCA_COLL_GPU_ANY_ON_DEVICE : 0)
-           | (stays_hot ? MCA_COLL_GPU_ANY_STAYS_HOT : 0)
-           | (call->exclusive ? 0 : MCA_COLL_GPU_ANY_SHARED)
-           | (packs[MCA_COLL_GPU_INPUT] || packs[MCA_COLL_GPU_OUTPUT] ? MCA_COLL_GPU_ANY_PACKS : 0)
-           | (mca_coll_gpu_in_place(args) || MPI_IN_PLACE == args->receive.base
-                  ? MCA_COLL_GPU_ANY_IN_PLACE
-                  : 0)
-           | (is_long ? MCA_COLL_GPU_ANY_LONG : 0)
-           | (mca_coll_gpu_blocks(call) ? 0 : MCA_COLL_GPU_ANY_REQUEST)
-           | (MCA_COLL_GPU_NO_REASON != why_below(args)
-                  ? MCA_COLL_GPU_ANY_BELOW | MCA_COLL_GPU_ANY_LONG
-                  : 0);
+    return flag_if(on_device, MCA_COLL_GPU_ANY_ON_DEVICE)
+           | flag_if(stays_hot, MCA_COLL_GPU_ANY_STAYS_HOT)
+           | flag_if(!call->exclusive, MCA_COLL_GPU_ANY_SHARED)
+           | flag_if(packs[MCA_COLL_GPU_INPUT] || packs[MCA_COLL_GPU_OUTPUT],
+                     MCA_COLL_GPU_ANY_PACKS)
+           | flag_if(mca_coll_gpu_in_place(args) || MPI_IN_PLACE == args->receive.base,
+                     MCA_COLL_GPU_ANY_IN_PLACE)
+           | flag_if(is_long || goes_below, MCA_COLL_GPU_ANY_LONG)
+           | flag_if(!mca_coll_gpu_blocks(call), MCA_COLL_GPU_ANY_REQUEST)
+           | flag_if(goes_below, MCA_COLL_GPU_ANY_BELOW);
 }
 
 static void prepare_payload(mca_coll_gpu_internode_t *internode)
@@ -157,8 +162,9 @@ static void begin(mca_coll_gpu_internode_t *internode, mca_coll_gpu_call_t *call
     span->tag = tag;
     span->rc = OMPI_SUCCESS;
     span->reduction = mca_coll_gpu_describe_post(call, &span->post);
-    span->post.signature ^=
-        why_below(&call->args); /* since that decides whether there is a payload */
+
+    /* A call that goes below has no payload, so the nodes must agree on that too. */
+    span->post.signature ^= why_below(&call->args);
     take_staging(span);
     if (collective->has_counts || collective->size_unknown) {
         mca_coll_gpu_grow(span, &span->offsets,
@@ -247,9 +253,8 @@ static void end(mca_coll_gpu_internode_t *internode)
         mca_coll_gpu_show_failure(span->call, span->intranode->setup.node.cause);
         outcome->rc = MPI_ERR_OTHER;
     }
-    if (MCA_COLL_GPU_AUTO == outcome->algorithm) {
-        outcome->algorithm =
-            span->on_device ? MCA_COLL_GPU_DIRECT : MCA_COLL_GPU_HOST; /* no stage has run */
+    if (MCA_COLL_GPU_AUTO == outcome->algorithm) { /* this node has had no stage */
+        outcome->algorithm = span->on_device ? MCA_COLL_GPU_DIRECT : MCA_COLL_GPU_HOST;
     }
     if (MCA_COLL_GPU_BELOW != outcome->algorithm
         && 0 == (internode->consensus.header.findings.flags & MCA_COLL_GPU_ANY_ON_DEVICE)) {

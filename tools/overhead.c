@@ -210,6 +210,9 @@ int main(int argc, char **argv)
         time_first_call("first device call", hot[WITH], device);
         time_first_call("first device call on a later communicator", later, device);
         compare("host Allreduce, on a communicator with device calls", reduce_on_host, hot, 1024);
+        compare("  the same as an Iallreduce", reduce_by_request, hot, 256);
+        compare("  a Bcast of 8 bytes", broadcast_8_bytes, hot, 8192);
+        compare("  a Bcast of 128 KiB", broadcast_128_kib, hot, 64);
         time_starts(hot[WITH], device, 100);
         time_starts(hot[WITH], device, 10000);
     } else if (0 == rank) {

@@ -266,8 +266,6 @@ void mca_coll_gpu_params_register_collective(const mca_base_component_t *compone
     params->rule_text = NULL;
     if (MCA_COLL_GPU_AUTO != params->last_algorithm) {
         add(component, &algorithm);
-    }
-    if (params->takes_rules) {
         add(component, &rules);
     }
 }
@@ -320,9 +318,12 @@ static void check_rules(const param_t *param)
         mca_coll_gpu_rules_parse(param->rules, *(char **) param->value, (int) param->most);
 
     if (NULL != bad) {
+        const char *others = MCA_COLL_GPU_BCAST == param->most  ? ", ring, bcast"
+                             : MCA_COLL_GPU_RING == param->most ? ", ring"
+                                                                : "";
+
         mca_coll_gpu_abort_start_up("bad rule", param->name, (int) MIN(strcspn(bad, ","), 80), bad,
-                                    MCA_COLL_GPU_MAX_RULES,
-                                    MCA_COLL_GPU_BCAST == param->most ? ", bcast" : "");
+                                    MCA_COLL_GPU_MAX_RULES, others);
     }
 }
 

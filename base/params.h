@@ -33,7 +33,6 @@ enum {
 /* The parameters that each collective has of its own. */
 typedef struct {
     mca_coll_gpu_algorithm_t last_algorithm; /* it has those up to this one; AUTO if no choice */
-    bool takes_rules;
 
     int algorithm;
     char *rule_text;
@@ -73,7 +72,7 @@ extern mca_coll_gpu_params_t mca_coll_gpu_params;
 
 void mca_coll_gpu_params_register(const mca_base_component_t *component);
 
-/* After the above: registers NAME_algorithm and NAME_rules, where the collective has them. */
+/* After the above: registers NAME_algorithm and NAME_rules, if the collective has a choice. */
 void mca_coll_gpu_params_register_collective(const mca_base_component_t *component,
                                              const char *name, const char *mpi_name,
                                              mca_coll_gpu_collective_params_t *params);

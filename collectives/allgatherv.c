@@ -81,5 +81,5 @@ mca_coll_gpu_collective_t mca_coll_gpu_allgatherv_descriptor = {
     .has_counts = true,
     .describe = mca_coll_gpu_describe_shares,
     .call_below = call_below,
-    .params = {.last_algorithm = MCA_COLL_GPU_BCAST, .takes_rules = true},
+    .params = {.last_algorithm = MCA_COLL_GPU_BCAST},
 };

@@ -66,5 +66,5 @@ mca_coll_gpu_collective_t mca_coll_gpu_allreduce_descriptor = {
     .pattern = MCA_COLL_GPU_PATTERN_ALLREDUCE,
     .describe = mca_coll_gpu_describe_vectors,
     .call_below = call_below,
-    .params = {.last_algorithm = MCA_COLL_GPU_RING, .takes_rules = true},
+    .params = {.last_algorithm = MCA_COLL_GPU_RING},
 };

@@ -61,6 +61,13 @@ static void measure(mca_coll_gpu_facts_t *facts, const mca_coll_gpu_task_t *task
     }
 }
 
+/* The size that rules and host_max go by. The ranks of an all-to-all know only their own blocks
+ * when they call, but all have read the same block tables by now. */
+static size_t size_of_call(const mca_coll_gpu_facts_t *facts)
+{
+    return MCA_COLL_GPU_PATTERN_ALLTOALL == facts->pattern ? facts->longest : facts->bytes;
+}
+
 static int select_variant(mca_coll_gpu_planner_t *planner)
 {
     if (!mca_coll_gpu_same_facts(&planner->facts, &planner->selected_for)) {
@@ -104,11 +111,11 @@ static void choose_variant(mca_coll_gpu_planner_t *planner, const mca_coll_gpu_s
                       && !setup->mappings.refused[zero_copy]),
         .forced = forced_for(stage),
     };
+    measure(facts, task, team);
     if (stage->is_whole) {
         facts->tuned = mca_coll_gpu_rules_choose(&stage->call->args.collective->params.rules,
-                                                 team->ranks, task->bytes);
+                                                 team->ranks, size_of_call(facts));
     }
-    measure(facts, task, team);
     planner->variant = team->usable && !setup->self_test_failed ? select_variant(planner) : -1;
     planner->scope = planner->variant >= 0 && mca_coll_gpu_variants[planner->variant]->zero_copy
                          ? zero_copy
@@ -151,11 +158,9 @@ static bool host_is_faster(const mca_coll_gpu_planner_t *planner,
                            const mca_coll_gpu_agreement_t *agreement)
 {
     const mca_coll_gpu_facts_t *facts = &planner->facts;
-    const size_t bytes =
-        MCA_COLL_GPU_PATTERN_ALLTOALL == facts->pattern ? facts->longest : facts->bytes;
 
     return planner->team->time_sliced && agreement->suits_host && MCA_COLL_GPU_AUTO == facts->forced
-           && bytes <= mca_coll_gpu_params.host_max
+           && size_of_call(facts) <= mca_coll_gpu_params.host_max
            && !mca_coll_gpu_variants[planner->variant]->reorders;
 }
 
@@ -202,7 +207,8 @@ static void trace(mca_coll_gpu_planner_t *planner, const mca_coll_gpu_args_t *ar
         && NULL != (costs = mca_coll_gpu_explain(&planner->facts))) {
         MCA_COLL_GPU_TRACE(
             1, "%s of %zu bytes: %s (%s), %s of%s", mca_coll_gpu_name_of(args),
-            planner->facts.bytes, mca_coll_gpu_algorithm_names[variant->algorithm], variant->name,
+            size_of_call(&planner->facts), mca_coll_gpu_algorithm_names[variant->algorithm],
+            variant->name,
             MCA_COLL_GPU_AUTO != planner->facts.tuned ? "by a rule, out" : "the cheapest", costs);
         free(costs);
     }

@@ -15,6 +15,7 @@ BAD_VALUES = {
     "allreduce_algorithm": ("bcast", "auto oneshot direct ring host"),
     "allgatherv_algorithm": ("fastest", "auto oneshot direct ring bcast host"),
     "allreduce_rules": ("2:0:bcast", "oneshot direct ring"),
+    "alltoallv_rules": ("2:0:ring", "2:0:ring auto oneshot direct(?=\\.)"),
     "launch": ("fast", "auto graph plain"),
     "completion": ("never", "auto flag stream"),
     "chunk_size": ("15", "16"),
@@ -39,7 +40,8 @@ def described(setting: Setting) -> Task:
         finished = setting.run("ompi_info --param coll gpu --level 9 --parsable".split(), variables)
         explained = set(re.findall(r":param:coll_gpu_(\w+):help:\W*\w+\W+\w+", finished.output))
         manual = (ROOT / "docs/parameters.md").read_text()
-        differing = explained ^ set(re.findall(r"^\| `(\w+)` \|", manual, re.MULTILINE))
+        listed = set(re.findall(r"^\| `([a-z_]+)` \|", manual, re.MULTILINE))
+        differing = explained ^ (listed | {name.replace("_algorithm", "_rules") for name in listed})
         return Result([judged("it_explains_the_parameters_that_the_manual_lists",
                               f"they differ in {sorted(differing)}" if differing else None)],
                       finished)

@@ -14,6 +14,8 @@
 #define MiB ((size_t) 1 << 20)
 #define GiB ((size_t) 1 << 30)
 #define ANY_SIZE 0x1p60
+#define LEAST_NET_CHUNK ((size_t) 16)
+#define MOST_NET_CHUNK (4 * MiB)
 
 /* Bandwidths are the vendors' published figures for an H100 SXM and for one die of an MI250X. */
 mca_coll_gpu_params_t mca_coll_gpu_params = {
@@ -121,7 +123,7 @@ static const param_t general[] = {
     {OWN(net_whole_max, SIZE_T), 5, true, 0, ANY_SIZE, NULL,
      .help = "Longest of those reductions that is sent whole in each step. Longer ones take twice "
              "the steps and fewer bytes"},
-    {OWN(net_chunk_size, SIZE_T), 5, true, 16, 4 * MiB, NULL,
+    {OWN(net_chunk_size, SIZE_T), 5, true, LEAST_NET_CHUNK, MOST_NET_CHUNK, NULL,
      .help = "Most bytes of one rank's slice of one chunk of a long message between nodes"},
     {OWN(net_device_buffers, INT), 4, false, 0, MCA_COLL_GPU_DETECT, detectable,
      .help = "Whether to hand device pointers to the PML. With 0, messages go through pinned host "
@@ -202,10 +204,17 @@ static bool read_again(const param_t *param, const char *text, const void *prese
            || mca_coll_gpu_parse_number(text, param->type, param->value);
 }
 
+static bool is_settable(const param_t *param)
+{
+    return mca_coll_gpu_algorithm_names == param->names || completions == param->names
+           || &mca_coll_gpu_params.net_whole_max == param->value
+           || &mca_coll_gpu_params.net_short_max == param->value
+           || &mca_coll_gpu_params.net_chunk_size == param->value;
+}
+
 static void add(const mca_base_component_t *component, const param_t *param)
 {
-    const bool settable =
-        mca_coll_gpu_algorithm_names == param->names || completions == param->names;
+    const bool settable = is_settable(param);
     mca_base_var_enum_t *enumerator = enumerator_of(param);
     uint64_t preset;
 
@@ -340,6 +349,17 @@ void mca_coll_gpu_params_check(void)
             mca_coll_gpu_abort_start_up("bad parameter", table[i].name, valid);
         }
     }
+    mca_coll_gpu_params.net_short_room = mca_coll_gpu_params.net_short_max;
+}
+
+mca_coll_gpu_net_sizes_t mca_coll_gpu_net_sizes(void)
+{
+    const mca_coll_gpu_params_t *params = &mca_coll_gpu_params;
+
+    return (mca_coll_gpu_net_sizes_t){
+        .whole_max = params->net_whole_max,
+        .short_max = MIN(params->net_short_max, params->net_short_room),
+        .chunk_size = MIN(MAX(params->net_chunk_size, LEAST_NET_CHUNK), MOST_NET_CHUNK)};
 }
 
 void mca_coll_gpu_params_shared(mca_coll_gpu_shared_params_t *params)

@@ -1,5 +1,5 @@
-/* The MCA parameters. Only the algorithms and `completion` can change after start-up, through
- * MPI_T. */
+/* The MCA parameters. Only the algorithms, `completion` and the sizes between nodes can change
+ * after start-up, through MPI_T. */
 #ifndef MCA_COLL_GPU_PARAMS_H
 #define MCA_COLL_GPU_PARAMS_H
 
@@ -56,9 +56,8 @@ typedef struct {
     size_t chunk_size;
     int max_blocks, stream_blocks;
     bool progress_thread;
-    size_t net_whole_max;
-    size_t net_short_max;
-    size_t net_chunk_size;
+    size_t net_whole_max, net_short_max, net_chunk_size; /* read by mca_coll_gpu_net_sizes */
+    size_t net_short_room; /* net_short_max at start-up, which the staging memory has room for */
     int net_device_buffers;
     size_t bar_read_max;
     double ipc_latency, step_latency;                        /* microseconds */
@@ -69,6 +68,14 @@ typedef struct {
 } mca_coll_gpu_params_t;
 
 extern mca_coll_gpu_params_t mca_coll_gpu_params;
+
+typedef struct {
+    size_t whole_max, short_max, chunk_size;
+} mca_coll_gpu_net_sizes_t;
+
+/* The present values of the parameters net_*, brought into their ranges. MPI_T lets a program write
+ * any value. */
+mca_coll_gpu_net_sizes_t mca_coll_gpu_net_sizes(void);
 
 void mca_coll_gpu_params_register(const mca_base_component_t *component);
 

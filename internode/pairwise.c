@@ -51,7 +51,7 @@ static void choose_pieces(mca_coll_gpu_pairwise_t *pairwise, const mca_coll_gpu_
 {
     ompi_communicator_t *comm = span->call->args.comm;
     const int ranks = ompi_comm_size(comm);
-    const size_t most = mca_coll_gpu_params.net_chunk_size;
+    const size_t most = span->sizes.chunk_size;
     size_t used[MCA_COLL_GPU_SIDES] = {0};
 
     for (pairwise->count = 0;

@@ -16,11 +16,11 @@ size_t mca_coll_gpu_pipeline_plan(mca_coll_gpu_pipeline_t *pipeline, mca_coll_gp
     mca_coll_gpu_schedule_t *schedule = &pipeline->schedule;
 
     mca_coll_gpu_choose_schedule(
-        schedule, &(mca_coll_gpu_demand_t){
-                      span->map, span->sources, span->destinations, mca_coll_gpu_unit_of(span),
-                      mca_coll_gpu_params.net_chunk_size, packs ? PACKING_BYTES : SIZE_MAX,
-                      MCA_COLL_GPU_NET_ROOM - (packs ? PACKING_BYTES : 0),
-                      reduces && 0 != (flags & MCA_COLL_GPU_ANY_IN_PLACE)});
+        schedule, &(mca_coll_gpu_demand_t){span->map, span->sources, span->destinations,
+                                           mca_coll_gpu_unit_of(span), span->sizes.chunk_size,
+                                           packs ? PACKING_BYTES : SIZE_MAX,
+                                           MCA_COLL_GPU_NET_ROOM - (packs ? PACKING_BYTES : 0),
+                                           reduces && 0 != (flags & MCA_COLL_GPU_ANY_IN_PLACE)});
     span->call->outcome.schedule = schedule->kind;
     pipeline->slots = MIN(schedule->chunks, (size_t) schedule->window);
     if (0 == ompi_comm_rank(args->comm)) {

@@ -50,6 +50,18 @@ static bool is_on(const mca_coll_gpu_buffer_t *buffer, mca_coll_gpu_context_t co
     return 0 == buffer->bytes || context == buffer->memory.context;
 }
 
+/* A program can change them between calls. They go into the signature, so that ranks which have
+ * changed them differently get an error, instead of messages that do not match. */
+static void take_sizes(mca_coll_gpu_span_t *span)
+{
+    const mca_coll_gpu_net_sizes_t sizes = mca_coll_gpu_net_sizes();
+    const uint64_t hash =
+        hash_in(hash_in(hash_in(1, sizes.whole_max), sizes.short_max), sizes.chunk_size);
+
+    span->sizes = sizes;
+    span->post.signature ^= (uint32_t) (hash ^ hash >> 32) & ~MCA_COLL_GPU_SIGNATURE_SWAPS;
+}
+
 static void take_staging(mca_coll_gpu_span_t *span)
 {
     const mca_coll_gpu_buffer_t *buffers = span->call->buffers;
@@ -116,7 +128,7 @@ static unsigned flags_of(mca_coll_gpu_internode_t *internode)
     const bool on_device = mca_coll_gpu_has_flag(&internode->span.post, MCA_COLL_GPU_ON_DEVICE);
     const bool stays_hot = on_device || !call->may_cool
                            || mca_coll_gpu_history_of(&internode->cooling, args)->seen_device;
-    const bool is_long = !moves_blocks(call) && args->bytes > mca_coll_gpu_params.net_short_max;
+    const bool is_long = !moves_blocks(call) && args->bytes > internode->span.sizes.short_max;
     const bool goes_below = MCA_COLL_GPU_NO_REASON != why_below(args);
 
     return flag_if(on_device, MCA_COLL_GPU_ANY_ON_DEVICE)
@@ -165,6 +177,7 @@ static void begin(mca_coll_gpu_internode_t *internode, mca_coll_gpu_call_t *call
 
     /* A call that goes below has no payload, so the nodes must agree on that too. */
     span->post.signature ^= why_below(&call->args);
+    take_sizes(span);
     take_staging(span);
     if (collective->has_counts || collective->size_unknown) {
         mca_coll_gpu_grow(span, &span->offsets,

@@ -100,7 +100,7 @@ void mca_coll_gpu_short_blocks_begin(mca_coll_gpu_short_blocks_t *blocks, mca_co
     const mca_coll_gpu_args_t *args = &span->call->args;
 
     blocks->span = span;
-    blocks->node_limit = MIN(mca_coll_gpu_params.net_short_max, MOST_HELD / nodes_held(span));
+    blocks->node_limit = MIN(span->sizes.short_max, MOST_HELD / nodes_held(span));
     blocks->payload =
         (mca_coll_gpu_payload_t){pack, unpack, blocks->node_limit * nodes_held(span), false};
     for (int side = 0; side < MCA_COLL_GPU_SIDES; ++side) {

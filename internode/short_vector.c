@@ -141,8 +141,7 @@ static mca_coll_gpu_schedule_kind_t schedule_for(const mca_coll_gpu_span_t *span
     }
     return mca_coll_gpu_all_have_all(&span->sources)
                    && (!mca_coll_gpu_all_have_all(&span->destinations)
-                       || (span->sources.bytes > mca_coll_gpu_params.net_whole_max
-                           && span->cube.levels > 1))
+                       || (span->sources.bytes > span->sizes.whole_max && span->cube.levels > 1))
                ? MCA_COLL_GPU_SCHEDULE_HALVING
                : MCA_COLL_GPU_SCHEDULE_DOUBLING;
 }

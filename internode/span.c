@@ -69,7 +69,7 @@ size_t mca_coll_gpu_unit_of(const mca_coll_gpu_span_t *span)
     const mca_coll_gpu_args_t *args = &span->call->args;
     const size_t size = mca_coll_gpu_is_reduction(args) ? args->receive.type->super.size : 1;
     const size_t preferred =
-        mca_coll_gpu_params.net_chunk_size >= 4096 ? MCA_COLL_GPU_SLOT_ALIGN : MCA_COLL_GPU_PACK;
+        span->sizes.chunk_size >= 4096 ? MCA_COLL_GPU_SLOT_ALIGN : MCA_COLL_GPU_PACK;
 
     return 0 == preferred % size ? preferred : size;
 }

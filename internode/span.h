@@ -38,6 +38,7 @@ typedef struct {
     /* The call under way. */
     mca_coll_gpu_call_t *call;
     int tag;
+    mca_coll_gpu_net_sizes_t sizes; /* as they were when it began */
     mca_coll_gpu_post_t post;
     mca_coll_gpu_reduction_t reduction;
     mca_coll_gpu_parts_t sources, destinations; /* an all-to-all has none */

@@ -20,7 +20,8 @@ static void describe(const mca_coll_gpu_signature_t *signature, description_t te
     if (!collective->size_unknown) {
         at += snprintf(text + at, size - at, " of %" PRIu64 " bytes", post->bytes);
     }
-    if (MCA_COLL_GPU_PATTERN_ALLTOALL == collective->pattern && 0 != post->signature) {
+    if (MCA_COLL_GPU_PATTERN_ALLTOALL == collective->pattern
+        && 0 != (post->signature & MCA_COLL_GPU_SIGNATURE_SWAPS)) {
         at += snprintf(text + at, size - at, " in place");
     }
 

@@ -63,7 +63,7 @@ static mca_coll_gpu_reduction_t post_copy(const mca_coll_gpu_call_t *call,
                                           mca_coll_gpu_post_t *post)
 {
     if (MCA_COLL_GPU_PATTERN_ALLTOALL == call->args.collective->pattern) {
-        post->signature = swaps(&call->args);
+        post->signature = swaps(&call->args) ? MCA_COLL_GPU_SIGNATURE_SWAPS : 0;
     }
     if (MCA_COLL_GPU_PATTERN_ALLGATHER == call->args.collective->pattern
         && call->buffers[MCA_COLL_GPU_INPUT].bytes

@@ -16,7 +16,7 @@ static opal_mutex_t areas_lock = OPAL_MUTEX_STATIC_INIT;
 
 static size_t host_bytes(void)
 {
-    return round_up(MCA_COLL_GPU_NET_ROOM + mca_coll_gpu_params.net_short_max,
+    return round_up(MCA_COLL_GPU_NET_ROOM + mca_coll_gpu_params.net_short_room,
                     sysconf(_SC_PAGESIZE));
 }
 

@@ -27,7 +27,7 @@ typedef struct {
     int users;
     mca_coll_gpu_backoff_t backoff; /* of setting it up in another context */
 
-    /* The room, and then `net_short_max` bytes for a short call. That part is used under a claim
+    /* The room, and then `net_short_room` bytes for a short call. That part is used under a claim
      * of the pools, or by an exclusive call. */
     char *host;
 

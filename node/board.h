@@ -85,6 +85,9 @@ typedef struct {
     char bytes[offsetof(mca_coll_gpu_post_t, generation) - offsetof(mca_coll_gpu_post_t, bytes)];
 } mca_coll_gpu_signature_t;
 
+/* The bit of a post's `signature` that says that an all-to-all is in place. */
+#define MCA_COLL_GPU_SIGNATURE_SWAPS UINT32_C(1)
+
 static inline mca_coll_gpu_signature_t mca_coll_gpu_signature_of(const mca_coll_gpu_post_t *post)
 {
     mca_coll_gpu_signature_t signature;

@@ -99,6 +99,9 @@ def schedule_jobs() -> Iterator[Job]:
                     r" *Rank \d: .* with MPI_MAX")
     mismatch = Job("mismatch", 4, "mismatch", expect=[differ], options="--max-bytes 300000")
     yield spread(2, mismatch)
+    yield spread(2, replace(mismatch, name="changed-sizes", groups="changed_sizes",
+                            parameters={"net_short_max": 512},
+                            expect=[prints("the_message_names_the_cause", "^MPI_T must also")]))
     yield spread(3, replace(mismatch, options=f"{mismatch.options} --nonblocking",
                             variables={"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self,tcp"}))
     yield spread(5, replace(mismatch, ranks=5))

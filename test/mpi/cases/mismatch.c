@@ -70,6 +70,37 @@ CASE(mismatch, a_share_longer_than_others_expect_is_an_error)
     allgatherv_close(&call);
 }
 
+static void set_size(const char *parameter, size_t value)
+{
+    MPI_T_cvar_handle handle;
+    int index, count;
+    check(MPI_SUCCESS == MPI_T_cvar_get_index(parameter, &index)
+              && MPI_SUCCESS == MPI_T_cvar_handle_alloc(index, NULL, &handle, &count)
+              && MPI_SUCCESS == MPI_T_cvar_write(handle, &value)
+              && MPI_SUCCESS == MPI_T_cvar_handle_free(&handle),
+          "%s cannot be set", parameter);
+}
+
+/* For a job of several nodes whose net_short_max is far below its longest message. */
+CASE(changed_sizes, sizes_between_nodes_may_change_to_any_value_but_only_on_all_ranks)
+{
+    int level;
+    MPI_T_init_thread(MPI_THREAD_SINGLE, &level);
+    check_both((allreduce_t){.count = 25}, 1);
+    set_size("coll_gpu_net_short_max", SIZE_MAX);
+    set_size("coll_gpu_net_chunk_size", SIZE_MAX);
+    check_both((allreduce_t){.count = long_count()}, 1);
+    set_size("coll_gpu_net_short_max", 0);
+    set_size("coll_gpu_net_chunk_size", 0);
+    check_both((allreduce_t){.count = 25}, 1);
+
+    set_size("coll_gpu_net_chunk_size", is_odd_one() ? 4096 : 8192);
+    check_refused_allreduce((allreduce_t){.count = long_count()});
+    set_size("coll_gpu_net_chunk_size", 8192);
+    check_both((allreduce_t){.count = long_count()}, 1);
+    MPI_T_finalize();
+}
+
 /* For a job in which one rank has a parameter of its own. */
 CASE(parameter_mismatch, different_parameters_are_an_error)
 {

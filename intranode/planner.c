@@ -184,9 +184,10 @@ static void find_addresses(const mca_coll_gpu_planner_t *planner, const mca_coll
     }
 }
 
-static bool is_new_choice(mca_coll_gpu_planner_t *planner)
+static bool is_new_choice(mca_coll_gpu_planner_t *planner, const mca_coll_gpu_args_t *args)
 {
-    const uint64_t choice = hash_in(hash_in(1, planner->variant), planner->facts.bytes);
+    const uint64_t choice = hash_in(hash_in(hash_in(1, args->collective->index), planner->variant),
+                                    size_of_call(&planner->facts));
 
     for (int i = 0; i < MCA_COLL_GPU_COUNT(planner->traced); ++i) {
         if (choice == planner->traced[i]) {
@@ -203,7 +204,7 @@ static void trace(mca_coll_gpu_planner_t *planner, const mca_coll_gpu_args_t *ar
     char *costs;
 
     MCA_COLL_GPU_TRACE(2, "wrote a plan for %s", mca_coll_gpu_name_of(args));
-    if (0 == ompi_comm_rank(args->comm) && is_new_choice(planner)
+    if (0 == ompi_comm_rank(args->comm) && is_new_choice(planner, args)
         && NULL != (costs = mca_coll_gpu_explain(&planner->facts))) {
         MCA_COLL_GPU_TRACE(
             1, "%s of %zu bytes: %s (%s), %s of%s", mca_coll_gpu_name_of(args),

@@ -82,6 +82,8 @@ const char *options_parse(int argc, char **argv);
 typedef struct {
     int rank, ranks;
     int sharers;                /* the ranks on rank 0's GPU */
+    unsigned seed;              /* of the latest checked call, the same on all ranks */
+    MPI_Comm world;             /* of the other collectives: MPI_COMM_WORLD, or a part of it */
     MPI_Comm control;           /* for the benchmark's own messages, all in host memory */
     MPI_Comm halo;              /* of the neighbourhood collectives */
     hipStream_t stream;         /* non-blocking */
@@ -114,6 +116,10 @@ bool job_has_gpu(void);
 int job_usage(const char *usage, const char *argument);
 
 void job_start(bool use_gpu);
+
+/* From now on the job is these ranks, all of which call this. No problem may exist. */
+void job_move_to(MPI_Comm world);
+
 void job_finish(void);
 _Noreturn void job_abort(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void job_require(hipError_t status, const char *call);

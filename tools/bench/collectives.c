@@ -332,7 +332,7 @@ _Static_assert(LENGTH(collectives) <= MAX_COLLECTIVES, "options_t needs a place 
 
 problem_t problem_create(const collective_t *collective, counts_t spread, int form, size_t bytes)
 {
-    const MPI_Comm plain = collective->on_halo ? job.halo : MPI_COMM_WORLD;
+    const MPI_Comm plain = collective->on_halo ? job.halo : job.world;
     const MPI_Comm bound = collective->on_halo ? job.bound_halo : job.bound;
     problem_t problem = {.collective = collective,
                          .total = (int) (bytes / sizeof(float)),

@@ -71,8 +71,30 @@ static void create_halo(void)
         destinations[block] = rank_at(halo_distance(block));
         weights[block] = 1;
     }
-    MPI_Dist_graph_create_adjacent(MPI_COMM_WORLD, NEIGHBOURS, sources, weights, NEIGHBOURS,
+    MPI_Dist_graph_create_adjacent(job.world, NEIGHBOURS, sources, weights, NEIGHBOURS,
                                    destinations, weights, MPI_INFO_NULL, 0, &job.halo);
+}
+
+static void join(MPI_Comm world)
+{
+    job.world = world;
+    job.seed = 0;
+    MPI_Comm_rank(world, &job.rank);
+    MPI_Comm_size(world, &job.ranks);
+    MPI_Comm_dup(world, &job.control);
+    create_halo();
+}
+
+static void leave(void)
+{
+    MPI_Comm_free(&job.halo);
+    MPI_Comm_free(&job.control);
+}
+
+void job_move_to(MPI_Comm world)
+{
+    leave();
+    join(world);
 }
 
 void job_start(bool use_gpu)
@@ -81,10 +103,7 @@ void job_start(bool use_gpu)
     int device = use_gpu ? take_gpu() : -1;
 
     MPI_Init(NULL, NULL);
-    MPI_Comm_rank(MPI_COMM_WORLD, &job.rank);
-    MPI_Comm_size(MPI_COMM_WORLD, &job.ranks);
-    MPI_Comm_dup(MPI_COMM_WORLD, &job.control);
-    create_halo();
+    join(MPI_COMM_WORLD);
     job.sharers = count_sharers(device);
 }
 
@@ -93,8 +112,7 @@ void job_finish(void)
     if (NULL != job.stream) {
         GPU(hipStreamDestroy(job.stream));
     }
-    MPI_Comm_free(&job.halo);
-    MPI_Comm_free(&job.control);
+    leave();
     MPI_Finalize();
 }
 

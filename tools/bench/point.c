@@ -92,7 +92,6 @@ static pair_t next_kept(const problem_t *problem)
  * the call on new data and sets *wrong if it fails. */
 static double lone_call(problem_t *problem, bool *wrong)
 {
-    static unsigned seed;
     bool fresh = BUFFERS_FRESH == options.buffers;
     pair_t pair =
         fresh ? pair_allocate(problem->send_count, problem->recv_count) : next_kept(problem);
@@ -106,7 +105,7 @@ static double lone_call(problem_t *problem, bool *wrong)
     }
     if (NULL != wrong) {
         float *input = problem->in_place ? pair.recv + problem->send_offset : pair.send;
-        memory_fill(input, problem->send_count, problem_input, problem, ++seed);
+        memory_fill(input, problem->send_count, problem_input, problem, ++job.seed);
     }
 
     MPI_Barrier(job.control);
@@ -118,7 +117,7 @@ static double lone_call(problem_t *problem, bool *wrong)
     MPI_Barrier(job.control);
     if (NULL != wrong) {
         *wrong |= !memory_check(pair.recv, problem->recv_count, problem->collective->expected,
-                                problem, seed);
+                                problem, job.seed);
     }
     if (fresh) {
         pair_free(pair);

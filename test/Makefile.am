@@ -87,6 +87,8 @@ EXTRA_DIST += \
 	test/driver/setting.py \
 	test/driver/site_tools.py \
 	test/driver/streams.py \
+	test/driver/tuning.py \
+	test/fixtures/9f83ce4.tune \
 	test/mpi/array_streams.py \
 	test/mpi/arrays.py \
 	test/mpi/in_place.f90 \

@@ -51,7 +51,13 @@ site_sources = tools/knobs.c tools/knobs.h tools/trial.c tools/trial.h
 bin_PROGRAMS += tools/coll_gpu_check tools/coll_gpu_tune
 tools_coll_gpu_check_SOURCES = tools/check.c $(site_sources)
 tools_coll_gpu_check_LDADD = $(tool_libs)
-tools_coll_gpu_tune_SOURCES = tools/tune.c $(site_sources)
+tools_coll_gpu_tune_SOURCES = \
+	tools/tune.c \
+	tools/tuning/network.c \
+	tools/tuning/node.c \
+	tools/tuning/tuning.c \
+	tools/tuning/tuning.h \
+	$(site_sources)
 tools_coll_gpu_tune_LDADD = $(tool_libs)
 
 dist_man1_MANS = \

@@ -36,12 +36,34 @@ static bool use(const char *full_name, void *value, bool write)
     return MPI_SUCCESS == status;
 }
 
-bool knobs_set(const char *name, int value)
+static bool use_ours(const char *name, void *value, bool write)
 {
     char full_name[128];
 
     snprintf(full_name, sizeof(full_name), "coll_gpu_%s", name);
-    return use(full_name, &value, true);
+    return use(full_name, value, write);
+}
+
+bool knobs_set(const char *name, int value)
+{
+    return use_ours(name, &value, true);
+}
+
+size_t knobs_size(const char *name)
+{
+    size_t value = 0;
+
+    if (!use_ours(name, &value, false)) {
+        job_abort("MPI_T cannot read coll_gpu_%s", name);
+    }
+    return value;
+}
+
+void knobs_set_size(const char *name, size_t value)
+{
+    if (!use_ours(name, &value, true)) {
+        job_abort("MPI_T cannot change coll_gpu_%s. Is the component of another version?", name);
+    }
 }
 
 bool knobs_force(const char *collective, int algorithm)

@@ -3,6 +3,7 @@
 #define COLL_GPU_KNOBS_H
 
 #include <stdbool.h>
+#include <stddef.h>
 
 /* By their numbers, as a parameter takes them. */
 extern const char *const algorithm_names[];
@@ -28,6 +29,10 @@ void knobs_close(void);
 
 /* Returns false if the parameter does not take that value. */
 bool knobs_set(const char *name, int value);
+
+/* For parameters that are sizes. They end the job if they cannot. */
+size_t knobs_size(const char *name);
+void knobs_set_size(const char *name, size_t value);
 
 /* Whether the collective has that algorithm, which is then forced. */
 bool knobs_force(const char *collective, int algorithm);

@@ -1,190 +1,167 @@
-/* coll_gpu_tune measures the algorithms on one node, and writes the best as an MCA parameter file.
- */
+/* coll_gpu_tune measures the component's choices, and writes the best as an MCA parameter file. */
 #include "tools/knobs.h"
 #include "tools/trial.h"
+#include "tools/tuning/tuning.h"
 
 #include <errno.h>
-#include <math.h>
-#include <stdio.h>
+#include <libgen.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 enum {
-    TUNED = 2, /* the first collectives of the table */
-    SMALLEST = 8,
     LARGEST = 64 << 20,
     LARGEST_IF_QUICK = 64 << 10,
-    COMPLETE_BY_FLAG = 1,
-    COMPLETE_BY_STREAM = 2,
-    MOST_SIZES = 32, /* that are measured, each of which may begin a rule */
-    TEXT = MOST_SIZES * sizeof("2147483647:18446744073709551615:oneshot,"),
+    LARGEST_ALLOWED = 1 << 30,
 };
 
-_Static_assert(LARGEST < (1ULL << MOST_SIZES),
-               "the sizes at least double, so all rules fit the text");
-
-/* An algorithm takes over only if it is faster by more than the noise. */
-static const double MARGIN = 1.03;
-/* One that is this much slower on long messages is not tried on longer ones. */
-static const double HOPELESS = 2.5;
-
 static const char usage[] =
-    "usage: mpirun -n RANKS coll_gpu_tune [--quick] FILE\n"
-    "Measures the algorithms among the ranks of one node, and writes the best to FILE, which must\n"
-    "not exist. Use it with mpirun --tune FILE. --quick stops at 64 KiB instead of 64 MiB.\n";
+    "usage: mpirun -n RANKS coll_gpu_tune [--quick] [--max SIZE] FILE\n"
+    "Measures the algorithms of every collective on the first node and, on several nodes, the\n"
+    "parameters between them. It writes the best to FILE, which must not exist. Use it with\n"
+    "mpirun --tune FILE.\n"
+    "  --quick     time each point briefly, and stop at 64K\n"
+    "  --max SIZE  the longest message, a power of two from 8 to 1G (64M)\n";
 
-static bool wrong;
-
-static double seconds_of(const collective_t *collective, size_t bytes)
+/* Returns 0 if the text is no such size. It is read as the benchmark reads its sizes. */
+static size_t parse_largest(char *text)
 {
-    problem_t problem = problem_create(collective, COUNTS_SKEWED, BLOCKING, bytes);
-    timing_t timing = {.seconds = INFINITY};
+    if (NULL != options_parse(3, (char *[]){"coll_gpu_tune", "--sizes", text, NULL})
+        || 1 != options.size_count) {
+        return 0;
+    }
+    const size_t bytes = options.sizes[0];
 
-    wrong |= !point_measure(&problem, &timing);
-    problem_destroy(&problem);
-    return timing.seconds;
+    return bytes > SMALLEST && bytes <= LARGEST_ALLOWED && 0 == (bytes & (bytes - 1)) ? bytes : 0;
 }
 
-/* Returns the fastest, which stays `current` in a close call. */
-static int race(const collective_t *collective, size_t bytes, int current,
-                bool given_up[ALGORITHMS])
+/* The last argument is the file. Returns whether they are valid. */
+static bool parse_arguments(int argc, char **argv, tuning_t *tuning)
 {
-    double seconds[ALGORITHMS];
-    int best = AUTO;
-
-    seconds[AUTO] = INFINITY;
-    for (int algorithm = ONESHOT; algorithm < ALGORITHMS; ++algorithm) {
-        const bool runs =
-            HOST != algorithm && !given_up[algorithm] && knobs_force(collective->name, algorithm);
-
-        seconds[algorithm] = runs ? seconds_of(collective, bytes) : INFINITY;
-        best = seconds[algorithm] < seconds[best] ? algorithm : best;
-        if (runs && 0 == job.rank) {
-            printf(" %s %.1f", algorithm_names[algorithm], seconds[algorithm] * 1e6);
+    for (int i = 1; i < argc - 1; ++i) {
+        if (0 == strcmp(argv[i], "--quick")) {
+            tuning->quick = true;
+        } else if (0 != strcmp(argv[i], "--max") || ++i == argc - 1
+                   || 0 == (tuning->largest = parse_largest(argv[i]))) {
+            return false;
         }
     }
-    for (int algorithm = ONESHOT; algorithm < ALGORITHMS; ++algorithm) {
-        given_up[algorithm] |= bytes >= 16 << 20 && seconds[algorithm] > HOPELESS * seconds[best];
+    if (0 == tuning->largest) {
+        tuning->largest = tuning->quick ? LARGEST_IF_QUICK : LARGEST;
     }
-    return seconds[current] <= MARGIN * seconds[best] ? current : best;
+    return argc > 1 && '-' != argv[argc - 1][0];
 }
 
-/* Returns the first size at which direct wins. */
-static size_t tune(const collective_t *collective, size_t largest, char *rules)
+/* Rules hold only on one node, so the ranks of the first node measure them by themselves. */
+static void tune_all(tuning_t *tuning)
 {
-    bool given_up[ALGORITHMS] = {false};
-    size_t first_direct = largest;
-    int current = ONESHOT; /* which needs no mapping, and so spares short calls the exporting */
+    MPI_Comm node;
+    int node_rank, node_ranks, most_ranks, nodes, first_rank;
 
-    for (size_t bytes = SMALLEST; bytes <= largest; bytes *= bytes < 2048 ? 16 : 2) {
-        if (0 == job.rank) {
-            printf("%s of %zu bytes, in microseconds:", collective->name, bytes);
-        }
-        const int best = race(collective, bytes, current, given_up);
-        const size_t from = SMALLEST == bytes ? 0 : bytes * 3 / 4, used = strlen(rules);
+    MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
+    MPI_Comm_rank(node, &node_rank);
+    MPI_Comm_size(node, &node_ranks);
+    MPI_Allreduce(&job.rank, &first_rank, 1, MPI_INT, MPI_MIN, node);
+    MPI_Allreduce(&node_ranks, &most_ranks, 1, MPI_INT, MPI_MAX, job.control);
+    MPI_Allreduce(&(int){0 == node_rank}, &nodes, 1, MPI_INT, MPI_SUM, job.control);
+    fprintf(tuning->settings, "# Written by coll_gpu_tune for %d ranks on a node.\n", node_ranks);
+    fprintf(tuning->settings, "# It measured up to %zu bytes.\n", tuning->largest);
 
-        if (best != current || SMALLEST == bytes) {
-            snprintf(rules + used, TEXT - used, "%s%d:%zu:%s", 0 == used ? "" : ",", job.ranks,
-                     from, algorithm_names[best]);
-            first_direct = DIRECT == best && from < first_direct ? from : first_direct;
-            current = best;
-        }
-        if (0 == job.rank) {
-            printf(" -> %s\n", algorithm_names[best]);
-            fflush(stdout);
-        }
+    job_move_to(node);
+    if (0 == first_rank && node_ranks > 1) {
+        tune_node(tuning);
     }
-    knobs_force(collective->name, AUTO);
-    return first_direct;
+    job_move_to(MPI_COMM_WORLD);
+    MPI_Comm_free(&node);
+    MPI_Bcast(&tuning->wrong, 1, MPI_C_BOOL, 0, job.control);
+
+    if (nodes > 1 && !tuning->wrong) {
+        fprintf(tuning->settings, "# Between %d nodes, with %d ranks in all.\n", nodes, job.ranks);
+        tune_network(tuning, nodes, most_ranks);
+    }
 }
 
-/* On ROCm the runtime promises current data only after a stream has completed. */
-static bool flag_is_safe(bool quick)
-{
-    const bool safe = knobs_set("completion", COMPLETE_BY_FLAG)
-                      && trial_stress(quick || MCA_COLL_GPU_CUDA ? 0 : 10);
-
-    if (0 == job.rank) {
-        printf("completion by flag %s the stress test\n", safe ? "passes" : "FAILS");
-    }
-    knobs_set("completion", safe ? COMPLETE_BY_FLAG : COMPLETE_BY_STREAM);
-    return safe;
-}
-
-/* Returns NULL, or why it could not. */
-static const char *save(const char *path, char rules[TUNED][TEXT], size_t first_direct,
-                        bool by_flag)
+/* Returns NULL, or why it could not. It leaves no part of a file behind. */
+static const char *save(const char *path, const char *text)
 {
     FILE *file = fopen(path, "wxe");
 
     if (NULL == file) {
         return strerror(errno);
     }
-    fprintf(file, "# Written by coll_gpu_tune for %d ranks on a node.\n", job.ranks);
-    for (int i = 0; i < TUNED; ++i) {
-        fprintf(file, "coll_gpu_%s_rules=%s\n", collectives[i]->name, rules[i]);
+    const bool written = EOF != fputs(text, file);
+
+    if (0 == fclose(file) && written) {
+        return NULL;
     }
-    fprintf(file, "coll_gpu_ipc_min_zcopy=%zu\ncoll_gpu_completion=%s\n", first_direct,
-            by_flag ? "flag" : "stream");
-    return 0 == fclose(file) ? NULL : strerror(errno);
+    const int cause = errno;
+
+    unlink(path);
+    return strerror(cause);
 }
 
-static const char *run(const char *path, bool quick)
+static const char *run(tuning_t *tuning, const char *path)
 {
-    const size_t largest = quick ? LARGEST_IF_QUICK : LARGEST;
-    char rules[TUNED][TEXT] = {""};
-    size_t first_direct = largest;
+    char *text = NULL;
+    size_t length;
 
-    options.budget = quick ? 0.002 : 0.025;
-    memory_open();
-    point_open(quick ? STRESS_BYTES : largest);
-    const bool by_flag = flag_is_safe(quick);
-
-    for (int i = 0; i < TUNED; ++i) {
-        const size_t bytes = tune(collectives[i], largest, rules[i]);
-
-        first_direct = bytes < first_direct ? bytes : first_direct;
+    if (NULL == (tuning->settings = open_memstream(&text, &length))) {
+        job_abort("no host memory left");
     }
+    options.budget = tuning->quick ? 0.002 : 0.025;
+    for (int row = 0; row < collective_count; ++row) {
+        knobs_force(collectives[row]->name, AUTO); /* whatever the user has set */
+    }
+    memory_open();
+    point_open(MOST_SKEW * (tuning->largest > STRESS_BYTES ? tuning->largest : STRESS_BYTES));
+    tune_all(tuning);
     point_close();
     memory_close();
-    if (wrong) {
-        return "a result was wrong. Run coll_gpu_check";
-    }
-    return 0 == job.rank ? save(path, rules, first_direct, by_flag) : NULL;
+
+    const char *error = 0 != fclose(tuning->settings) ? strerror(errno)
+                        : tuning->wrong               ? "a result was wrong. Run coll_gpu_check"
+                        : 0 == job.rank               ? save(path, text)
+                                                      : NULL;
+
+    free(text);
+    return error;
 }
 
-/* Before the measuring, on all ranks. */
+/* On all ranks, so that nobody waits minutes for a file that cannot be written. */
 static const char *objection(const char *path)
 {
-    char first[MPI_MAX_PROCESSOR_NAME] = "", own[sizeof(first)] = "";
-    int length;
+    char copy[PATH_MAX];
+    int cause = 0;
 
-    MPI_Get_processor_name(own, &length);
-    memcpy(first, own, sizeof(first));
-    MPI_Bcast(first, sizeof(first), MPI_CHAR, 0, job.control);
-    int found[] = {0 != strcmp(own, first), 0 == job.rank && 0 == access(path, F_OK)};
-
-    MPI_Allreduce(MPI_IN_PLACE, found, LENGTH(found), MPI_INT, MPI_MAX, job.control);
-    return found[0]   ? "all ranks must be on one node"
-           : found[1] ? "it exists, and is never overwritten"
-                      : NULL;
+    snprintf(copy, sizeof(copy), "%s", path);
+    if (0 == job.rank) {
+        cause = 0 == access(path, F_OK) ? EEXIST : 0 == access(dirname(copy), W_OK) ? 0 : errno;
+    }
+    MPI_Bcast(&cause, 1, MPI_INT, 0, job.control);
+    return EEXIST == cause  ? "it exists, and is never overwritten"
+           : 0 != cause     ? strerror(cause)
+           : 1 == job.ranks ? "one rank has nothing to choose. Start as many as your programs have"
+                            : NULL;
 }
 
 int main(int argc, char **argv)
 {
-    const bool quick = argc > 1 && 0 == strcmp(argv[1], "--quick");
+    tuning_t tuning = {0};
     const char *path = argv[argc - 1];
+    char most_net_short[16];
 
-    if (argc != 2 + quick || '-' == path[0]) {
+    if (!parse_arguments(argc, argv, &tuning)) {
         return job_usage(usage, path);
     }
+    snprintf(most_net_short, sizeof(most_net_short), "%d", MOST_NET_SHORT);
+    knobs_preset("net_short_max", most_net_short);
     knobs_preset("report", "1");
     knobs_preset("ipc_min_zcopy", "0");
     job_start(true);
 
     const char *error = knobs_open() ? objection(path) : "coll/gpu is not active";
-    error = NULL != error ? error : run(path, quick);
+    error = NULL != error ? error : run(&tuning, path);
     if (0 == job.rank && NULL != error) {
         fprintf(stderr, "coll_gpu_tune: %s is not written: %s\n", path, error);
     } else if (0 == job.rank) {

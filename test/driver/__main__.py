@@ -14,7 +14,7 @@ from lib.comparison.processes import Mps
 
 from . import (components, emulated, exchanges, faults, forms, hardware, harmless, isa, jobs,
                memory, mutation, nodes, object_code, parameters, programs, rings, site_tools,
-               streams)
+               streams, tuning)
 from .outcomes import Result, Task, Verdict
 from .setting import Setting
 
@@ -56,6 +56,7 @@ def all_tasks(setting: Setting, mps: Mps, memcheck: bool) -> Iterator[Task]:
     yield from isa.tasks(setting)
     yield from parameters.tasks(setting)
     yield from site_tools.tasks(setting)
+    yield from tuning.tasks(setting)
     for job in emulated.jobs(setting.seed, setting.long):
         task = jobs.task(setting, job)
         yield task if setting.emulated else task.skipped("it needs the emulator")

@@ -1,6 +1,7 @@
 #include "base/param_text.h"
 
 #include "base/messages.h"
+#include "base/numbers.h"
 #include "base/sizes.h"
 #include "opal/mca/base/mca_base_vari.h"
 #include "opal/util/argv.h"
@@ -57,9 +58,11 @@ bool mca_coll_gpu_parse_number(const char *text, mca_base_var_type_t type, void 
     return size <= INT_MAX;
 }
 
-/* Open MPI keeps what it has read from its files to itself, so this has it read them again.
- * `list_name` is a parameter that lists such files, of which the first prevails. */
-static void read_files(opal_list_t *lines, const char *list_name)
+/* Parameters that list files of parameters. The second is what mpirun --tune sets. */
+static const char *const file_lists[] = {"mca_base_param_files", "mca_base_envar_file_prefix"};
+
+/* The caller frees them. There may be none. */
+static char **paths_in(const char *list_name)
 {
     char **list = NULL;
     int index;
@@ -67,9 +70,16 @@ static void read_files(opal_list_t *lines, const char *list_name)
     if (OPAL_SUCCESS != mca_base_var_find_by_name(list_name, &index)
         || OPAL_SUCCESS != mca_base_var_get_value(index, (void *) &list, NULL, NULL) || NULL == list
         || NULL == *list) {
-        return;
+        return NULL;
     }
-    char **paths = opal_argv_split(*list, NULL != strchr(*list, ',') ? ',' : ':');
+    return opal_argv_split(*list, NULL != strchr(*list, ',') ? ',' : ':');
+}
+
+/* Open MPI keeps what it has read from its files to itself, so this has it read them again. The
+ * first file of a list prevails. */
+static void read_files(opal_list_t *lines, const char *list_name)
+{
+    char **paths = paths_in(list_name);
 
     for (int i = opal_argv_count(paths) - 1; i >= 0; --i) {
         mca_base_parse_paramfile(paths[i], lines);
@@ -90,8 +100,9 @@ static char **list_settings(void)
     opal_list_t lines;
 
     OBJ_CONSTRUCT(&lines, opal_list_t);
-    read_files(&lines, "mca_base_param_files");
-    read_files(&lines, "mca_base_envar_file_prefix");
+    for (int i = 0; i < MCA_COLL_GPU_COUNT(file_lists); ++i) {
+        read_files(&lines, file_lists[i]);
+    }
     OPAL_LIST_FOREACH (line, &lines, mca_base_var_file_value_t) {
         if (is_ours(line->mbvfv_var)
             && asprintf(&text, "%s=%s", line->mbvfv_var,
@@ -139,11 +150,41 @@ void mca_coll_gpu_trim_params(void)
     opal_argv_free(settings);
 }
 
+static bool is_utf16(const char *path)
+{
+    FILE *file = fopen(path, "re");
+    char mark[2] = "";
+
+    if (NULL == file) {
+        return false;
+    }
+    const bool has_two = 1 == fread(mark, sizeof(mark), 1, file);
+
+    fclose(file);
+    return has_two && (0 == memcmp(mark, "\xff\xfe", 2) || 0 == memcmp(mark, "\xfe\xff", 2));
+}
+
+/* Open MPI takes no setting from such a file, and its own errors do not say why. */
+static void warn_of_utf16(const char *list_name)
+{
+    char **paths = paths_in(list_name);
+
+    for (int i = 0; i < opal_argv_count(paths); ++i) {
+        if (is_utf16(paths[i])) {
+            mca_coll_gpu_help("file in UTF-16", paths[i]);
+        }
+    }
+    opal_argv_free(paths);
+}
+
 void mca_coll_gpu_warn_of_unknown_params(void)
 {
     char **settings = list_settings(), **unknown = NULL;
     int index;
 
+    for (int i = 0; i < MCA_COLL_GPU_COUNT(file_lists); ++i) {
+        warn_of_utf16(file_lists[i]);
+    }
     for (int i = 0; i < opal_argv_count(settings); ++i) {
         settings[i][strcspn(settings[i], "=")] = '\0';
         if (OPAL_SUCCESS != mca_base_var_find_by_name(settings[i], &index)) {

@@ -15,7 +15,8 @@ const char *mca_coll_gpu_param_text(int index);
 bool mca_coll_gpu_parse_number(const char *text, mca_base_var_type_t type, void *value);
 
 /* Open MPI ignores a name that no component has registered. This warns of those that begin as ours
- * do, in one message. */
+ * do, in one message, and of parameter files that Open MPI cannot read because they are in UTF-16.
+ */
 void mca_coll_gpu_warn_of_unknown_params(void);
 
 #endif

@@ -81,6 +81,14 @@ def old_file_from_windows(setting: Setting) -> Result:
     return old_file(setting, path)
 
 
+def file_in_utf16(setting: Setting) -> Result:
+    path = setting.scratch / "utf16.tune"
+    path.write_text(OLD_FILE.read_text(), encoding="utf-16")
+    job = Job("", 1, "", expect=[prints("the_warning_names_the_cause", "because it is in UTF-16")],
+              variables={"OMPI_MCA_mca_base_param_files": str(path)})
+    return run(setting, job, "coll_gpu_bench", "--sizes", 4, "--budget", 1e-6, "--floor-bytes", 0)
+
+
 def settings_in(path: Path) -> dict[str, str]:
     text = path.read_text() if path.exists() else ""
     return dict(re.findall(r"^coll_gpu_(\w+)=(.*)$", text, re.MULTILINE))
@@ -145,6 +153,7 @@ def tasks(setting: Setting) -> Iterator[Task]:
             Task("rules-uneven-blocks", lambda: uneven_blocks(setting)),
             Task("tune-old-file", lambda: old_file(setting, OLD_FILE)),
             Task("tune-old-file-from-windows", lambda: old_file_from_windows(setting)),
+            Task("tune-file-in-utf16", lambda: file_in_utf16(setting)),
             Task("tune-nodes-2", lambda: on_nodes(
                 setting, 2, 3, "16", "^net_chunk_size is left out", "^net_whole_max is left out",
                 "^16 bytes, .* within net_short_max")),

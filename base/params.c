@@ -95,7 +95,7 @@ static const param_t general[] = {
              "kernels, which on a shared GPU is fast only under MPS"},
     {OWN(ipc_min_zcopy, SIZE_T), 5, true, 0, ANY_SIZE, NULL,
      .help = "Shortest message, in bytes, for which GPUs map each other's buffers in a blocking "
-             "call other than an all-to-all"},
+             "call other than an all-to-all, unless a rule names direct"},
     {OWN(ipc_cache_size, SIZE_T), 5, true, 0, ANY_SIZE, NULL,
      .help =
          "Bytes of a process's allocations that its peers may keep mapped between calls. Unless "

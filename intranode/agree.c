@@ -19,8 +19,20 @@ static bool has_table(const mca_coll_gpu_stage_t *stage, const mca_coll_gpu_post
     return is_alltoall(stage) || mca_coll_gpu_has_flag(post, MCA_COLL_GPU_STRIDED);
 }
 
+/* Whether a blocking call of this size may work in peers' buffers. The size of an all-to-all is not
+ * known yet. */
+static bool size_allows_mapping(const mca_coll_gpu_stage_t *stage, int ranks)
+{
+    const mca_coll_gpu_rules_t *rules = &stage->call->args.collective->params.rules;
+
+    return is_alltoall(stage) || stage->task.bytes >= mca_coll_gpu_params.ipc_min_zcopy
+           || (stage->is_whole
+               && MCA_COLL_GPU_DIRECT
+                      == mca_coll_gpu_rules_choose(rules, ranks, stage->task.bytes));
+}
+
 /* A follower's buffers must be exported, since its leader works in them. Any other rank's are of
- * use only if a zero-copy variant might be chosen. The size of an all-to-all is not known yet. */
+ * use only if a zero-copy variant might be chosen. */
 static void export_buffers(const mca_coll_gpu_setup_t *setup, mca_coll_gpu_stage_t *stage)
 {
     const mca_coll_gpu_call_t *call = stage->call;
@@ -29,8 +41,7 @@ static void export_buffers(const mca_coll_gpu_setup_t *setup, mca_coll_gpu_stage
     const bool follows = has(team->followers, setup->node.board.rank);
     const bool of_use =
         team->members > 1
-        && (is_alltoall(stage) || stage->task.bytes >= mca_coll_gpu_params.ipc_min_zcopy
-            || !mca_coll_gpu_blocks(call))
+        && (size_allows_mapping(stage, setup->node.board.size) || !mca_coll_gpu_blocks(call))
         && (MCA_COLL_GPU_AUTO == forced || MCA_COLL_GPU_DIRECT == forced);
     const mca_coll_gpu_export_policy_t policy =
         follows ? MCA_COLL_GPU_EXPORT_FOR_LEADER

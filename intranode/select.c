@@ -22,12 +22,14 @@ static double cost_of(const mca_coll_gpu_variant_t *variant, const mca_coll_gpu_
     return (topology->members > 1 ? latency : 0) + MAX(links, memory);
 }
 
-/* Short messages are staged for the sake of the in-word kernel. An all-to-all has none. */
+/* Short messages are staged for the sake of the in-word kernel, unless a rule says otherwise. An
+ * all-to-all has no such kernel. */
 static bool may_map(const mca_coll_gpu_facts_t *facts)
 {
     return 1 == facts->topology->members
            || (facts->topology->all_linked
                && (facts->bytes >= mca_coll_gpu_params.ipc_min_zcopy || !facts->waits
+                   || MCA_COLL_GPU_DIRECT == facts->tuned
                    || MCA_COLL_GPU_PATTERN_ALLTOALL == facts->pattern));
 }
 

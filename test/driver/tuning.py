@@ -56,7 +56,7 @@ def every_collective(setting: Setting) -> Result:
     rules = {f"{name}_rules": "2:0:direct,2:4096:oneshot,3:0:direct" for name in WITH_A_CHOICE}
     wanted = {(name, size): algorithm for name in WITH_A_CHOICE
               for size, algorithm in ((3584, "direct"), (4096, "oneshot"))}
-    return call(setting, Job("", 2, "", {**rules, "ipc_min_zcopy": 0}, [chooses(wanted)]),
+    return call(setting, Job("", 2, "", rules, [chooses(wanted)]),
                 WITH_A_CHOICE, (3584, 4096))
 
 
@@ -70,9 +70,20 @@ def uneven_blocks(setting: Setting) -> Result:
 def old_file(setting: Setting, path: Path) -> Result:
     wanted = {(name, size): algorithm for name, algorithms in OLD_CHOICES.items()
               for size, algorithm in zip(OLD_SIZES, algorithms.split())}
-    mapped = prints("its_ipc_min_zcopy_holds", r"allreduce of 1536 bytes: direct \(mapped")
+    mapped = prints("it_maps_as_before", r"allreduce of 1536 bytes: direct \(mapped")
     return call(setting, Job("", 3, "", expect=[chooses(wanted), mapped], tune=path),
                 list(OLD_CHOICES), OLD_SIZES)
+
+
+def old_file_on_other_ranks(setting: Setting) -> Result:
+    """None of its rules applies, so this shows its ipc_min_zcopy."""
+    def is_cause(size: int) -> str:
+        return rf"allreduce of {size} bytes: .*\n.*\(mapped buffers\): below ipc_min_zcopy"
+
+    limit = Expectation("its_ipc_min_zcopy_holds", lambda finished: (
+        None if re.search(is_cause(1532), finished.output)
+        and not re.search(is_cause(1536), finished.output) else "the limit is not 1536"))
+    return call(setting, Job("", 2, "", expect=[limit], tune=OLD_FILE), ["allreduce"], (1532, 1536))
 
 
 def old_file_from_windows(setting: Setting) -> Result:
@@ -152,6 +163,7 @@ def tasks(setting: Setting) -> Iterator[Task]:
             Task("rules-every-collective", lambda: every_collective(setting)),
             Task("rules-uneven-blocks", lambda: uneven_blocks(setting)),
             Task("tune-old-file", lambda: old_file(setting, OLD_FILE)),
+            Task("tune-old-file-other-ranks", lambda: old_file_on_other_ranks(setting)),
             Task("tune-old-file-from-windows", lambda: old_file_from_windows(setting)),
             Task("tune-file-in-utf16", lambda: file_in_utf16(setting)),
             Task("tune-nodes-2", lambda: on_nodes(

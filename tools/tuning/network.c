@@ -11,10 +11,6 @@ enum {
 
     /* Among fewer nodes a reduction is never halved, so net_whole_max has no effect. */
     NODES_FOR_HALVING = 4,
-
-    /* How many of the first rows of collectives[] are timed. */
-    ALLREDUCE_ALONE = 1,
-    ALLREDUCE_AND_ALLGATHERV = 2,
 };
 
 /* Of one call of each of that many collectives. */

@@ -26,16 +26,6 @@ static size_t size_for_rules(const collective_t *collective, size_t bytes)
     return most * sizeof(float);
 }
 
-/* Those that send blocks from rank to rank map buffers whatever ipc_min_zcopy is. */
-static bool heeds_ipc_min_zcopy(const collective_t *collective)
-{
-    problem_t problem = problem_create(collective, COUNTS_SKEWED, BLOCKING, SMALLEST);
-    const bool has_blocks = NULL != problem.sent.peers;
-
-    problem_destroy(&problem);
-    return !has_blocks;
-}
-
 /* It is infinite if the collective lacks the algorithm, or if the calls fell back to another. */
 static double seconds_by(tuning_t *tuning, const collective_t *collective, int algorithm,
                          size_t bytes)
@@ -142,7 +132,10 @@ void tune_node(tuning_t *tuning)
     for (int row = 0; row < collective_count; ++row) {
         const size_t bytes = write_rules(tuning, collectives[row]);
 
-        if (bytes < first_direct && heeds_ipc_min_zcopy(collectives[row])) {
+        /* ipc_min_zcopy holds for all calls that have no rule. It follows the commonest
+         * collectives, and not those that lack the in-word kernel, for which direct may win at any
+         * size. */
+        if (row < ALLREDUCE_AND_ALLGATHERV && bytes < first_direct) {
             first_direct = bytes;
         }
     }

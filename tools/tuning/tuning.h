@@ -12,6 +12,10 @@
 enum {
     SMALLEST = sizeof(float),
     MOST_NET_SHORT = 2 << 20, /* net_short_max must be this at start-up, to be tried up to it */
+
+    /* Numbers of rows from the start of collectives[]. */
+    ALLREDUCE_ALONE = 1,
+    ALLREDUCE_AND_ALLGATHERV = 2,
 };
 
 /* One choice replaces another only if it is faster by more than the noise. */

@@ -68,7 +68,7 @@ static void *reduce_on_host(void *comm)
 CASE(threads, a_reset_is_noticed_while_another_thread_is_in_a_collective)
 {
     MPI_Comm other;
-    pthread_t thread;
+    pthread_t thread = {0};
     void *right = NULL;
     MPI_Comm_dup(job.comm, &other);
     check_both((allreduce_t){.comm = other, .count = 25, .any_route = true}, 1);

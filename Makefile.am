@@ -63,6 +63,8 @@ sources = \
 	call/call.h \
 	call/collective.c \
 	call/collective.h \
+	call/observation.c \
+	call/observation.h \
 	call/ordering.c \
 	call/ordering.h \
 	call/outcome.h \
@@ -99,6 +101,9 @@ sources = \
 	collectives/scatter.c \
 	collectives/scatterv.c \
 	collectives/table.c \
+	device/annotations.h \
+	device/annotations_nvtx.c \
+	device/annotations_roctx.c \
 	device/aside.c \
 	device/aside.h \
 	device/backoff.h \
@@ -169,6 +174,8 @@ sources = \
 	dispatch/selection.h \
 	dispatch/stream.c \
 	dispatch/stream.h \
+	dispatch/totals.c \
+	dispatch/totals.h \
 	fallback/below.c \
 	fallback/below.h \
 	fallback/host_copy.c \

@@ -64,6 +64,7 @@ static int gpu_register(void)
     mca_coll_gpu_params_register(&mca_coll_gpu_component.collm_version);
     mca_coll_gpu_collectives_register(&mca_coll_gpu_component.collm_version);
     mca_coll_gpu_report_register(&mca_coll_gpu_component.collm_version);
+    mca_coll_gpu_totals_register(&mca_coll_gpu_component.collm_version);
     mca_coll_gpu_selection_register(&mca_coll_gpu_component.collm_version);
     return OMPI_SUCCESS;
 }
@@ -122,6 +123,7 @@ static int gpu_init_query(bool progress_threads, bool mpi_threads)
     mca_coll_gpu_reductions_init();
     mca_coll_gpu_wrapping_sum_init();
     mca_coll_gpu_host_memory_init();
+    mca_coll_gpu_annotating = mca_coll_gpu_profiler_asks();
     in_job = true;
     return OMPI_SUCCESS;
 }

@@ -75,8 +75,8 @@ static const param_t general[] = {
      .help = "1: rank 0 says how it sees the node, and which algorithm it chose and why. 2: every "
              "rank also traces its mappings and failed runtime calls"},
     {OWN(report, BOOL), 1, false, 0, 1, NULL,
-     .help = "At MPI_Finalize, rank 0 prints the calls and bytes of each algorithm, and the reason "
-             "for each fallback"},
+     .help = "At MPI_Finalize, rank 0 prints the calls, bytes and time of each algorithm, and the "
+             "reason for each fallback"},
     {OWN(show_node, BOOL), 2, false, 0, 1, NULL,
      .help = "The first rank of each node prints its ranks, GPUs and links, once it has used them"},
     {OWN(profile, BOOL), 9, false, 0, 1, NULL,

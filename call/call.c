@@ -33,6 +33,7 @@ void mca_coll_gpu_describe(mca_coll_gpu_call_t *call, const mca_coll_gpu_args_t 
     call->may_cool = MCA_COLL_GPU_BLOCKING == args->form;
     call->refusal = NULL;
     call->table = NULL;
+    call->observation = NULL;
     call->idle_context = 0;
     call->outcome = (mca_coll_gpu_outcome_t){.algorithm = MCA_COLL_GPU_BELOW};
     args->collective->describe(args, &call->buffers[MCA_COLL_GPU_INPUT],
@@ -55,6 +56,17 @@ static void locate_device_buffer(mca_coll_gpu_buffer_t *buffer)
 void mca_coll_gpu_locate_again(mca_coll_gpu_call_t *call)
 {
     locate_both(call, locate_device_buffer);
+}
+
+size_t mca_coll_gpu_reported_bytes(const mca_coll_gpu_args_t *args)
+{
+    mca_coll_gpu_buffer_t input, output;
+
+    if (!args->collective->size_unknown) {
+        return args->bytes;
+    }
+    args->collective->describe(args, &input, &output);
+    return MAX(input.bytes, output.bytes);
 }
 
 mca_coll_gpu_range_t mca_coll_gpu_part_for(const mca_coll_gpu_call_t *call, int rank)

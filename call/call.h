@@ -38,6 +38,7 @@ typedef struct {
 
     mca_coll_gpu_mark_t marks[MCA_COLL_GPU_SIDES]; /* see call/ordering.h */
     mca_coll_gpu_outcome_t outcome;
+    struct mca_coll_gpu_observation_t *observation; /* or NULL; see call/observation.h */
 } mca_coll_gpu_call_t;
 
 void mca_coll_gpu_describe(mca_coll_gpu_call_t *call, const mca_coll_gpu_args_t *args);
@@ -48,6 +49,10 @@ void mca_coll_gpu_locate_again(mca_coll_gpu_call_t *call);
 
 /* A quick test that spares host calls the describing. False means only that it is not sure. */
 bool mca_coll_gpu_surely_on_host(const mca_coll_gpu_args_t *args);
+
+/* The size that users are told. Where no rank knows that of the whole call, it is the larger of
+ * this rank's buffers. */
+size_t mca_coll_gpu_reported_bytes(const mca_coll_gpu_args_t *args);
 
 /* For a reduction in parts: the bytes of the vector that a rank gets. */
 mca_coll_gpu_range_t mca_coll_gpu_part_for(const mca_coll_gpu_call_t *call, int rank);

@@ -51,8 +51,10 @@ static int run_kernel(mca_coll_gpu_call_t *call, mca_coll_gpu_reduction_t reduct
 static int run(mca_coll_gpu_below_t *below, const mca_coll_gpu_args_t *args)
 {
     mca_coll_gpu_call_t call;
+    mca_coll_gpu_observation_t observation;
 
     mca_coll_gpu_describe(&call, args);
+    mca_coll_gpu_report_begin(&call, &observation);
     mca_coll_gpu_begin_blocking(&call);
 
     const mca_coll_gpu_reduction_t reduction =
@@ -73,11 +75,12 @@ static int run(mca_coll_gpu_below_t *below, const mca_coll_gpu_args_t *args)
         call.outcome.algorithm = MCA_COLL_GPU_DIRECT;
     }
     if (MCA_COLL_GPU_DIRECT == call.outcome.algorithm && !mca_coll_gpu_has_bad_buffer(&call)) {
+        mca_coll_gpu_observe_algorithm(&call, MCA_COLL_GPU_DIRECT);
         call.outcome.rc = run_kernel(&call, reduction);
     } else {
         mca_coll_gpu_below_serve(below, &call);
     }
-    mca_coll_gpu_report_count(&call);
+    mca_coll_gpu_report_end(&call, false);
     return call.outcome.rc;
 }
 
@@ -98,9 +101,8 @@ static int mca_coll_gpu_reduce_local(const void *send, void *receive, mca_coll_g
         .receive = mca_coll_gpu_side(receive, count, type, true),
     };
 
-    return mca_coll_gpu_surely_on_host(&args)
-               ? mca_coll_gpu_report_host_call(&args, mca_coll_gpu_call_below(below, &args, NULL))
-               : run(below, &args);
+    return mca_coll_gpu_surely_on_host(&args) ? mca_coll_gpu_pass_host_call(below, &args, NULL)
+                                              : run(below, &args);
 }
 
 static int call_below(const mca_coll_base_comm_coll_t *table, const mca_coll_gpu_args_t *args,

@@ -100,14 +100,16 @@ static void serve(mca_coll_gpu_communicator_t *state, mca_coll_gpu_call_t *call)
 static int serve_bound(mca_coll_gpu_communicator_t *state, const mca_coll_gpu_args_t *args)
 {
     mca_coll_gpu_call_t call;
+    mca_coll_gpu_observation_t observation;
     char refusal[MCA_COLL_GPU_CAUSE_BYTES];
 
     mca_coll_gpu_describe(&call, args);
+    mca_coll_gpu_report_begin(&call, &observation);
     mca_coll_gpu_binding_apply(&state->binding, &call);
     call.exclusive = is_exclusive();
     if (mca_coll_gpu_all_are_bound(&state->binding) && !OMPI_COMM_IS_INTER(args->comm)
         && mca_coll_gpu_try_stream(&state->channel, &call, BLOCKING_TAG)) {
-        mca_coll_gpu_report_enqueued(&call);
+        mca_coll_gpu_report_end(&call, true);
         return call.outcome.rc;
     }
     const mca_coll_gpu_reason_t reason =
@@ -122,7 +124,7 @@ static int serve_bound(mca_coll_gpu_communicator_t *state, const mca_coll_gpu_ar
     serve(state, &call);
     mca_coll_gpu_enforce_refusal(&call);
     call.outcome.reason = MAX(call.outcome.reason, reason);
-    mca_coll_gpu_report_count(&call);
+    mca_coll_gpu_report_end(&call, false);
     return call.outcome.rc;
 }
 
@@ -131,6 +133,7 @@ int mca_coll_gpu_dispatch_blocking(mca_coll_base_module_t *module, const mca_col
     mca_coll_gpu_communicator_t *state = mca_coll_gpu_communicator_of(module);
     mca_coll_gpu_binding_t *binding = &state->binding;
     mca_coll_gpu_call_t call;
+    mca_coll_gpu_observation_t observation;
 
     if (state->below.busy) {
         return mca_coll_gpu_call_below_nested(&state->below, args);
@@ -146,12 +149,12 @@ int mca_coll_gpu_dispatch_blocking(mca_coll_base_module_t *module, const mca_col
         return serve_bound(state, args);
     }
     if (mca_coll_gpu_takes_fast_path(state, args)) {
-        return mca_coll_gpu_report_host_call(args,
-                                             mca_coll_gpu_call_below(&state->below, args, NULL));
+        return mca_coll_gpu_pass_host_call(&state->below, args, NULL);
     }
     mca_coll_gpu_profile_mark(MCA_COLL_GPU_OUTSIDE);
     mca_coll_gpu_describe(&call, args);
+    mca_coll_gpu_report_begin(&call, &observation);
     serve(state, &call);
-    mca_coll_gpu_report_count(&call);
+    mca_coll_gpu_report_end(&call, false);
     return call.outcome.rc;
 }

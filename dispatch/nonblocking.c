@@ -95,8 +95,7 @@ int mca_coll_gpu_dispatch_request(mca_coll_base_module_t *module, const mca_coll
 
     if (MCA_COLL_GPU_NO_REASON == reason ? !persistent && mca_coll_gpu_takes_fast_path(state, args)
                                          : mca_coll_gpu_surely_on_host(args)) {
-        return mca_coll_gpu_report_host_call(args,
-                                             mca_coll_gpu_call_below(&state->below, args, request));
+        return mca_coll_gpu_pass_host_call(&state->below, args, request);
     }
     mca_coll_gpu_describe(&call, args);
     call.schedule_tag = state->tag - 1;
@@ -115,8 +114,7 @@ int mca_coll_gpu_dispatch_request(mca_coll_base_module_t *module, const mca_coll
         route = choose_route(state, &call);
     }
     if (NULL == route.channel && !route.asks && !mca_coll_gpu_uses_device(&call)) {
-        return mca_coll_gpu_report_host_call(args,
-                                             mca_coll_gpu_call_below(&state->below, args, request));
+        return mca_coll_gpu_pass_host_call(&state->below, args, request);
     }
     return mca_coll_gpu_request_new(&call, &state->below, &state->binding, route, tag, request);
 }

@@ -77,30 +77,20 @@ typedef union {
 /* A hash table with open addressing. A job has a few dozen rows. */
 static struct {
     _Atomic uint64_t key;
-    atomic_ullong calls, bytes;
+    mca_coll_gpu_total_t total;
 } rows[8192];
 
 static atomic_ullong calls_of[MCA_COLL_GPU_ALGORITHMS], calls_mapped, calls_enqueued,
     calls_without_row;
+
+bool mca_coll_gpu_annotating;
 
 const char *mca_coll_gpu_reason_text(mca_coll_gpu_reason_t reason)
 {
     return MCA_COLL_GPU_NO_REASON == reason ? "the host algorithm is forced" : reasons[reason];
 }
 
-/* Where no rank knows the size of the call, it is the larger of this rank's buffers. */
-static size_t bytes_of(const mca_coll_gpu_args_t *args)
-{
-    mca_coll_gpu_buffer_t input, output;
-
-    if (!args->collective->size_unknown) {
-        return args->bytes;
-    }
-    args->collective->describe(args, &input, &output);
-    return MAX(input.bytes, output.bytes);
-}
-
-static void add_to_row(row_key_t key, size_t bytes)
+static void add_to_row(row_key_t key, size_t bytes, double time)
 {
     for (int i = 0; i < MCA_COLL_GPU_COUNT(rows); ++i) {
         __typeof__(*rows) *row = &rows[(key.word % 8191 + i) % MCA_COLL_GPU_COUNT(rows)];
@@ -108,45 +98,66 @@ static void add_to_row(row_key_t key, size_t bytes)
 
         if ((0 == there && atomic_compare_exchange_strong(&row->key, &there, key.word))
             || key.word == there) {
-            atomic_fetch_add_explicit(&row->calls, 1, memory_order_relaxed);
-            atomic_fetch_add_explicit(&row->bytes, bytes, memory_order_relaxed);
+            mca_coll_gpu_add_to_total(&row->total, bytes, time);
             return;
         }
     }
     ++calls_without_row;
 }
 
-void mca_coll_gpu_report_add(const mca_coll_gpu_args_t *args, mca_coll_gpu_outcome_t outcome,
-                             bool waited)
+/* For a call that has ended well, after `time` microseconds. It may have `waited` for the stream
+ * that it is bound to. */
+static void count_call(const mca_coll_gpu_args_t *args, mca_coll_gpu_outcome_t outcome, bool waited,
+                       double time)
 {
+    const size_t bytes = mca_coll_gpu_reported_bytes(args);
+
+    mca_coll_gpu_add_to_total(mca_coll_gpu_total_of(args->collective), bytes, time);
+    if (!mca_coll_gpu_params.report) {
+        return;
+    }
     atomic_fetch_add_explicit(&calls_of[outcome.algorithm], 1, memory_order_relaxed);
     if (MCA_COLL_GPU_DIRECT == outcome.algorithm && MCA_COLL_GPU_NO_REASON == outcome.reason) {
         atomic_fetch_add_explicit(&calls_mapped, 1, memory_order_relaxed);
     }
     add_to_row((row_key_t){{args->collective->index, args->form, outcome.algorithm, outcome.reason,
                             waited, outcome.schedule, outcome.reducer, true}},
-               bytes_of(args));
+               bytes, time);
 }
 
-void mca_coll_gpu_report_count(const mca_coll_gpu_call_t *call)
+void mca_coll_gpu_report_observed(const mca_coll_gpu_call_t *call, bool enqueued)
 {
-    if (mca_coll_gpu_params.report && OMPI_SUCCESS == call->outcome.rc) {
-        mca_coll_gpu_outcome_t outcome = call->outcome;
+    mca_coll_gpu_outcome_t outcome = call->outcome;
 
-        if (MCA_COLL_GPU_BELOW == outcome.algorithm && 0 == mca_coll_gpu_call_context(call)) {
-            outcome.reason = MCA_COLL_GPU_HOST_BUFFERS;
-        }
-        mca_coll_gpu_report_add(&call->args, outcome,
-                                call->stream.bound && mca_coll_gpu_blocks(call));
+    mca_coll_gpu_end_observation(call);
+    if (!call->observation->timed || OMPI_SUCCESS != outcome.rc) {
+        return;
     }
-}
-
-void mca_coll_gpu_report_enqueued(const mca_coll_gpu_call_t *call)
-{
-    if (mca_coll_gpu_params.report && OMPI_SUCCESS == call->outcome.rc) {
+    if (MCA_COLL_GPU_BELOW == outcome.algorithm && 0 == mca_coll_gpu_call_context(call)) {
+        outcome.reason = MCA_COLL_GPU_HOST_BUFFERS;
+    }
+    if (enqueued && mca_coll_gpu_params.report) {
         atomic_fetch_add_explicit(&calls_enqueued, 1, memory_order_relaxed);
-        mca_coll_gpu_report_add(&call->args, call->outcome, false);
     }
+    count_call(&call->args, outcome, !enqueued && call->stream.bound && mca_coll_gpu_blocks(call),
+               call->observation->microseconds);
+}
+
+/* Not inlined, so that a host call that is not counted needs no more registers for it. */
+__attribute__((noinline)) int mca_coll_gpu_count_host_call(mca_coll_gpu_below_t *below,
+                                                           const mca_coll_gpu_args_t *args,
+                                                           ompi_request_t **request)
+{
+    const double began = microseconds();
+    const int rc = mca_coll_gpu_call_below(below, args, request);
+
+    if (OMPI_SUCCESS == rc) {
+        count_call(args,
+                   (mca_coll_gpu_outcome_t){.algorithm = MCA_COLL_GPU_BELOW,
+                                            .reason = MCA_COLL_GPU_HOST_BUFFERS},
+                   false, microseconds() - began);
+    }
+    return rc;
 }
 
 static void register_counter(const mca_base_component_t *component, const char *name,
@@ -178,7 +189,8 @@ void mca_coll_gpu_report_register(const mca_base_component_t *component)
         &calls_enqueued);
 }
 
-static void print_row(int index)
+/* Both tables have the same rows, and differ in their prefix and their two numbers. */
+static void print_row(const char *prefix, int index, const char *numbers)
 {
     const row_key_t key = {.word = rows[index].key};
     const char *reason = key.waited ? mca_coll_gpu_reason_text(key.reason) : reasons[key.reason];
@@ -188,13 +200,45 @@ static void print_row(int index)
         snprintf(between, sizeof(between), "%sbetween nodes: %s%s", '\0' != *reason ? "; " : "  ",
                  schedules[key.schedule], reducers[key.reducer]);
     }
-    fprintf(stderr, "coll/gpu: %-25s %-9s %8llu %14llu%s%s%s\n",
+    fprintf(stderr, "%s %-25s %-9s %s%s%s%s\n", prefix,
             mca_coll_gpu_collectives[key.collective]->entry_points[key.form].name,
-            mca_coll_gpu_algorithm_names[key.algorithm], rows[index].calls, rows[index].bytes,
+            mca_coll_gpu_algorithm_names[key.algorithm], numbers,
             key.waited        ? "  waited for the stream: "
             : '\0' != *reason ? "  "
                               : "",
             reason, between);
+}
+
+static void print_calls(const uint16_t *used, int count)
+{
+    fprintf(stderr, "coll/gpu: %-25s %-9s %8s %14s  %s\n", "collective", "algorithm", "calls",
+            "bytes", "fallback");
+    for (int i = 0; i < count; ++i) {
+        const mca_coll_gpu_total_t *total = &rows[used[i]].total;
+        char numbers[64];
+
+        snprintf(numbers, sizeof(numbers), "%8llu %14llu", total->calls, total->bytes);
+        print_row("coll/gpu:", used[i], numbers);
+    }
+    if (0 != calls_without_row) {
+        fprintf(stderr, "coll/gpu: %llu more calls did not fit the report\n", calls_without_row);
+    }
+}
+
+/* Scripts find the first table by its prefix, so this one has another. */
+static void print_times(const uint16_t *used, int count)
+{
+    fprintf(stderr, "coll/gpu-time: %-25s %-9s %12s %12s  %s\n", "collective", "algorithm",
+            "seconds", "us/call", "fallback");
+    for (int i = 0; i < count; ++i) {
+        const mca_coll_gpu_total_t *total = &rows[used[i]].total;
+        const double seconds = (double) total->nanoseconds * 1e-9;
+        char numbers[64];
+
+        snprintf(numbers, sizeof(numbers), "%12.6f %12.2f", seconds,
+                 seconds * 1e6 / (double) total->calls);
+        print_row("coll/gpu-time:", used[i], numbers);
+    }
 }
 
 static int by_key(const void *left, const void *right)
@@ -215,12 +259,6 @@ void mca_coll_gpu_report_print(void)
         }
     }
     qsort(used, count, sizeof(*used), by_key);
-    fprintf(stderr, "coll/gpu: %-25s %-9s %8s %14s  %s\n", "collective", "algorithm", "calls",
-            "bytes", "fallback");
-    for (int i = 0; i < count; ++i) {
-        print_row(used[i]);
-    }
-    if (0 != calls_without_row) {
-        fprintf(stderr, "coll/gpu: %llu more calls did not fit the report\n", calls_without_row);
-    }
+    print_calls(used, count);
+    print_times(used, count);
 }

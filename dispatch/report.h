@@ -1,30 +1,48 @@
-/* The tally of calls that coll_gpu_report prints. */
+/* The tally of calls that coll_gpu_report prints, and the points at which a call is observed. */
 #ifndef MCA_COLL_GPU_DISPATCH_REPORT_H
 #define MCA_COLL_GPU_DISPATCH_REPORT_H
 
-#include "call/call.h"
+#include "call/observation.h"
+#include "dispatch/totals.h"
+#include "fallback/below.h"
 
-/* Counts a call that has ended well. It may have `waited` for the stream that it is bound to. */
-void mca_coll_gpu_report_add(const mca_coll_gpu_args_t *args, mca_coll_gpu_outcome_t outcome,
-                             bool waited);
+/* Whether a profiler asks for ranges. */
+extern bool mca_coll_gpu_annotating;
 
-/* The same for any described call, by its outcome. */
-void mca_coll_gpu_report_count(const mca_coll_gpu_call_t *call);
-
-/* The same for one that has been enqueued on its stream. */
-void mca_coll_gpu_report_enqueued(const mca_coll_gpu_call_t *call);
-
-/* The same for a call with host buffers that the component below has answered with `rc`, which it
- * returns. */
-static inline int mca_coll_gpu_report_host_call(const mca_coll_gpu_args_t *args, int rc)
+/* For a described call, or each start of a request. It is observed if anyone wants to know. */
+static inline void mca_coll_gpu_report_begin(mca_coll_gpu_call_t *call,
+                                             mca_coll_gpu_observation_t *observation)
 {
-    if (mca_coll_gpu_params.report && OMPI_SUCCESS == rc) {
-        mca_coll_gpu_report_add(args,
-                                (mca_coll_gpu_outcome_t){.algorithm = MCA_COLL_GPU_BELOW,
-                                                         .reason = MCA_COLL_GPU_HOST_BUFFERS},
-                                false);
+    const bool counting = mca_coll_gpu_is_counting();
+
+    call->observation = NULL;
+    if (OPAL_UNLIKELY(counting | mca_coll_gpu_annotating)) {
+        mca_coll_gpu_observe(call, observation, counting, mca_coll_gpu_annotating);
     }
-    return rc;
+}
+
+void mca_coll_gpu_report_observed(const mca_coll_gpu_call_t *call, bool enqueued);
+
+/* For such a call once it has ended, or has been `enqueued` on its stream. If all went well, it is
+ * counted by its outcome. */
+static inline void mca_coll_gpu_report_end(const mca_coll_gpu_call_t *call, bool enqueued)
+{
+    if (OPAL_UNLIKELY(NULL != call->observation)) {
+        mca_coll_gpu_report_observed(call, enqueued);
+    }
+}
+
+int mca_coll_gpu_count_host_call(mca_coll_gpu_below_t *below, const mca_coll_gpu_args_t *args,
+                                 ompi_request_t **request);
+
+/* Passes a call with host buffers to the component below, and counts it if anyone wants to know. */
+static inline int mca_coll_gpu_pass_host_call(mca_coll_gpu_below_t *below,
+                                              const mca_coll_gpu_args_t *args,
+                                              ompi_request_t **request)
+{
+    return OPAL_UNLIKELY(mca_coll_gpu_is_counting())
+               ? mca_coll_gpu_count_host_call(below, args, request)
+               : mca_coll_gpu_call_below(below, args, request);
 }
 
 /* As the report words it. */

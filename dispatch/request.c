@@ -31,6 +31,7 @@ typedef struct {
     mca_coll_gpu_host_copy_t host_copy;
 
     /* The start under way. */
+    mca_coll_gpu_observation_t observation;
     double lingers_until; /* or 0 */
     mca_coll_gpu_logical_or_t question;
     bool chosen, by_channel;
@@ -92,6 +93,7 @@ static void start(mca_coll_gpu_request_t *request)
     handle->req_state = OMPI_REQUEST_ACTIVE;
     handle->req_status.MPI_ERROR = OMPI_SUCCESS;
     request->call.outcome.rc = OMPI_SUCCESS;
+    mca_coll_gpu_report_begin(&request->call, &request->observation);
     if (!started_below(request)) {
         mca_coll_gpu_mark_earlier_work(&request->call);
     }
@@ -178,7 +180,7 @@ static void finish(mca_coll_gpu_active_t *active)
         drop_below(request);
     }
     mca_coll_gpu_enforce_refusal(&request->call);
-    mca_coll_gpu_report_count(&request->call);
+    mca_coll_gpu_report_end(&request->call, false);
     handle->req_status.MPI_ERROR = ompi_errcode_get_mpi_code(request->call.outcome.rc);
     if (MPI_SUCCESS != handle->req_status.MPI_ERROR) {
         handle->req_type = OMPI_REQUEST_PML;
@@ -399,6 +401,9 @@ static void choose(mca_coll_gpu_request_t *request)
     }
     request->by_channel = MCA_COLL_GPU_NO_REASON == outcome->reason;
     request->chosen = true;
+    if (!request->by_channel) {
+        mca_coll_gpu_observe_algorithm(&request->call, MCA_COLL_GPU_BELOW);
+    }
 }
 
 static int status_below(const mca_coll_gpu_request_t *request)
@@ -448,6 +453,10 @@ static bool step(mca_coll_gpu_active_t *active)
             AWAIT(OMPI_SUCCESS != call->outcome.rc
                   || mca_coll_gpu_host_copy_out(&request->host_copy, call));
         }
+    }
+    /* On the helper thread, this can be long before the program comes back to complete it. */
+    if (NULL != call->observation) {
+        mca_coll_gpu_end_observation(call);
     }
     return DONE;
 }

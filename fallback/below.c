@@ -1,6 +1,7 @@
 #include "fallback/below.h"
 
 #include "base/resume.h"
+#include "call/observation.h"
 #include "fallback/host_copy.h"
 
 /* Before release 6, an entry of a table holds a reference to its module. A component that replaces
@@ -66,6 +67,7 @@ void mca_coll_gpu_below_serve(mca_coll_gpu_below_t *below, mca_coll_gpu_call_t *
         call->outcome.rc = mca_coll_gpu_call_below(below, &call->args, NULL);
         return;
     }
+    mca_coll_gpu_observe_algorithm(call, MCA_COLL_GPU_BELOW);
     mca_coll_gpu_host_copy_allocate(&copy, call);
     MCA_COLL_GPU_WAIT_UNTIL(mca_coll_gpu_host_copy_in(&copy, call));
     call->outcome.rc = mca_coll_gpu_call_below(below, &copy.args, NULL);

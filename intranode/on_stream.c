@@ -1,6 +1,7 @@
 #include "intranode/on_stream.h"
 
 #include "base/resume.h"
+#include "call/observation.h"
 #include "intranode/in_place.h"
 #include "node/exports.h"
 
@@ -139,6 +140,7 @@ bool mca_coll_gpu_run_on_stream(mca_coll_gpu_on_stream_t *state, mca_coll_gpu_pl
                 break;
             }
             outcome->algorithm = plan->variant->algorithm;
+            mca_coll_gpu_observe_algorithm(stage->call, outcome->algorithm);
 
             /* The other ranks may have returned, and be waiting for their streams. */
             if (OMPI_SUCCESS != enqueue(plan, setup->for_stream.workspace, stage)) {

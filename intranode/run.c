@@ -1,6 +1,7 @@
 #include "intranode/run.h"
 
 #include "base/resume.h"
+#include "call/observation.h"
 #include "call/ordering.h"
 #include "intranode/errors.h"
 #include "intranode/inline_data.h"
@@ -119,6 +120,7 @@ static bool run_kernels(mca_coll_gpu_intranode_t *run)
                 break;
             }
             outcome->algorithm = run->plan.variant->algorithm;
+            mca_coll_gpu_observe_algorithm(stage->call, outcome->algorithm);
             mca_coll_gpu_enqueue(&run->plan, stream_for_kernel(agreement, node->pool),
                                  &run->enqueued);
             run->completion = (mca_coll_gpu_completion_t){0};
@@ -177,6 +179,7 @@ static bool run_claimed(mca_coll_gpu_intranode_t *run)
         AWAIT(!mca_coll_gpu_wants_kernels(&run->stage, agreement->reason) || run_kernels(run));
         if (MCA_COLL_GPU_BELOW == outcome->algorithm && agreement->suits_host) {
             outcome->algorithm = MCA_COLL_GPU_HOST;
+            mca_coll_gpu_observe_algorithm(call, MCA_COLL_GPU_HOST);
             prepare_host_algorithm(&run->host, &run->setup, &run->stage);
             AWAIT(mca_coll_gpu_await_earlier_work(run->stage.call, &run->host.rc));
             AWAIT(mca_coll_gpu_host_run(&run->host));

@@ -152,6 +152,8 @@ sources = \
 	dispatch/binding.h \
 	dispatch/blocking.c \
 	dispatch/blocking.h \
+	dispatch/byte_arithmetic.c \
+	dispatch/byte_arithmetic.h \
 	dispatch/channel.c \
 	dispatch/channel.h \
 	dispatch/communicator.c \

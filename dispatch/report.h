@@ -3,6 +3,7 @@
 #define MCA_COLL_GPU_DISPATCH_REPORT_H
 
 #include "call/observation.h"
+#include "dispatch/byte_arithmetic.h"
 #include "dispatch/totals.h"
 #include "fallback/below.h"
 
@@ -30,6 +31,7 @@ static inline void mca_coll_gpu_report_end(const mca_coll_gpu_call_t *call, bool
     if (OPAL_UNLIKELY(NULL != call->observation)) {
         mca_coll_gpu_report_observed(call, enqueued);
     }
+    mca_coll_gpu_warn_of_byte_arithmetic(call);
 }
 
 int mca_coll_gpu_count_host_call(mca_coll_gpu_below_t *below, const mca_coll_gpu_args_t *args,

@@ -23,6 +23,7 @@ test_mpi_run_cases_SOURCES = \
 	test/mpi/cases/operations.c \
 	test/mpi/cases/ordering.c \
 	test/mpi/cases/placement.c \
+	test/mpi/cases/profiling.c \
 	test/mpi/cases/program_kernels.c \
 	test/mpi/cases/property.c \
 	test/mpi/cases/relatives.c \
@@ -63,6 +64,16 @@ noinst_LTLIBRARIES += test/mpi/libkernels.la
 test_mpi_libkernels_la_SOURCES = test/mpi/support/kernels.cu test/mpi/support/kernels.h
 $(test_mpi_libkernels_la_OBJECTS): test/mpi/support/kernels.h device/vendor.h
 
+# One mock, under the names by which the component finds each profiler's library.
+profiler_mocks = test/mpi/mocks/libnvtx_injection.so test/mpi/mocks/libroctx64.so.4 \
+	test/mpi/mocks/librocprofiler-sdk-roctx.so.1
+$(profiler_mocks): test/mpi/mock_profiler.c
+	$(AM_V_CCLD)$(MKDIR_P) $(@D) && $(CC) -shared -fPIC $(coll_gpu_CPPFLAGS) \
+	    $(srcdir)/test/mpi/mock_profiler.c -o $@
+EXTRA_test_mpi_run_cases_DEPENDENCIES = $(profiler_mocks)
+EXTRA_DIST += test/mpi/mock_profiler.c
+CLEANFILES += $(profiler_mocks)
+
 EXTRA_DIST += \
 	test/driver/__init__.py \
 	test/driver/__main__.py \
@@ -82,6 +93,7 @@ EXTRA_DIST += \
 	test/driver/object_code.py \
 	test/driver/outcomes.py \
 	test/driver/parameters.py \
+	test/driver/profiling.py \
 	test/driver/programs.py \
 	test/driver/rings.py \
 	test/driver/setting.py \

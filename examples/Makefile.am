@@ -11,3 +11,5 @@ noinst_PROGRAMS += examples/transpose
 examples_transpose_SOURCES = examples/transpose.c examples/support.h
 examples_transpose_LDADD = $(runtime_libs) $(MPI_LIBS)
 examples_transpose_LDFLAGS = -no-install
+
+EXTRA_DIST += examples/data_parallel.py examples/time_data_parallel.py

@@ -95,6 +95,7 @@ EXTRA_DIST += \
 	test/driver/parameters.py \
 	test/driver/profiling.py \
 	test/driver/programs.py \
+	test/driver/python_page.py \
 	test/driver/rings.py \
 	test/driver/setting.py \
 	test/driver/site_tools.py \

@@ -13,8 +13,8 @@ from pathlib import Path
 from lib.comparison.processes import Mps
 
 from . import (components, emulated, exchanges, faults, forms, hardware, harmless, isa, jobs,
-               memory, mutation, nodes, object_code, parameters, profiling, programs, rings,
-               site_tools, streams, tuning)
+               memory, mutation, nodes, object_code, parameters, profiling, programs, python_page,
+               rings, site_tools, streams, tuning)
 from .outcomes import Result, Task, Verdict
 from .setting import Setting
 
@@ -71,6 +71,7 @@ def all_tasks(setting: Setting, mps: Mps, memcheck: bool) -> Iterator[Task]:
     yield from memory.tasks(setting, mps)
     yield from exchanges.tasks(setting, mps)
     yield from streams.tasks(setting, mps)
+    yield from python_page.tasks(setting, mps)
     yield from rings.tasks(setting)
     yield from profiling.tasks(setting, mps)
 

@@ -32,7 +32,8 @@ class Job:
     around: Sequence[str] = ()  # a tool that runs the whole job
     timeout: float | None = None
     tune: Path | None = None  # a file of parameters
-    program: Sequence[str] = ()  # that prints TAP, in place of run_cases
+    program: Sequence[str] = ()  # in place of run_cases
+    prints_tap: bool = True  # if not, the expectations alone judge the job
 
 
 def forcing(allreduce: str, allgatherv: str) -> dict[str, object]:
@@ -76,7 +77,7 @@ def launch(setting: Setting, job: Job, program: Sequence[str]) -> Finished:
 
 def judge(job: Job, finished: Finished) -> Result:
     expected = [judged(each.name, each.fault(finished)) for each in job.expect]
-    return Result(tap_outcomes(finished) + expected, finished)
+    return Result((tap_outcomes(finished) if job.prints_tap else []) + expected, finished)
 
 
 def run(setting: Setting, job: Job) -> Result:

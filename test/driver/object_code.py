@@ -21,14 +21,15 @@ def portable_benchmark(setting: Setting) -> Task:
     name = "the_benchmark_needs_no_extension_of_one_release"
 
     def run() -> Result:
-        finished = setting.run(["objdump", "--syms", str(setting.build / "tools/.libs/libbench.a")])
+        # Unlike objdump, nm reads objects that were compiled for optimisation at link time.
+        finished = setting.run(["nm", str(setting.build / "tools/.libs/libbench.a")])
         found = re.findall(r"\bMPIX_\w+", finished.output)
-        fault = ("objdump shows no MPI call" if "MPI_Allreduce" not in finished.output
+        fault = ("nm shows no MPI call" if "MPI_Allreduce" not in finished.output
                  else f"it needs {', '.join(found)}" if found else None)
         return Result([judged(name, fault)])
 
     task = Task("benchmark-symbols", run, (name,))
-    return task if shutil.which("objdump") else task.skipped("it needs objdump")
+    return task if shutil.which("nm") else task.skipped("it needs nm")
 
 
 def tasks(setting: Setting) -> Iterator[Task]:

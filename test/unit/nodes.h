@@ -2,6 +2,7 @@
 #ifndef UNIT_NODES_H
 #define UNIT_NODES_H
 
+#include "base/params.h"
 #include "node/topology.h"
 
 #include <string.h>
@@ -15,6 +16,14 @@
 #define PCIE_BOX "=PpP/P=Pp/pP=P/PpP="
 #define NO_ACCESS "=.../.=../..=./...="
 #define ONE_GPU "====/====/====/===="
+
+/* The defaults of these differ between CUDA and ROCm, and so would the best ring and algorithm. */
+static inline void use_rates_of_amd_gpus(void)
+{
+    mca_coll_gpu_params.memory_bandwidth = 1600;
+    mca_coll_gpu_params.link_bandwidth = 50;
+    mca_coll_gpu_params.pcie_bandwidth = 32;
+}
 
 static inline int members_of(const char *matrix)
 {

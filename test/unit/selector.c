@@ -198,6 +198,7 @@ int main(void)
         CASE(a_forced_algorithm_serves_any_size_on_any_node),
     };
 
+    use_rates_of_amd_gpus();
     defaults = mca_coll_gpu_params;
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

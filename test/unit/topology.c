@@ -134,5 +134,6 @@ int main(void)
         cmocka_unit_test(any_links_among_up_to_64_gpus_give_whole_rings),
     };
 
+    use_rates_of_amd_gpus();
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

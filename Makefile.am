@@ -53,6 +53,7 @@ sources = \
 	base/rules.h \
 	base/sizes.c \
 	base/sizes.h \
+	base/version.h \
 	base/wait_notice.c \
 	base/wait_notice.h \
 	call/args.c \

@@ -3,6 +3,7 @@
 
 #include "base/param_text.h"
 #include "base/profile.h"
+#include "base/version.h"
 #include "call/reduction.h"
 #include "call/wrapping_sum.h"
 #include "collectives/collectives.h"
@@ -133,8 +134,8 @@ mca_coll_gpu_base_component_t mca_coll_gpu_component = {
         {
             MCA_COLL_GPU_BASE_VERSION,
             .mca_component_name = "gpu",
-            MCA_BASE_MAKE_VERSION(component, OMPI_MAJOR_VERSION, OMPI_MINOR_VERSION,
-                                  OMPI_RELEASE_VERSION),
+            MCA_BASE_MAKE_VERSION(component, MCA_COLL_GPU_VERSION_MAJOR, MCA_COLL_GPU_VERSION_MINOR,
+                                  MCA_COLL_GPU_VERSION_PATCH),
             .mca_open_component = gpu_open,
             .mca_close_component = gpu_close,
             .mca_register_component_params = gpu_register,

@@ -1,6 +1,9 @@
 dnl Builds the component alone, against an installed Open MPI.
 AC_PREREQ([2.69])
-AC_INIT([coll-gpu], [0.1.0])
+AC_INIT([coll-gpu],
+    m4_esyscmd_s([sed -n 's/^.define MCA_COLL_GPU_VERSION_[A-Z]*  *//p' base/version.h | paste -sd. -]))
+dnl Including the header tells the Autotools to regenerate configure when it changes.
+m4_ignore(m4_include([base/version.h]))
 AC_CONFIG_SRCDIR([coll_gpu_component.c])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIR([build-aux/m4])

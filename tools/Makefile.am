@@ -15,6 +15,7 @@ tools_libbench_la_SOURCES = \
 	tools/bench/timing.c \
 	tools/forms.h \
 	tools/streams.h \
+	tools/version.h \
 	tools/virtual.h
 tool_libs = tools/libbench.la tools/libbench_kernels.la $(runtime_libs) $(MPI_LIBS)
 

@@ -1,6 +1,7 @@
 /* coll_gpu_check proves the component on a site's own machines. Its output is a bug report's. */
 #include "tools/knobs.h"
 #include "tools/trial.h"
+#include "tools/version.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -15,6 +16,7 @@ enum {
 
 static const char usage[] =
     "usage: mpirun -n RANKS coll_gpu_check [--quick]\n"
+    "       coll_gpu_check --version\n"
     "Shows the nodes as coll/gpu sees them, and checks every algorithm on their GPUs. The exit\n"
     "status is 1 after a fault. --quick leaves out long messages, and shortens the stress test.\n";
 
@@ -53,8 +55,8 @@ static void show_setting(void)
     int length;
 
     MPI_Get_library_version(library, &length);
-    say(PACKAGE_STRING " for " MCA_COLL_GPU_RUNTIME_NAME ", %d ranks, %.*s\n", job.ranks,
-        (int) strcspn(library, ",\n"), library);
+    say("coll-gpu " COLL_GPU_VERSION " for " MCA_COLL_GPU_RUNTIME_NAME ", %d ranks, %.*s\n",
+        job.ranks, (int) strcspn(library, ",\n"), library);
     for (char **variable = environ; NULL != *variable; ++variable) {
         for (int i = 0; i < LENGTH(prefixes); ++i) {
             if (0 == strncmp(*variable, prefixes[i], strlen(prefixes[i]))) {
@@ -162,6 +164,8 @@ static void check_all(bool quick)
 
 int main(int argc, char **argv)
 {
+    exit_if_asked_for_version("coll_gpu_check", argc, argv);
+
     const bool quick = 2 == argc && 0 == strcmp(argv[1], "--quick");
 
     if (argc > 1 && !quick) {

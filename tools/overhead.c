@@ -4,6 +4,7 @@
  * the component, in the same run.
  */
 #include "device/vendor.h"
+#include "tools/version.h"
 
 #include <mpi.h>
 #include <stdbool.h>
@@ -180,8 +181,9 @@ static void *device_memory(void)
 
 int main(int argc, char **argv)
 {
+    exit_if_asked_for_version("coll_gpu_overhead", argc, argv);
     if (argc > 1) {
-        fprintf(stderr, "usage: mpirun -n RANKS %s\n", argv[0]);
+        fprintf(stderr, "usage: mpirun -n RANKS %s\n       %s --version\n", argv[0], argv[0]);
         return 2;
     }
     mapped =

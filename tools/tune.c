@@ -2,6 +2,7 @@
 #include "tools/knobs.h"
 #include "tools/trial.h"
 #include "tools/tuning/tuning.h"
+#include "tools/version.h"
 
 #include <errno.h>
 #include <libgen.h>
@@ -151,6 +152,7 @@ int main(int argc, char **argv)
     const char *path = argv[argc - 1];
     char most_net_short[16];
 
+    exit_if_asked_for_version("coll_gpu_tune", argc, argv);
     if (!parse_arguments(argc, argv, &tuning)) {
         return job_usage(usage, path);
     }

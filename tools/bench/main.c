@@ -1,6 +1,7 @@
 #include "coll_gpu_bench.h"
 
 #include "device/streaming.h"
+#include "tools/version.h"
 
 #include <stdio.h>
 
@@ -192,6 +193,8 @@ static bool may_run(const char *error)
 
 int main(int argc, char **argv)
 {
+    exit_if_asked_for_version("coll_gpu_bench", argc, argv);
+
     const char *error = options_parse(argc, argv);
     int status = STATUS_USAGE;
 

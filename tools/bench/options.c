@@ -52,6 +52,7 @@ const char options_usage[] =
     "  --bar-read           instead, time the CPU's read of device memory against a copy call\n"
     "  --format NAME        table (default), csv\n"
     "  --output FILE        write to this new file\n"
+    "  --version            as the first option, show the release and exit\n"
     "  --help\n";
 
 static char error[512];

@@ -382,6 +382,7 @@ uninstall-hook:
 
 include_HEADERS = include/mpix_stream.h
 
+include $(srcdir)/packaging/Makefile.am
 include $(srcdir)/tools/Makefile.am
 include $(srcdir)/examples/Makefile.am
 include $(srcdir)/test/emulator/Makefile.am

@@ -81,6 +81,11 @@ AS_IF([test "$prefix" = NONE && test -n "$ompi_components"],
 AC_ARG_WITH([component-dir], [AS_HELP_STRING([--with-component-dir=DIR],
     [where to install the component (default: among Open MPI's own, or with --prefix, LIBDIR/openmpi)])],
     [ompilibdir=$withval])
+AC_ARG_WITH([modulefile-dir], [AS_HELP_STRING([--with-modulefile-dir=DIR],
+    [where to install the environment module coll-gpu (default: DATADIR/modulefiles)])],
+    [modulefiledir=$withval], [modulefiledir='${datadir}/modulefiles'])
+AS_CASE([$modulefiledir], [yes|no|""], [AC_MSG_ERROR([--with-modulefile-dir needs a directory.])])
+AC_SUBST([modulefiledir])
 AC_SUBST([OMPI_RELEASE])
 AC_SUBST([ompi_components])
 AC_SUBST([ompilibdir])
@@ -130,6 +135,7 @@ AS_IF([test "$coll_gpu_runtime" != emulator], [
 AC_SUBST([LTO_CFLAGS])
 
 COLL_GPU_SUBSTITUTE
+AC_SUBST([coll_gpu_runtime])
 AM_CONDITIONAL([MCA_BUILD_ompi_coll_gpu_DSO], [true])
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT

@@ -89,6 +89,7 @@ EXTRA_DIST += \
 	test/driver/jobs.py \
 	test/driver/memory.py \
 	test/driver/mutation.py \
+	test/driver/no_gpu.py \
 	test/driver/nodes.py \
 	test/driver/object_code.py \
 	test/driver/outcomes.py \
@@ -96,6 +97,7 @@ EXTRA_DIST += \
 	test/driver/profiling.py \
 	test/driver/programs.py \
 	test/driver/python_page.py \
+	test/driver/release.py \
 	test/driver/rings.py \
 	test/driver/setting.py \
 	test/driver/site_tools.py \
@@ -107,6 +109,22 @@ EXTRA_DIST += \
 	test/mpi/in_place.f90 \
 	test/test_includes.py \
 	test/test_packages.py
+
+# TESTFLAGS takes the arguments of scripts/test.
+check-local:
+	@if printf '%s\n' '#include "test/unit/unit.h"' | $(CC) -I$(srcdir) $(CPPFLAGS) -E - >/dev/null 2>&1; then \
+	    $(MAKE) $(AM_MAKEFLAGS) unit-tests; \
+	else \
+	    echo "cmocka is missing (Debian: libcmocka-dev), so the unit tests are skipped."; \
+	fi
+	@case "$(coll_gpu_runtime) $(CFLAGS)" in \
+	    emulator*-fsanitize=address*) flavour=sanitize ;; \
+	    *) flavour=$(coll_gpu_runtime) ;; \
+	esac; \
+	PATH="`dirname "$(MPICC)"`:$$PATH" $(srcdir)/scripts/make-check $$flavour . $(TESTFLAGS)
+
+clean-local:
+	rm -rf component isa
 
 if COLL_GPU_EMULATOR
 test_mpi_run_cases_SOURCES += \

@@ -14,7 +14,8 @@ die() {
     exit 2
 }
 
-# install_packages PACKAGE...: installs those that dpkg does not have, and says so.
+# install_packages PACKAGE...: installs those that dpkg does not have, and says so. With
+# COLL_GPU_NO_INSTALL=1 it names them and ends the script instead.
 install_packages() {
     local package missing=() as_root=()
     if ! command -v dpkg-query >/dev/null; then
@@ -26,6 +27,7 @@ install_packages() {
             missing+=("$package")
     done
     ((${#missing[@]} > 0)) || return 0
+    [[ ${COLL_GPU_NO_INSTALL:-} != 1 ]] || die "this needs the packages ${missing[*]}"
     ((EUID == 0)) || as_root=(sudo)
     say "installing ${missing[*]}"
     # Scripts run side by side, and apt fails if another is at work. So they take turns.
@@ -90,15 +92,31 @@ have_nvcc() {
     command -v nvcc >/dev/null || [[ -x ${CUDA_HOME:-/usr/local/cuda}/bin/nvcc ]]
 }
 
+# have_gpu cuda|rocm
+have_gpu() {
+    if [[ $1 == cuda ]]; then
+        nvidia-smi -L 2>/dev/null | grep '^GPU' >/dev/null
+    else
+        [[ -e /dev/kfd ]]
+    fi
+}
+
 # Prints cuda or rocm where such a GPU is present, and emulator elsewhere.
 best_flavour() {
-    if have_nvcc && nvidia-smi -L 2>/dev/null | grep -q '^GPU'; then
+    if have_nvcc && have_gpu cuda; then
         echo cuda
-    elif [[ -e /dev/kfd ]]; then
+    elif have_gpu rocm; then
         echo rocm
     else
         echo emulator
     fi
+}
+
+# link_component BUILD: Open MPI loads every mca_* file of a directory, so the component gets one
+# to itself.
+link_component() {
+    mkdir -p "$1/component"
+    ln -sf ../.libs/mca_coll_gpu.so "$1/component/"
 }
 
 # use_component BUILD: lets mpirun and ompi_info find the component of that build directory.

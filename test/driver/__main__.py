@@ -13,8 +13,8 @@ from pathlib import Path
 from lib.comparison.processes import Mps
 
 from . import (components, emulated, exchanges, faults, forms, hardware, harmless, isa, jobs,
-               memory, mutation, nodes, object_code, parameters, profiling, programs, python_page,
-               rings, site_tools, streams, tuning)
+               memory, mutation, no_gpu, nodes, object_code, parameters, profiling, programs,
+               python_page, release, rings, site_tools, streams, tuning)
 from .outcomes import Result, Task, Verdict
 from .setting import Setting
 
@@ -36,6 +36,8 @@ def parse() -> argparse.Namespace:
                         help="skip the jobs whose name this expression finds")
     parser.add_argument("--flavour", choices=("emulator", "sanitize", "cuda", "rocm"),
                         help="the build to test (default: the GPU's, or else the emulator)")
+    parser.add_argument("--no-gpu", action="store_true",
+                        help="skip the jobs that need a GPU or the emulator")
     parser.add_argument("--build", type=Path, help=argparse.SUPPRESS)
     parser.add_argument("--seed", type=int, default=1, help="of all random choices (default: 1)")
     parser.add_argument("--long", action="store_true",
@@ -57,6 +59,8 @@ def all_tasks(setting: Setting, mps: Mps, memcheck: bool) -> Iterator[Task]:
     yield from parameters.tasks(setting)
     yield from site_tools.tasks(setting)
     yield from tuning.tasks(setting)
+    yield from release.tasks(setting)
+    yield from no_gpu.tasks(setting)
     for job in emulated.jobs(setting.seed, setting.long):
         task = jobs.task(setting, job)
         yield task if setting.emulated else task.skipped("it needs the emulator")
@@ -133,6 +137,8 @@ def main() -> int:
         mps = Mps(setting.scratch)
         tasks = [task for task in all_tasks(setting, mps, options.memcheck)
                  if any(map(options.pattern.search, (task.name, *task.tests)))]
+        if options.no_gpu:
+            tasks = [no_gpu.restricted(task) for task in tasks]
         if options.without:
             tasks = [task.skipped("left out") if options.without.search(task.name) else task
                      for task in tasks]

@@ -30,14 +30,18 @@ BAD_VALUES = {
 }
 
 
+def ompi_info(setting: Setting, options: str) -> Finished:
+    variables = {"OMPI_MCA_mca_base_component_path": str(setting.build / "component")}
+    if setting.flavour == "sanitize":
+        libraries = setting.run(["ldd", setting.program]).output
+        variables |= {"LD_PRELOAD": " ".join(re.findall(r"/\S*libasan\S*", libraries)),
+                      "ASAN_OPTIONS": "detect_leaks=0"}
+    return setting.run(["ompi_info", *options.split()], variables)
+
+
 def described(setting: Setting) -> Task:
     def run() -> Result:
-        variables = {"OMPI_MCA_mca_base_component_path": str(setting.build / "component")}
-        if setting.flavour == "sanitize":
-            libraries = setting.run(["ldd", setting.program]).output
-            variables |= {"LD_PRELOAD": " ".join(re.findall(r"/\S*libasan\S*", libraries)),
-                          "ASAN_OPTIONS": "detect_leaks=0"}
-        finished = setting.run("ompi_info --param coll gpu --level 9 --parsable".split(), variables)
+        finished = ompi_info(setting, "--param coll gpu --level 9 --parsable")
         explained = set(re.findall(r":param:coll_gpu_(\w+):help:\W*\w+\W+\w+", finished.output))
         manual = (ROOT / "docs/parameters.md").read_text()
         listed = set(re.findall(r"^\| `([a-z_]+)` \|", manual, re.MULTILINE))

@@ -102,7 +102,7 @@ def tasks(setting: Setting) -> Iterator[Task]:
                    if path.is_file() and os.access(path, os.X_OK))
     yield from (unit_task(setting, program) for program in units)
     if not units:
-        yield Task("unit", lambda: Result([])).skipped("they are not built")
+        yield Task("unit", lambda: Result([])).skipped("they are not built, and need cmocka")
     yield selftest_task(setting)
     yield from (python_task(setting, script) for script in sorted(ROOT.glob("test/test_*.py")))
     yield example_task(setting, "example", "cg 500", "allreduce", "allgatherv")

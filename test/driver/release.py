@@ -7,7 +7,7 @@ from pathlib import Path
 
 from . import jobs
 from .jobs import Job
-from .outcomes import Outcome, Result, Task, judged
+from .outcomes import Outcome, Result, Task, Verdict, judged
 from .parameters import ompi_info
 from .setting import ROOT, Setting
 
@@ -48,13 +48,13 @@ def version_task(setting: Setting) -> Task:
 
 def tarball_task(setting: Setting) -> Task:
     def run() -> Result:
+        listed = setting.run(["git", "-C", str(ROOT), "ls-files"])
+        if listed.status != 0:
+            return Result([Outcome("", Verdict.SKIPPED, "Git cannot read this checkout")])
         tree = setting.scratch / "distribution"
         made = setting.run(["make", "-C", str(setting.build), "distdir", f"distdir={tree}"])
         if made.status != 0:
             return Result([judged("make_gathers_it", f"it {made.ending()}")], made)
-        listed = setting.run(["git", "-C", str(ROOT), "ls-files"])
-        if listed.status != 0:
-            return Result([judged("git_lists_the_files", f"it {listed.ending()}")], listed)
         missing = [name for name in listed.output.splitlines() if name not in ONLY_IN_GIT
                    and (ROOT / name).exists() and not (tree / name).exists()]
         return Result([

@@ -90,7 +90,8 @@ def schedule_jobs() -> Iterator[Job]:
              names("reduce", "binomial tree, reduced by the CPU"), names("bcast", "two trees"),
              names("allgather", "ring"), names("alltoallv", "combined by node"),
              names("alltoall", "pairwise"), names("scatterv", "linear"),
-             prints("a_halo_exchange_has_its_reason", "neighbor_alltoall .* no stages across nodes")]
+             prints("a_halo_exchange_has_its_reason",
+                    "neighbor_alltoall .* no stages across nodes")]
     for nodes, ranks in (2, 4), (4, 8), (5, 5):
         yield spread(nodes, Job("volume", ranks, "node_volume", {"net_chunk_size": 65536},
                                 [NO_WARNING, *named]))

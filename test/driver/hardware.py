@@ -45,6 +45,11 @@ def forced_jobs() -> Iterator[Job]:
 
 def placed(setting: Setting, mps: Mps, wanted: bool, job: Job) -> Task:
     """Runs the job under the private MPS daemon, or away from any."""
+    # Some groups exist only on the emulator. This finds such a slip on a machine without a GPU too.
+    unknown = set(job.groups.split()) - set(setting.groups)
+    if unknown:
+        raise LookupError(f"job {job.name} names {sorted(unknown)}, which this build lacks")
+
     def run() -> Result:
         try:
             mps.start() if wanted else mps.stop()

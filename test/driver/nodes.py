@@ -37,6 +37,9 @@ SERVED = (Expectation("device_calls_do_not_go_below", left_below), NO_WARNING)
 ALL_BELOW = Expectation("every_call_goes_below", taken_from_below)
 FAULT_MET = prints("the_fault_is_met",
                    *(rf"^# launches failed in [1-9]\d* trials of {name}" for name in COLLECTIVES))
+BOTH_CALLS = prints("the_message_names_both_calls",
+                    r"Rank 0: +i?allreduce of 100 bytes of MPI_FLOAT with MPI_SUM.*\n"
+                    r" *Rank \d: .* with MPI_MAX")
 
 
 def spread(nodes: int, job: Job) -> Job:
@@ -92,13 +95,10 @@ def schedule_jobs() -> Iterator[Job]:
              names("alltoall", "pairwise"), names("scatterv", "linear"),
              prints("a_halo_exchange_has_its_reason",
                     "neighbor_alltoall .* no stages across nodes")]
-    for nodes, ranks in (2, 4), (4, 8), (5, 5):
+    for nodes, ranks in (2, 4), (3, 6), (4, 8), (5, 5):
         yield spread(nodes, Job("volume", ranks, "node_volume", {"net_chunk_size": 65536},
                                 [NO_WARNING, *named]))
-    differ = prints("the_message_names_both_calls",
-                    r"Rank 0: +i?allreduce of 100 bytes of MPI_FLOAT with MPI_SUM.*\n"
-                    r" *Rank \d: .* with MPI_MAX")
-    mismatch = Job("mismatch", 4, "mismatch", expect=[differ], options="--max-bytes 300000")
+    mismatch = Job("mismatch", 4, "mismatch", expect=[BOTH_CALLS], options="--max-bytes 300000")
     yield spread(2, mismatch)
     yield spread(2, replace(mismatch, name="changed-sizes", groups="changed_sizes",
                             parameters={"net_short_max": 512},
@@ -163,7 +163,7 @@ def hardware_jobs() -> Iterator[Job]:
     yield spread(2, Job("gpu", 5, "basic nodes matching operations memory property large", {},
                         HEALTHY, hardware.SIZES, rounds=6, slots=(3, 2)))
     yield spread(3, Job("gpu", 6, "node_volume mismatch exchange_property relatives",
-                        {"net_chunk_size": 65536}, [NO_WARNING], hardware.SIZES, rounds=6,
+                        {"net_chunk_size": 65536}, [BOTH_CALLS], hardware.SIZES, rounds=6,
                         slots=(2, 2, 2)))
     yield spread(4, Job("gpu", 8, "basic nodes property", {"net_chunk_size": 65536}, HEALTHY,
                         hardware.SIZES, rounds=6, slots=(2, 2, 2, 2)))

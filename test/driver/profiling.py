@@ -98,7 +98,8 @@ def profiler_jobs(setting: Setting) -> Iterator[Job]:
     yield replace(ranges, name="ranges-without-report", parameters={"report": 0},
                   expect=[NO_REPORT, BALANCED, prints("it_has_ranges", "allreduce, 100 bytes: ")])
     yield replace(ranges, name="ranges-without-library", variables=missing, expect=[NO_WARNING])
-    yield Job("ranges-host-only", 2, "host_only", expect=[NOT_LOADED], variables=asking)
+    yield Job("ranges-host-only", 2, "basic", expect=[NOT_LOADED], options="--host --all",
+              rounds=2, variables=asking)
     if setting.emulated:
         yield spread(2, replace(ranges, ranks=4))
 

@@ -150,8 +150,13 @@ CASE(node_volume, short_calls_send_no_more_than_binomial_trees_and_recursive_hal
                  "a short Allgather");
     check_volume(wire_of_reduction(IN_BLOCKS, SHORT, 0), SHORT, once_each(SHORT) + folds() * SHORT,
                  "a short Reduce_scatter_block");
+
+    /* A power of two of the nodes exchange in each round. The rest send a vector and get one. */
+    const int rounds = levels() - folds(), paired = 1 << rounds;
+
     check_volume(wire_of_reduction(TO_ALL, SHORT, 0), SHORT * levels(),
-                 (double) SHORT * job.nodes * (levels() - folds()), "a short Allreduce");
+                 (double) SHORT * (paired * rounds + 2 * (job.nodes - paired)),
+                 "a short Allreduce");
 }
 
 /* Also gives the bytes that the call has for each rank of another node. */

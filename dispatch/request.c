@@ -388,21 +388,21 @@ static bool ask(mca_coll_gpu_request_t *request)
 
 static void choose(mca_coll_gpu_request_t *request)
 {
-    mca_coll_gpu_outcome_t *outcome = &request->call.outcome;
+    mca_coll_gpu_channel_t *channel = request->route.channel;
+    mca_coll_gpu_call_t *call = &request->call;
 
-    if (MCA_COLL_GPU_ROUTE_BELOW != request->route.way && NULL != request->route.channel) {
-        outcome->reason =
-            mca_coll_gpu_channel_unusable(request->route.channel, &request->call.args);
+    if (MCA_COLL_GPU_ROUTE_BELOW != request->route.way && NULL != channel) {
+        call->outcome.reason = mca_coll_gpu_channel_unusable(channel, &call->args);
+        if (call->may_cool && MCA_COLL_GPU_ROUTE_UNDECIDED == request->route.way
+            && mca_coll_gpu_has_cooled(&channel->internode->cooling, &call->args,
+                                       mca_coll_gpu_uses_device(call))) {
+            call->outcome.reason = MCA_COLL_GPU_COOLED;
+        }
     }
-    if (request->call.may_cool && MCA_COLL_GPU_ROUTE_UNDECIDED == request->route.way
-        && mca_coll_gpu_has_cooled(&request->route.channel->internode->cooling, &request->call.args,
-                                   mca_coll_gpu_uses_device(&request->call))) {
-        outcome->reason = MCA_COLL_GPU_COOLED;
-    }
-    request->by_channel = MCA_COLL_GPU_NO_REASON == outcome->reason;
+    request->by_channel = MCA_COLL_GPU_NO_REASON == call->outcome.reason;
     request->chosen = true;
     if (!request->by_channel) {
-        mca_coll_gpu_observe_algorithm(&request->call, MCA_COLL_GPU_BELOW);
+        mca_coll_gpu_observe_algorithm(call, MCA_COLL_GPU_BELOW);
     }
 }
 

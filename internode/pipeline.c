@@ -111,6 +111,15 @@ static bool transfers_done(const mca_coll_gpu_pipeline_t *pipeline, mca_coll_gpu
     return 0 == pipeline->under_way[slot];
 }
 
+/* With no chunk under way, the next one always may. */
+static bool may_start_chunk(const mca_coll_gpu_pipeline_t *pipeline)
+{
+    const size_t under_way = pipeline->started - pipeline->finished;
+
+    return 0 == under_way
+           || (under_way < pipeline->slots && pipeline->started < pipeline->schedule.chunks);
+}
+
 /* After a failure the transfers go on, because the other nodes wait for them. */
 bool mca_coll_gpu_pipeline_run(mca_coll_gpu_pipeline_t *pipeline, mca_coll_gpu_stages_t *stages,
                                mca_coll_gpu_span_t *span, const mca_coll_gpu_room_t *room)
@@ -123,7 +132,7 @@ bool mca_coll_gpu_pipeline_run(mca_coll_gpu_pipeline_t *pipeline, mca_coll_gpu_s
     RESUMABLE (pipeline->at) {
         pipeline->started = pipeline->finished = 0;
         while (pipeline->finished < schedule->chunks) {
-            if (pipeline->started < MIN(schedule->chunks, pipeline->finished + pipeline->slots)) {
+            if (may_start_chunk(pipeline)) {
                 pipeline->chunk = chunk_of(pipeline, span, room, pipeline->started);
                 AWAIT(mca_coll_gpu_first_stage(stages, span, &pipeline->chunk));
                 start_transfers(pipeline, span, room, pipeline->started++);

@@ -99,11 +99,11 @@ static void try_to_grant(mca_coll_gpu_reservation_t *reservation)
     }
 }
 
-/* The first of a list that belongs to the same communicator, or NULL. */
-static const mca_coll_gpu_reservation_t *first_like(const mca_coll_gpu_reservation_t *reservation,
-                                                    const mca_coll_gpu_reservation_t *list)
+/* The first of a list that belongs to the communicator, or NULL. */
+static const mca_coll_gpu_reservation_t *first_of(const ompi_communicator_t *comm,
+                                                  const mca_coll_gpu_reservation_t *list)
 {
-    while (NULL != list && list->comm != reservation->comm) {
+    while (NULL != list && list->comm != comm) {
         list = list->next;
     }
     return list;
@@ -111,9 +111,10 @@ static const mca_coll_gpu_reservation_t *first_like(const mca_coll_gpu_reservati
 
 static bool is_next_of_communicator(const mca_coll_gpu_reservation_t *reservation)
 {
-    return reservation == first_like(reservation, waiting)
-           && NULL == first_like(reservation, holding)
-           && NULL == first_like(reservation, without_room);
+    const ompi_communicator_t *comm = reservation->comm;
+
+    return reservation == first_of(comm, waiting) && NULL == first_of(comm, holding)
+           && NULL == first_of(comm, without_room);
 }
 
 static void give_up_if_due(mca_coll_gpu_reservation_t *reservation, bool blocks)

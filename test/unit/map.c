@@ -6,16 +6,20 @@
 #include <malloc.h>
 #include <stdlib.h>
 
-/* The linker sends the component's calls of the allocator here (--wrap). */
+/* The linker sends the component's calls of the allocator here (--wrap). It refuses a hidden
+ * wrapper if a shared library, such as a sanitizer's, calls the function too. */
 
 static long held, peak;
 
 void *real_malloc(size_t bytes) __asm__("__real_malloc");
 void *real_calloc(size_t count, size_t bytes) __asm__("__real_calloc");
 void real_free(void *memory) __asm__("__real_free");
-void *counting_malloc(size_t bytes) __asm__("__wrap_malloc") __attribute__((used));
-void *counting_calloc(size_t count, size_t bytes) __asm__("__wrap_calloc") __attribute__((used));
-void counting_free(void *memory) __asm__("__wrap_free") __attribute__((used));
+void *counting_malloc(size_t bytes) __asm__("__wrap_malloc")
+    __attribute__((used, visibility("default")));
+void *counting_calloc(size_t count, size_t bytes) __asm__("__wrap_calloc")
+    __attribute__((used, visibility("default")));
+void counting_free(void *memory) __asm__("__wrap_free")
+    __attribute__((used, visibility("default")));
 
 static void *counted(void *memory)
 {

@@ -49,7 +49,8 @@ static const char *program; /* the mocks are in a folder beside it */
 static void *libraries[2];
 
 void *real_dlopen(const char *name, int flags) __asm__("__real_dlopen");
-void *mock_dlopen(const char *name, int flags) __asm__("__wrap_dlopen") __attribute__((used));
+void *mock_dlopen(const char *name, int flags) __asm__("__wrap_dlopen")
+    __attribute__((used, visibility("default")));
 
 static void *load(const char *stem, const char *ending)
 {

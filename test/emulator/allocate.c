@@ -47,10 +47,8 @@ static hipError_t release(void *base, bool pinned_only)
     }
     struct emu_range *range = allocation(base);
     EMU_REQUIRE(NULL != range && (!pinned_only || EMU_PINNED == range->kind), hipErrorInvalidValue);
-    emu_drain(range->allowed[0] | EMU_BIT(emu_current_gpu()) | emu_peers[range->gpu]);
-    /* A stream may have freed it meanwhile. */
-    EMU_REQUIRE(allocation(base) == range, hipErrorInvalidValue);
-    emu_destroy_range(range);
+    const uint64_t users = range->allowed[0] | EMU_BIT(emu_current_gpu()) | emu_peers[range->gpu];
+    EMU_REQUIRE(emu_destroy_when_idle(range, users), hipErrorInvalidValue);
     return hipSuccess;
 }
 
@@ -254,8 +252,7 @@ hipError_t hipHostUnregister(void *hostPtr)
     struct emu_range *range = emu_find(hostPtr, &offset);
     EMU_REQUIRE(NULL != range && EMU_REGISTERED == range->kind && range->alias == hostPtr,
                 hipErrorHostMemoryNotRegistered);
-    emu_drain(UINT64_MAX);
-    emu_destroy_range(range);
+    EMU_REQUIRE(emu_destroy_when_idle(range, UINT64_MAX), hipErrorHostMemoryNotRegistered);
     return hipSuccess;
 }
 

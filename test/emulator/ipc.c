@@ -97,7 +97,7 @@ hipError_t hipIpcCloseMemHandle(void *devPtr)
     struct emu_range *range = emu_range_near(devPtr);
     EMU_REQUIRE(NULL != range && EMU_IMPORTED == range->kind && range->base == devPtr,
                 hipErrorInvalidValue);
-    emu_drain(EMU_BIT(range->gpu) | EMU_BIT(emu_current_gpu()));
-    emu_destroy_range(range);
+    EMU_REQUIRE(emu_destroy_when_idle(range, EMU_BIT(range->gpu) | EMU_BIT(emu_current_gpu())),
+                hipErrorInvalidValue);
     return hipSuccess;
 }

@@ -3,6 +3,8 @@
  */
 #include "ranges.h"
 
+#include "queue.h"
+
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -17,6 +19,7 @@ char *_Atomic emu_arena;
 struct emu_range *_Atomic emu_slots[SLOTS];
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t destroying = PTHREAD_MUTEX_INITIALIZER; /* taken before `lock` */
 static bool taken[SLOTS];
 static struct emu_range *registered;
 static atomic_uint last_id;
@@ -269,14 +272,32 @@ void emu_destroy_range(struct emu_range *range)
     free(range);
 }
 
+bool emu_destroy_when_idle(struct emu_range *range, uint64_t gpus)
+{
+    const char *base = range->base;
+    const uint32_t id = range->id;
+
+    emu_drain(gpus);
+    pthread_mutex_lock(&destroying);
+    range = emu_range_near(base);
+    const bool there = NULL != range && id == range->id;
+    if (there) {
+        emu_destroy_range(range);
+    }
+    pthread_mutex_unlock(&destroying);
+    return there;
+}
+
 void emu_destroy_ranges(int gpu)
 {
+    pthread_mutex_lock(&destroying);
     for (size_t slot = 0; slot < SLOTS; slot++) {
         struct emu_range *range = emu_slots[slot];
         if (NULL != range && range->gpu == gpu && EMU_VIRTUAL != range->kind) {
             emu_destroy_range(range);
         }
     }
+    pthread_mutex_unlock(&destroying);
 }
 
 struct emu_range *emu_find(const void *at, size_t *offset)

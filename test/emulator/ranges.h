@@ -113,6 +113,8 @@ hipError_t emu_register_range(char *host, size_t size, unsigned flags);
 /* Enters a copy of the range in the table, with a new buffer id. */
 void emu_publish(const struct emu_range *range);
 void emu_destroy_range(struct emu_range *range);
+/* Waits for those GPUs first. False if a stream or a reset has destroyed the range meanwhile. */
+bool emu_destroy_when_idle(struct emu_range *range, uint64_t gpus);
 void emu_destroy_ranges(int gpu);
 
 #endif

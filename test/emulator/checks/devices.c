@@ -4,6 +4,8 @@
 #include "harness.h"
 
 #include <hsa/hsa_ext_amd.h>
+#include <pthread.h>
+#include <unistd.h>
 
 TEST(visibility_hides_and_renumbers_gpus)
 {
@@ -65,4 +67,32 @@ TEST(a_reset_destroys_only_what_is_on_the_current_gpu)
     CHECK(hipErrorInvalidValue == hipFree(lost) && hipErrorInvalidHandle == hipStreamQuery(stream));
     CHECK(hipErrorPeerAccessNotEnabled == hipDeviceDisablePeerAccess(1));
     OK(hipFree(kept));
+}
+
+static void stand_still(hipStream_t stream, hipError_t status, void *unused)
+{
+    (void) stream, (void) status, (void) unused;
+    usleep(20000);
+}
+
+static void *free_on_thread(void *buffer)
+{
+    const hipError_t status = hipFree(buffer);
+    CHECK(hipSuccess == status || hipErrorInvalidValue == status);
+    return NULL;
+}
+
+/* Both wait for the GPU, and so go on at the same moment. */
+TEST(a_reset_may_meet_a_free_on_another_thread)
+{
+    for (int round = 0; round < 30; round++) {
+        pthread_t thread;
+        uint32_t *buffer = device_buffer(0);
+        OK(hipStreamAddCallback(NULL, stand_still, NULL, 0));
+        CHECK(0 == pthread_create(&thread, NULL, free_on_thread, buffer));
+        usleep(5000);
+        OK(hipDeviceReset());
+        pthread_join(thread, NULL);
+        CHECK(0 == emu_device_bytes());
+    }
 }

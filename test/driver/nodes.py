@@ -106,9 +106,10 @@ def schedule_jobs() -> Iterator[Job]:
     yield spread(3, replace(mismatch, options=f"{mismatch.options} --nonblocking",
                             variables={"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self,tcp"}))
     yield spread(5, replace(mismatch, ranks=5))
+    # UCX keeps early messages in a pool that grows by 128 segments, or 8 MiB with its defaults.
     yield spread(2, Job("many-requests", 4, "node_requests", {},
                         [Expectation("the_gpu_reduces_all_long_calls", reduced_by_cpu), NO_WARNING],
-                        "--max-bytes 600000"))
+                        "--max-bytes 600000", variables={"UCX_TCP_RX_SEG_SIZE": "8k"}))
     yield spread(3, Job("stalled-request", 3, "stalled_request", {"net_chunk_size": "2M"}, [prints(
         "the_report_gives_the_reason", "outside MPI has the network staging.*by the CPU")]))
     yield spread(2, Job("cooling", 4, "cooling", expect=[prints(

@@ -88,8 +88,20 @@ def old_file_on_other_ranks(setting: Setting) -> Result:
 
 def old_file_from_windows(setting: Setting) -> Result:
     path = setting.scratch / "notepad.tune"
-    path.write_bytes(b"\xef\xbb\xbf" + OLD_FILE.read_bytes().replace(b"\n", b"\r\n"))
+    path.write_text(OLD_FILE.read_text(), newline="\r\n")
     return old_file(setting, path)
+
+
+def file_with_byte_order_mark(setting: Setting) -> Result:
+    """From Open MPI 5.0, mpirun parses the file itself, and starts no rank."""
+    path = setting.scratch / "marked.tune"
+    path.write_text(OLD_FILE.read_text(), encoding="utf-8-sig")
+    result = old_file(setting, path)
+    if result.finished and "Parsing error in variable file" in result.finished.output:
+        return jobs.judge(Job("", 3, "", prints_tap=False, expect=[
+            prints("mpirun_names_the_file_and_the_line", r"marked\.tune\n.*LINE:.*# Written by")]),
+            result.finished)
+    return result
 
 
 def file_in_utf16(setting: Setting) -> Result:
@@ -165,6 +177,7 @@ def tasks(setting: Setting) -> Iterator[Task]:
             Task("tune-old-file", lambda: old_file(setting, OLD_FILE)),
             Task("tune-old-file-other-ranks", lambda: old_file_on_other_ranks(setting)),
             Task("tune-old-file-from-windows", lambda: old_file_from_windows(setting)),
+            Task("tune-file-with-byte-order-mark", lambda: file_with_byte_order_mark(setting)),
             Task("tune-file-in-utf16", lambda: file_in_utf16(setting)),
             Task("tune-nodes-2", lambda: on_nodes(
                 setting, 2, 3, "16", "^net_chunk_size is left out", "^net_whole_max is left out",

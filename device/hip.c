@@ -11,6 +11,7 @@
 #    include <stdatomic.h>
 #    include <stdio.h>
 #    include <string.h>
+#    include <unistd.h>
 
 enum {
     MAX_ORDINALS = 64
@@ -129,7 +130,8 @@ static void ask_hsa(mca_coll_gpu_memory_t *memory)
     hsa_amd_pointer_info_t info = {.size = sizeof(info)};
 
     if (HSA_STATUS_SUCCESS != hsa_amd_pointer_info(memory->base, &info, NULL, NULL, NULL)) {
-        memory->is_virtual = true; /* so that a buffer of several pieces is not refused */
+        /* It may be one piece of a buffer, which must not be refused. Pieces are whole pages. */
+        memory->is_virtual = 0 == memory->size % (size_t) getpagesize();
         return;
     }
     memory->is_virtual =

@@ -34,6 +34,11 @@ def emulated_jobs() -> Iterator[Job]:
         yield Job(f"failing-calls-{name}", ranks, "failing_calls",
                   parameters | {"launch": launch}, [met],
                   "--max-bytes 20000", layout=layout, variables=variables)
+    # Only from ROCm 6.0 can memory that HSA fails to describe be mistaken for virtual memory.
+    yield Job("failing-calls-rocm-604", 2, "failing_calls", parameters,
+              [prints("the_faults_are_met", r"^# [1-9]\d* trials met their fault")],
+              "--max-bytes 20000", variables={"COLL_GPU_TEST_CALLS": "hsa_amd_pointer_info",
+                                              "COLL_GPU_EMU_RELEASE": "604"})
     yield Job("no-device-memory", 3, "no_device_memory", expect=[ONE_WARNING, NO_KERNELS])
     yield Job("no-pinned-memory", 3, "no_pinned_memory", expect=[ONE_WARNING, NO_KERNELS])
     named = prints("the_notice_names_the_late_rank", r"Waiting for ranks: 3$")

@@ -1,5 +1,6 @@
 """The component beside Open MPI's others, on ranks that differ, and in jobs that change."""
 import re
+import signal
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -8,7 +9,7 @@ from .emulated import HEALTHY
 from .expectations import NO_WARNING, ONE_WARNING, prints
 from .jobs import Job
 from .nodes import SHORT, spread
-from .outcomes import Result, Task, judged
+from .outcomes import Outcome, Result, Task, Verdict, judged
 from .parameters import refused
 from .setting import Setting
 from .site_tools import check, inactive
@@ -28,8 +29,21 @@ def choosing(parameters: dict[str, int]) -> dict[str, str]:
     return {f"OMPI_MCA_{name}": str(value) for name, value in parameters.items()}
 
 
+def crashed(result: Result) -> bool:
+    return result.finished is not None and result.finished.status == 128 + signal.SIGSEGV
+
+
 def beside(setting: Setting, name: str, job: Job) -> Task:
-    task = jobs.task(setting, job)
+    def run() -> Result:
+        """The coll/sync of 6.0's release candidates crashes at its first barrier."""
+        result = jobs.run(setting, job)
+        alone = replace(job, groups="basic", options=f"--host {job.options}",
+                        variables={**job.variables, "OMPI_MCA_coll": "^gpu"})
+        if crashed(result) and crashed(jobs.run(setting, alone)):
+            return Result([Outcome("", Verdict.SKIPPED, f"{name} crashes without us too")])
+        return result
+
+    task = jobs.task(setting, job)._replace(run=run)
     return task if name in setting.components else task.skipped(f"this Open MPI has no {name}")
 
 
@@ -87,8 +101,10 @@ def changing_jobs(setting: Setting) -> Iterator[Task]:
         yield where_built(setting, "dead_rank", dead_rank_task(setting, Job(
             f"dead-rank-on-{gpus}-gpus", 3, "dead_rank",
             layout=f"--gpus {gpus} {FAULT_TOLERANT}")))
-    yield where_built(setting, "host_assertion",
-                      jobs.task(setting, Job("host-assertion", 2, "host_assertion")))
+    # Open MPI ignores the assertion in a job that has asked for no kinds of memory.
+    yield where_built(setting, "host_assertion", jobs.task(setting, Job(
+        "host-assertion", 2, "host_assertion",
+        variables={"OMPI_MCA_mpi_memory_alloc_kinds": "mpi,system"})))
 
 
 def tasks(setting: Setting) -> Iterator[Task]:

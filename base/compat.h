@@ -27,6 +27,7 @@
 #    include "opal/mca/pmix/pmix.h"
 #    include "opal/threads/mutex.h"
 #    pragma weak opal_pmix
+#    pragma weak opal_value_t_class
 #    pragma weak orte_process_info
 #    define MCA_COLL_GPU_PMIX_GLOBAL OPAL_PMIX_GLOBAL
 #    define MCA_COLL_GPU_BASE_VERSION MCA_COLL_BASE_VERSION_2_0_0

@@ -91,8 +91,8 @@ def profiler_jobs(setting: Setting) -> Iterator[Job]:
         yield Job("ranges-rocprof-1", 2, "ranges", expect=RANGES,
                   variables=found | {"ROCTRACER_DOMAIN": ":roctx:hip"})
         yield Job("ranges-unasked", 2, "ranges", expect=[NO_RANGES],
-                  variables=found | {"LD_PRELOAD": str(mocks / "libroctx64.so.4"),
-                                     "ASAN_OPTIONS": "verify_asan_link_order=0",
+                  wrapper=["env", f"LD_PRELOAD={mocks}/libroctx64.so.4"],
+                  variables=found | {"ASAN_OPTIONS": "verify_asan_link_order=0",
                                      "ROCPROF_MARKER_API_TRACE": "0"})
     ranges = Job("ranges", 2, "ranges", expect=RANGES, variables=asking)
     yield ranges

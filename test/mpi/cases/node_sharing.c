@@ -193,24 +193,33 @@ CASE(cooling, requests_cool_and_warm_up_alike_however_many_a_rank_has_under_way)
 CASE(cooling, a_host_gather_may_expect_more_than_is_sent)
 {
     int counts[job.ranks], displacements[job.ranks], all[2 * job.ranks];
+    MPI_Info info;
+    MPI_Comm comm;
 
-    check_allreduce((allreduce_t){.count = 25}, 1);
+    /* From release 6, coll/han misplaces the blocks of such a call. */
+    MPI_Info_create(&info);
+    if (OMPI_MAJOR_VERSION >= 6) {
+        MPI_Info_set(info, "ompi_comm_coll_preference", "^han");
+    }
+    MPI_Comm_dup_with_info(job.comm, info, &comm);
+    MPI_Info_free(&info);
+
+    check_allreduce((allreduce_t){.comm = comm, .count = 25}, 1);
     for (int rank = 0; rank < job.ranks; rank++) {
         counts[rank] = 0 == rank ? 1 : 2;
         displacements[rank] = 2 * rank;
     }
-    check(
-        MPI_SUCCESS
-            == MPI_Gatherv(&job.rank, 1, MPI_INT, all, counts, displacements, MPI_INT, 0, job.comm),
-        "it failed");
-    /* From release 6, coll/han misplaces the blocks of such a call. */
-    for (int rank = 0; OMPI_MAJOR_VERSION < 6 && 0 == job.rank && rank < job.ranks; rank++) {
+    check(MPI_SUCCESS
+              == MPI_Gatherv(&job.rank, 1, MPI_INT, all, counts, displacements, MPI_INT, 0, comm),
+          "it failed");
+    for (int rank = 0; 0 == job.rank && rank < job.ranks; rank++) {
         check(rank == all[2 * rank], "the block of rank %d is %d", rank, all[2 * rank]);
     }
     all[0] = job.rank;
-    check(MPI_SUCCESS == MPI_Bcast(all, job.ranks - 1 == job.rank ? 2 : 1, MPI_INT, 0, job.comm)
+    check(MPI_SUCCESS == MPI_Bcast(all, job.ranks - 1 == job.rank ? 2 : 1, MPI_INT, 0, comm)
               && 0 == all[0],
           "a broadcast into a longer buffer failed");
+    MPI_Comm_free(&comm);
 }
 
 CASE(cooling, a_long_host_call_goes_below_at_once)

@@ -17,9 +17,9 @@ typedef struct {
     mca_coll_gpu_pattern_t pattern;
     int ranks;
     size_t bytes;
-    size_t longest;  /* of the ranks' inputs; in an all-to-all, or of their outputs */
-    int most_blocks; /* of an all-to-all, that one member sends and receives */
-    bool strided;
+    size_t longest;      /* of the ranks' inputs; in an all-to-all, or of their outputs */
+    int most_blocks;     /* of an all-to-all, that one member sends and receives */
+    bool strided;        /* some data has gaps */
     bool half_precision; /* partial sums would lose precision in the element's type */
     bool waits;          /* kernels may wait for each other */
     bool mapped;         /* every member has mapped every buffer */

@@ -10,7 +10,7 @@ typedef struct {
     uint64_t sources; /* ranks */
     int rank;
     mca_coll_gpu_range_t part; /* of the result */
-    size_t input_at;           /* where in the result the sources' inputs begin */
+    size_t input_at;           /* where that part begins in the sources' inputs */
 } delivery_t;
 
 /* Rank by rank, from `first` on and round. */
@@ -23,7 +23,9 @@ static void for_each_delivery(mca_coll_gpu_program_t *program, int first,
     MCA_COLL_GPU_FOREACH_BIT_FROM (rank, first_bits(ranks), first) {
         if (0 != task->output_ranges[rank].bytes && mca_coll_gpu_reduces(task->pattern)) {
             write(program, (delivery_t){mca_coll_gpu_sources_of(task, ranks, rank), rank,
-                                        task->output_ranges[rank], 0});
+                                        task->output_ranges[rank],
+                                        task->output_ranges[rank].at
+                                            + mca_coll_gpu_gaps_before(task, rank)});
             continue;
         }
         for (int owner = 0; 0 != task->output_ranges[rank].bytes && owner < ranks; ++owner) {
@@ -31,7 +33,8 @@ static void for_each_delivery(mca_coll_gpu_program_t *program, int first,
                 overlap_of(task->output_ranges[rank], task->shares[owner]);
 
             if (0 != part.bytes) {
-                write(program, (delivery_t){bit(owner), rank, part, task->shares[owner].at});
+                write(program,
+                      (delivery_t){bit(owner), rank, part, part.at - task->shares[owner].at});
             }
         }
     }
@@ -52,14 +55,15 @@ static void deliver_mapped(mca_coll_gpu_program_t *program, delivery_t delivery)
         delivery.part, mca_coll_gpu_slice(whole, program->team->member, program->team->members));
 
     mca_coll_gpu_move(program, part.bytes, 0);
-    mca_coll_gpu_from_inputs(program, delivery.sources, part.at - delivery.input_at);
+    mca_coll_gpu_from_inputs(program, delivery.sources,
+                             delivery.input_at + (part.at - delivery.part.at));
     to_output(program, delivery.rank, part);
 }
 
 static void deliver_staged(mca_coll_gpu_program_t *program, delivery_t delivery)
 {
     const mca_coll_gpu_team_t *team = program->team;
-    const mca_coll_gpu_range_t input = {delivery.part.at - delivery.input_at, delivery.part.bytes};
+    const mca_coll_gpu_range_t input = {delivery.input_at, delivery.part.bytes};
     const int member = team->member_of[delivery.rank];
 
     mca_coll_gpu_track(program, input.bytes, 1, team->ranks);

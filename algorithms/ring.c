@@ -189,7 +189,8 @@ static void reduce_scatter_on(mca_coll_gpu_program_t *program, ring_position_t h
             if (step > 0) {
                 mca_coll_gpu_from_member(program, here.previous, slot);
             }
-            mca_coll_gpu_from_inputs(program, mca_coll_gpu_our_ranks(team), slice.at);
+            mca_coll_gpu_from_inputs(program, mca_coll_gpu_our_ranks(team),
+                                     slice.at + mca_coll_gpu_gaps_before(program->task, rank));
             if (step < n - 1) {
                 mca_coll_gpu_to_members(program, bit(here.next), slot);
             } else {

@@ -34,8 +34,9 @@ typedef struct {
     const ptrdiff_t *share_offsets[MCA_COLL_GPU_MAX_RANKS]; /* of each share, within an output */
 
     mca_coll_gpu_range_t output_ranges[MCA_COLL_GPU_MAX_RANKS]; /* for parts */
-    bool uses_scratch; /* some outputs lie in the staging memory, which leaves less for slots */
-    bool is_inclusive; /* of a scan */
+    size_t input_pitch; /* if not 0: the parts of a reduction begin this far apart in each input */
+    bool uses_scratch;  /* some outputs lie in the staging memory, which leaves less for slots */
+    bool is_inclusive;  /* of a scan */
 
     /* The strided kernels must serve it, because some data has gaps or blocks swap places. */
     bool strided;
@@ -81,6 +82,12 @@ static inline mca_coll_gpu_range_t mca_coll_gpu_input_range(const mca_coll_gpu_t
 {
     return mca_coll_gpu_reduces(task->pattern) ? (mca_coll_gpu_range_t){0, task->bytes}
                                                : task->shares[rank];
+}
+
+/* What the inputs of a reduction have in gaps before a rank's part. */
+static inline size_t mca_coll_gpu_gaps_before(const mca_coll_gpu_task_t *task, int rank)
+{
+    return 0 == task->input_pitch ? 0 : rank * task->input_pitch - task->output_ranges[rank].at;
 }
 
 /* The ranks whose inputs a rank's part of a reduction is made from. */

@@ -28,7 +28,7 @@ size_t mca_coll_gpu_pipeline_plan(mca_coll_gpu_pipeline_t *pipeline, mca_coll_gp
                            mca_coll_gpu_name_of(args), span->sources.bytes, span->map->nodes,
                            schedule->chunks, schedule->rails);
     }
-    return pipeline->slots * schedule->slot_bytes
+    return mca_coll_gpu_slot_at(schedule, pipeline->slots)
            + (packs ? schedule->slice_bytes * schedule->rails : 0);
 }
 
@@ -57,9 +57,10 @@ static mca_coll_gpu_chunk_t chunk_of(const mca_coll_gpu_pipeline_t *pipeline,
 
     return (mca_coll_gpu_chunk_t){
         mca_coll_gpu_chunk_range(schedule, span->map->node, number), schedule->rails,
-        location_of(span, room_from(room, number % pipeline->slots * schedule->slot_bytes),
+        schedule->slice_pitch,
+        location_of(span, room_from(room, mca_coll_gpu_slot_at(schedule, number % pipeline->slots)),
                     MCA_COLL_GPU_IN_PINNED == room->residence),
-        location_of(span, room_from(room, pipeline->slots * schedule->slot_bytes), false)};
+        location_of(span, room_from(room, mca_coll_gpu_slot_at(schedule, pipeline->slots)), false)};
 }
 
 static mca_coll_gpu_transfer_t *transfer_of(const mca_coll_gpu_pipeline_t *pipeline, size_t slot,
@@ -86,7 +87,7 @@ static void start_transfers(mca_coll_gpu_pipeline_t *pipeline, mca_coll_gpu_span
     const size_t slot = number % pipeline->slots;
 
     pipeline->slot[slot] = (mca_coll_gpu_slot_t){
-        span, schedule, room_from(room, slot * schedule->slot_bytes),
+        span, schedule, room_from(room, mca_coll_gpu_slot_at(schedule, slot)),
         mca_coll_gpu_node_has(span, &span->sources, pipeline->chunk.range),
         mca_coll_gpu_node_has(span, &span->destinations, pipeline->chunk.range)};
     pipeline->under_way[slot] =

@@ -100,9 +100,9 @@ static void find_parts(mca_coll_gpu_span_t *span)
     } else if (MCA_COLL_GPU_PATTERN_REDUCE_SCATTER == collective->pattern) {
         span->destinations = collective->has_root ? root : each;
         if (collective->has_counts) {
-            mca_coll_gpu_blocks_as_parts(span,
-                                         &(mca_coll_gpu_buffer_t){.type = args->receive.type,
-                                                                  .counts = args->receive.counts});
+            span->destinations = mca_coll_gpu_blocks_as_parts(
+                span, &(mca_coll_gpu_buffer_t){.type = args->receive.type,
+                                               .counts = args->receive.counts});
         }
     } else if (moves_blocks(call) && collective->has_root) {
         span->sources = collective->to_root ? each : root;

@@ -194,5 +194,5 @@ mca_coll_gpu_chunk_t mca_coll_gpu_short_chunk(const mca_coll_gpu_short_vector_t 
         data.device = span->staging->host_on_device + MCA_COLL_GPU_NET_ROOM;
         data.pinned = stays_pinned(span) ? NULL : span->staging->host + MCA_COLL_GPU_NET_ROOM;
     }
-    return (mca_coll_gpu_chunk_t){{0, span->sources.bytes}, 1, data, data};
+    return (mca_coll_gpu_chunk_t){{0, span->sources.bytes}, 1, .slice = data, .packing = data};
 }

@@ -85,11 +85,15 @@ mca_coll_gpu_parts_t mca_coll_gpu_blocks_as_parts(mca_coll_gpu_span_t *span,
                                                         : MCA_COLL_GPU_EQUAL_PARTS,
                                       buffer->bytes, ranks, buffer->only, NULL};
     }
+    bool equal = true;
+
     offsets[0] = 0;
     for (int rank = 0; rank < ranks; ++rank) {
         offsets[rank + 1] = offsets[rank] + mca_coll_gpu_block_bytes(buffer, rank);
+        equal &= offsets[rank + 1] - offsets[rank] == offsets[1];
     }
-    return (mca_coll_gpu_parts_t){MCA_COLL_GPU_UNEVEN_PARTS, buffer->bytes, ranks, -1, offsets};
+    return (mca_coll_gpu_parts_t){equal ? MCA_COLL_GPU_EQUAL_PARTS : MCA_COLL_GPU_UNEVEN_PARTS,
+                                  offsets[ranks], ranks, -1, offsets};
 }
 
 bool mca_coll_gpu_ready_to_pack(mca_coll_gpu_span_t *span)

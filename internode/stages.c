@@ -14,6 +14,7 @@ mca_coll_gpu_stage_t *mca_coll_gpu_open_stage(mca_coll_gpu_span_t *span)
     stage->bounce = (mca_coll_gpu_bounce_t){0};
     stage->task.reduction = MCA_COLL_GPU_COPY;
     stage->task.swaps = false;
+    stage->task.input_pitch = 0;
     if (OMPI_SUCCESS != span->rc) {
         stage->post.reason = MAX(stage->post.reason, MCA_COLL_GPU_FAULT);
     }
@@ -149,11 +150,31 @@ bool mca_coll_gpu_node_has(const mca_coll_gpu_span_t *span, const mca_coll_gpu_p
     return false;
 }
 
+/* A stage sees a chunk as its slices end to end, without any gaps between them. */
+static size_t packed_bytes(const mca_coll_gpu_chunk_t *chunk)
+{
+    return 0 == chunk->slice_pitch
+               ? chunk->range.bytes
+               : (chunk->range.bytes - (chunk->rails - 1) * chunk->slice_pitch) * chunk->rails;
+}
+
+static mca_coll_gpu_range_t slice_in(const mca_coll_gpu_span_t *span,
+                                     const mca_coll_gpu_chunk_t *chunk, int local_rank)
+{
+    return part_of((mca_coll_gpu_range_t){0, packed_bytes(chunk)}, local_rank, chunk->rails,
+                   0 == chunk->slice_pitch ? mca_coll_gpu_unit_of(span) : 1);
+}
+
 /* What a rank reads or writes of the chunk, counting from the chunk's start. */
 static mca_coll_gpu_range_t part_in(const mca_coll_gpu_stages_t *stages,
                                     const mca_coll_gpu_span_t *span,
                                     const mca_coll_gpu_chunk_t *chunk, int side, int local_rank)
 {
+    if (0 != chunk->slice_pitch) {
+        return mca_coll_gpu_all_have_all(parts_for(span, side))
+                   ? (mca_coll_gpu_range_t){0, packed_bytes(chunk)}
+                   : slice_in(span, chunk, local_rank);
+    }
     const mca_coll_gpu_range_t part =
         overlap_of(part_of_local_rank(span, parts_for(span, side), local_rank), chunk->range);
     const bool kept =
@@ -162,13 +183,6 @@ static mca_coll_gpu_range_t part_in(const mca_coll_gpu_stages_t *stages,
 
     return 0 == part.bytes || kept ? (mca_coll_gpu_range_t){0, 0}
                                    : (mca_coll_gpu_range_t){part.at - chunk->range.at, part.bytes};
-}
-
-static mca_coll_gpu_range_t slice_in(const mca_coll_gpu_span_t *span,
-                                     const mca_coll_gpu_chunk_t *chunk, int local_rank)
-{
-    return part_of((mca_coll_gpu_range_t){0, chunk->range.bytes}, local_rank, chunk->rails,
-                   mca_coll_gpu_unit_of(span));
 }
 
 static void set_buffer(mca_coll_gpu_buffer_t *buffer, const char *at, size_t bytes,
@@ -201,6 +215,36 @@ static void use_location(mca_coll_gpu_stages_t *stages, const mca_coll_gpu_span_
     }
 }
 
+/* For a chunk with gaps. A buffer that has all parts has a block for each slice, and one that has
+ * only this rank's part has only its slice. */
+static void use_slices(mca_coll_gpu_stages_t *stages, const mca_coll_gpu_span_t *span,
+                       const mca_coll_gpu_chunk_t *chunk, int side)
+{
+    const mca_coll_gpu_buffer_t *whole = &span->call->buffers[side];
+    const size_t bytes = slice_in(span, chunk, 0).bytes;
+    mca_coll_gpu_buffer_t *buffer = &stages->buffers[side];
+
+    if (!mca_coll_gpu_all_have_all(parts_for(span, side))) {
+        set_buffer(buffer, whole->first + chunk->range.at % chunk->slice_pitch, bytes,
+                   &whole->memory);
+        return;
+    }
+    for (int rail = 0; rail < chunk->rails; ++rail) {
+        stages->slice_counts[rail] = (mca_coll_gpu_count_t) bytes;
+        stages->slice_displacements[rail] = (MPI_Aint) (rail * chunk->slice_pitch);
+    }
+    *buffer = (mca_coll_gpu_buffer_t){
+        .base = whole->first + chunk->range.at,
+        .type = MPI_BYTE,
+        .blocks = chunk->rails,
+        .displacements = (mca_coll_gpu_displacements_t) MCA_COLL_GPU_DISPLACEMENTS_OF(
+            stages->slice_displacements),
+        .counts = MCA_COLL_GPU_COUNTS_OF(stages->slice_counts),
+        .wide = true,
+        .memory = whole->memory};
+    mca_coll_gpu_buffer_measure(buffer);
+}
+
 /* Makes this rank's part of the chunk one side of the stage. */
 static void use_own_part(mca_coll_gpu_stages_t *stages, const mca_coll_gpu_span_t *span,
                          const mca_coll_gpu_chunk_t *chunk, int side)
@@ -213,6 +257,8 @@ static void use_own_part(mca_coll_gpu_stages_t *stages, const mca_coll_gpu_span_
 
     if (stages->packs[side]) {
         use_location(stages, span, side, &chunk->packing, part);
+    } else if (0 != chunk->slice_pitch) {
+        use_slices(stages, span, chunk, side);
     } else {
         set_buffer(&stages->buffers[side], mca_coll_gpu_address(buffer->first, (ptrdiff_t) at),
                    part.bytes, &buffer->memory);
@@ -243,7 +289,8 @@ static void describe_first(mca_coll_gpu_stages_t *stages, mca_coll_gpu_span_t *s
     task->pattern = mca_coll_gpu_all_have_all(&span->sources) ? MCA_COLL_GPU_PATTERN_REDUCE_SCATTER
                                                               : MCA_COLL_GPU_PATTERN_REDISTRIBUTE;
     task->reduction = span->reduction;
-    task->bytes = chunk->range.bytes;
+    task->bytes = packed_bytes(chunk);
+    task->input_pitch = mca_coll_gpu_reduces(task->pattern) ? chunk->slice_pitch : 0;
     for (int local_rank = 0; local_rank < local_ranks(span); ++local_rank) {
         const mca_coll_gpu_range_t share =
             part_in(stages, span, chunk, MCA_COLL_GPU_INPUT, local_rank);
@@ -272,7 +319,7 @@ static void describe_last(mca_coll_gpu_stages_t *stages, mca_coll_gpu_span_t *sp
     task->pattern = mca_coll_gpu_all_have_all(&span->destinations)
                         ? MCA_COLL_GPU_PATTERN_ALLGATHER
                         : MCA_COLL_GPU_PATTERN_REDISTRIBUTE;
-    task->bytes = chunk->range.bytes;
+    task->bytes = packed_bytes(chunk);
     for (int local_rank = 0; local_rank < local_ranks(span); ++local_rank) {
         task->shares[local_rank] =
             stages->spreads_from_source
@@ -280,7 +327,9 @@ static void describe_last(mca_coll_gpu_stages_t *stages, mca_coll_gpu_span_t *sp
                 : slice_in(span, chunk, local_rank);
         task->output_ranges[local_rank] =
             part_in(stages, span, chunk, MCA_COLL_GPU_OUTPUT, local_rank);
-        stage->share_offsets[local_rank] = (ptrdiff_t) task->shares[local_rank].at;
+        stage->share_offsets[local_rank] =
+            (ptrdiff_t) (0 != chunk->slice_pitch ? local_rank * chunk->slice_pitch
+                                                 : task->shares[local_rank].at);
     }
     if (stages->spreads_from_source) {
         use_own_part(stages, span, chunk, MCA_COLL_GPU_INPUT);

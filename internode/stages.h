@@ -20,6 +20,7 @@ typedef struct {
 typedef struct {
     mca_coll_gpu_range_t range; /* of the call's data */
     int rails;
+    size_t slice_pitch;              /* as in net/schedule.h */
     mca_coll_gpu_location_t slice;   /* where this rank's begins, if it has a rail */
     mca_coll_gpu_location_t packing; /* room for all of it, if this rank packs or unpacks */
 } mca_coll_gpu_chunk_t;
@@ -37,6 +38,10 @@ typedef struct {
     bool source_keeps_part;   /* that rank is a destination in place */
 
     mca_coll_gpu_buffer_t buffers[MCA_COLL_GPU_SIDES];
+
+    /* The blocks of one of those, if it is a chunk with gaps between its slices. */
+    mca_coll_gpu_count_t slice_counts[MCA_COLL_GPU_MAX_RANKS];
+    MPI_Aint slice_displacements[MCA_COLL_GPU_MAX_RANKS];
     int at;
 } mca_coll_gpu_stages_t;
 

@@ -104,7 +104,7 @@ static void choose_variant(mca_coll_gpu_planner_t *planner, const mca_coll_gpu_s
         .ranks = team->ranks,
         .bytes = task->bytes,
         .half_precision = mca_coll_gpu_is_16_bit_float(task->reduction),
-        .strided = task->strided,
+        .strided = task->strided || 0 != task->input_pitch,
         .waits = planner->mode.waits,
         .mapped = 1 == team->members
                   || (first_bits(team->ranks) == agreement->exported_ranks

@@ -36,6 +36,8 @@ enum {
     MOST_ONE_LANE_NODES = 4,
 };
 
+_Static_assert(0 == MCA_COLL_GPU_MAX_WINDOW % 2, "a window may consist of pairs of slots");
+
 typedef struct {
     size_t longest_segment;
     int heaviest_node;
@@ -130,9 +132,24 @@ static size_t cut(mca_coll_gpu_schedule_t *schedule, size_t bytes, size_t slice)
     schedule->slice_bytes =
         round_up(divide_up(for_rail, divide_up(for_rail, MAX(slice / grain, 1) * grain)), grain);
     schedule->slot_bytes = schedule->slice_bytes + scratch_bytes(schedule);
+
+    const size_t group = mca_coll_gpu_slots_are_paired(schedule) ? 2 : 1;
+
     schedule->window =
-        (int) MIN(schedule->demand.room / schedule->slot_bytes, (size_t) MCA_COLL_GPU_MAX_WINDOW);
+        (int) MIN(schedule->demand.room / mca_coll_gpu_slot_at(schedule, group) * group,
+                  (size_t) MCA_COLL_GPU_MAX_WINDOW);
     return divide_up(for_rail, schedule->slice_bytes);
+}
+
+/* Whether every rank has a rail, and all have as much to carry on it. */
+static bool rails_carry_own_parts(const mca_coll_gpu_demand_t *demand)
+{
+    const mca_coll_gpu_map_t *map = demand->map;
+
+    return (MCA_COLL_GPU_EQUAL_PARTS == demand->sources.division
+            || MCA_COLL_GPU_EQUAL_PARTS == demand->destinations.division)
+           && map->in_blocks && map->fewest == map->most && map->most > 1
+           && SIZE_MAX == demand->most_chunk;
 }
 
 /* A send in the ring goes to a chunk that the next node starts `lanes` later, so the window must be
@@ -150,6 +167,7 @@ static void cut_ring(mca_coll_gpu_schedule_t *schedule, size_t longest_segment)
     const size_t pieces =
         cut(schedule, longest_segment, MIN(slice, round_up(even, schedule->demand.unit)));
 
+    schedule->slice_pitch = rails_carry_own_parts(&schedule->demand) ? for_rail : 0;
     schedule->lanes = (int) MIN(MIN(lanes, pieces), (size_t) schedule->window / 2);
     schedule->chunks =
         round_up(pieces, schedule->lanes) * mca_coll_gpu_most_segments(map) * map->nodes;

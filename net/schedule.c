@@ -99,13 +99,19 @@ static mca_coll_gpu_range_t ring_chunk(const mca_coll_gpu_schedule_t *schedule, 
     const mca_coll_gpu_demand_t *demand = &schedule->demand;
     const size_t lap = number / schedule->lanes / nodes_of(schedule);
     const size_t segments = mca_coll_gpu_most_segments(demand->map);
-    const size_t bytes = schedule->slice_bytes * schedule->rails;
     const mca_coll_gpu_range_t segment = mca_coll_gpu_segment_of(
         mca_coll_gpu_schedule_reduces(schedule) ? &demand->destinations : &demand->sources,
         demand->map, mca_coll_gpu_ring_owner(schedule, node, number), (int) (lap % segments));
     const size_t piece = lap / segments * schedule->lanes + number % schedule->lanes;
+    const size_t pitch = schedule->slice_pitch, slice = schedule->slice_bytes;
+    const size_t step = 0 != pitch ? slice : slice * schedule->rails;
+    const size_t bytes = 0 != pitch ? slice + (schedule->rails - 1) * pitch : step;
 
-    return overlap_of(segment, (mca_coll_gpu_range_t){segment.at + piece * bytes, bytes});
+    /* The last round may have more lanes than pieces. */
+    if (0 != pitch && piece * slice >= pitch) {
+        return (mca_coll_gpu_range_t){0, 0};
+    }
+    return overlap_of(segment, (mca_coll_gpu_range_t){segment.at + piece * step, bytes});
 }
 
 static bool ring_step(const mca_coll_gpu_schedule_t *schedule, mca_coll_gpu_strand_t *strand,

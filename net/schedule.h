@@ -11,6 +11,10 @@
  *   TREES      the same, and one root        all of it, once       3, and those with owners
  *   LINEAR     gather, scatter               its own parts         those with owners
  *
+ * Usually a chunk's slices lie end to end. But in a RING of equal parts among equal nodes they are
+ * one part apart, so that each rail carries the parts of its own ranks. Then a part does not have
+ * to cross its node's links on its way between its owner and the rails.
+ *
  * TREES are two binary trees with one root. Every other node is a leaf in one of them, and the
  * strands take them in turn. Owners that are not the root send their parts there first, or get them
  * from there in the end. In a reduction into equal parts, the second tree has the next node for its
@@ -35,9 +39,9 @@ typedef struct {
     mca_coll_gpu_parts_t destinations;
     size_t unit;       /* at whose multiples the data may be cut */
     size_t most_slice; /* bytes */
-    size_t most_chunk;
-    size_t room;   /* for the slots of all chunks that are under way */
-    bool in_place; /* results overwrite the beginning of the input */
+    size_t most_chunk; /* SIZE_MAX, unless some rank packs a whole chunk, which must have no gaps */
+    size_t room;       /* for the slots of all chunks that are under way */
+    bool in_place;     /* results overwrite the beginning of the input */
 } mca_coll_gpu_demand_t;
 
 typedef struct {
@@ -48,6 +52,7 @@ typedef struct {
     size_t chunks;
     size_t slice_bytes; /* at most. A chunk has `rails` times as many. */
     size_t slot_bytes;  /* a slice, and in a reduction scratch memory for what comes in */
+    size_t slice_pitch; /* from the start of a slice to the next, or 0 if they lie end to end */
     int root;           /* the node, of TREES and LINEAR */
     int lanes;          /* chunks that go round a RING side by side */
 } mca_coll_gpu_schedule_t;
@@ -61,7 +66,25 @@ static inline bool mca_coll_gpu_schedule_reduces(const mca_coll_gpu_schedule_t *
     return mca_coll_gpu_all_have_all(&schedule->demand.sources);
 }
 
-/* A node's chunk of that number, which may be empty. Only in a RING do the nodes differ. */
+/* In a reducing RING of two nodes, a chunk with an even number is only sent. So the window is even,
+ * and only its odd slots have scratch memory. */
+static inline bool mca_coll_gpu_slots_are_paired(const mca_coll_gpu_schedule_t *schedule)
+{
+    return MCA_COLL_GPU_SCHEDULE_RING == schedule->kind && 2 == schedule->demand.map->nodes
+           && mca_coll_gpu_schedule_reduces(schedule);
+}
+
+/* Where a slot begins in the room. That is also the size of all slots before it. */
+static inline size_t mca_coll_gpu_slot_at(const mca_coll_gpu_schedule_t *schedule, size_t slot)
+{
+    const size_t without_scratch = mca_coll_gpu_slots_are_paired(schedule) ? (slot + 1) / 2 : 0;
+
+    return without_scratch * schedule->slice_bytes
+           + (slot - without_scratch) * schedule->slot_bytes;
+}
+
+/* A node's chunk of that number, from its first slice to its last. It may be empty. Only in a RING
+ * do the nodes differ. */
 mca_coll_gpu_range_t mca_coll_gpu_chunk_range(const mca_coll_gpu_schedule_t *schedule, int node,
                                               size_t number);
 
@@ -71,7 +94,12 @@ int mca_coll_gpu_ring_owner(const mca_coll_gpu_schedule_t *schedule, int node, s
 static inline mca_coll_gpu_range_t mca_coll_gpu_slice_range(const mca_coll_gpu_schedule_t *schedule,
                                                             mca_coll_gpu_range_t chunk, int rail)
 {
-    return part_of(chunk, rail, schedule->rails, schedule->demand.unit);
+    const size_t pitch = schedule->slice_pitch;
+
+    return 0 != pitch && 0 != chunk.bytes
+               ? (mca_coll_gpu_range_t){chunk.at + rail * pitch,
+                                        chunk.bytes - (schedule->rails - 1) * pitch}
+               : part_of(chunk, rail, schedule->rails, schedule->demand.unit);
 }
 
 /* No message if its range is empty. Ranges are within the slice. */

@@ -34,6 +34,11 @@ class Simulator(unittest.TestCase):
                         link_rate=1e9, post_cpu=0)
         self.assertAlmostEqual(time, 3 * 2 + 256 * MIB / 8 / 25e3, delta=0.1)
 
+    def test_on_two_nodes_the_stages_of_a_ring_keep_up_with_the_cards(self) -> None:
+        for collective in "allgather", "reduce_scatter":
+            time = simulate(collective, nodes=2, mib=1024, card_rate=25)
+            self.assertGreater(512 * MIB / 8 / 25e3 / time, 0.85)
+
     def test_the_solver_for_many_nodes_agrees_with_simgrid(self) -> None:
         for collective in "allreduce", "allgather", "reduce_scatter", "bcast":
             ratio = (simulate(collective, nodes=37, mib=64, simgrid_nodes=0)

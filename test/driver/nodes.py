@@ -98,6 +98,12 @@ def schedule_jobs() -> Iterator[Job]:
     for nodes, ranks in (2, 4), (3, 6), (4, 8), (5, 5):
         yield spread(nodes, Job("volume", ranks, "node_volume", {"net_chunk_size": 65536},
                                 [NO_WARNING, *named]))
+    equal = Job("equal-parts", 6, "equal_parts", SMALL | {"net_chunk_size": 1000},
+                [NO_WARNING, names("allgatherv", "ring")], SHORT)
+    yield spread(2, equal)
+    yield spread(3, replace(equal, layout="--gpus 1"))
+    yield spread(2, replace(equal, name="equal-parts-mapped",
+                            parameters=equal.parameters | {"ipc_min_zcopy": 0}))
     mismatch = Job("mismatch", 4, "mismatch", expect=[BOTH_CALLS], options="--max-bytes 300000")
     yield spread(2, mismatch)
     yield spread(2, replace(mismatch, name="changed-sizes", groups="changed_sizes",
@@ -163,7 +169,7 @@ def emulated_jobs(seed: int, long: bool) -> Iterator[Job]:
 def hardware_jobs() -> Iterator[Job]:
     yield spread(2, Job("gpu", 5, "basic nodes matching operations memory property large", {},
                         HEALTHY, hardware.SIZES, rounds=6, slots=(3, 2)))
-    yield spread(3, Job("gpu", 6, "node_volume mismatch exchange_property relatives",
+    yield spread(3, Job("gpu", 6, "node_volume mismatch exchange_property relatives equal_parts",
                         {"net_chunk_size": 65536}, [BOTH_CALLS], hardware.SIZES, rounds=6,
                         slots=(2, 2, 2)))
     yield spread(4, Job("gpu", 8, "basic nodes property", {"net_chunk_size": 65536}, HEALTHY,

@@ -30,6 +30,8 @@ def emulated_jobs() -> Iterator[Job]:
     yield replace(forced, name="ring-parts-rounds", groups="ring_rounds", parameters=FORCED)
     yield spread(2, replace(forced, name="ring-parts", ranks=7, groups="property",
                             parameters=FORCED | SMALL))
+    yield spread(2, replace(forced, name="ring-equal-parts", ranks=6, groups="equal_parts",
+                            parameters=FORCED | SMALL | {"allgather_algorithm": "ring"}))
 
     chosen = Job("ring-parts-mi250x", 8, "mi250x_parts ring_bits", QUICK_STEPS, [NO_WARNING],
                  "--max-bytes 200000", layout=MI250X)

@@ -54,6 +54,7 @@ typedef struct {
 } runner_t;
 
 typedef struct {
+    size_t bytes;
     uint8_t *data;
     uint8_t *users; /* of each byte: 0, or 1 + the strand that may send it or has it for scratch */
     runner_t *runners;
@@ -73,6 +74,7 @@ typedef struct {
     posted_t *sends, *receives; /* unmatched messages to this node, oldest first */
     uint8_t *read;              /* in place: which bytes of the input have been read */
     size_t sent, delivered;
+    size_t on_other_rails;  /* bytes of its ranks' own parts */
     uint64_t delivered_sum; /* tells one set of positions from another of the same size */
 } node_t;
 
@@ -177,7 +179,7 @@ static void post(play_t *play, node_t *receiver, posted_t message, bool sends)
 
 static void use(play_t *play, slot_t *slot, const runner_t *runner, range_t range)
 {
-    EXPECT(play, range.at + range.bytes <= play->schedule.slot_bytes);
+    EXPECT(play, range.at + range.bytes <= slot->bytes);
     for (size_t i = range.at; i < range.at + range.bytes; ++i) {
         EXPECT(play, 0 == slot->users[i] || runner->strand.index + 1 == slot->users[i]);
         slot->users[i] = (uint8_t) (runner->strand.index + 1);
@@ -273,6 +275,16 @@ static bool advance_strand(play_t *play, slot_t *slot, runner_t *runner)
 
 /* Chunks */
 
+static void count_rail(play_t *play, const mca_coll_gpu_parts_t *parts, int node, range_t slice)
+{
+    for (int i = 0; i < mca_coll_gpu_size_of(&play->map, node); ++i) {
+        if (i != play->rail && !mca_coll_gpu_all_have_all(parts)) {
+            play->nodes[node].on_other_rails +=
+                overlap_of(slice, part_on(play, parts, node, i)).bytes;
+        }
+    }
+}
+
 static void start_chunk(play_t *play, int node, size_t number)
 {
     const mca_coll_gpu_schedule_t *schedule = &play->schedule;
@@ -282,8 +294,10 @@ static void start_chunk(play_t *play, int node, size_t number)
     slot_t *slot = &play->nodes[node].slots[number % schedule->window];
 
     EXPECT(play, slice.bytes <= schedule->slice_bytes);
-    memset(slot->data, 0xa5, schedule->slot_bytes);
-    memset(slot->users, 0, schedule->slot_bytes);
+    count_rail(play, reduces ? &schedule->demand.destinations : &schedule->demand.sources, node,
+               slice);
+    memset(slot->data, 0xa5, slot->bytes);
+    memset(slot->users, 0, slot->bytes);
     for (int i = 0; i < mca_coll_gpu_size_of(&play->map, node); ++i) {
         const range_t ours = overlap_of(slice, part_on(play, &schedule->demand.sources, node, i));
 
@@ -291,8 +305,10 @@ static void start_chunk(play_t *play, int node, size_t number)
             slot->data[byte - slice.at] = reduces ? term_at(node, byte) : value_at(byte);
         }
     }
-    if (play->job.in_place && 0 != chunk.bytes) {
-        memset(play->nodes[node].read + chunk.at, 1, chunk.bytes);
+    for (int rail = 0; play->job.in_place && rail < schedule->rails; ++rail) {
+        const range_t read = mca_coll_gpu_slice_range(schedule, chunk, rail);
+
+        memset(play->nodes[node].read + (0 != read.bytes ? read.at : 0), 1, read.bytes);
     }
     for (int i = 0; i < schedule->strands; ++i) {
         slot->runners[i] =
@@ -438,7 +454,7 @@ static void choose(play_t *play)
     kinds_played |= 1U << schedule->kind;
     EXPECT(play, schedule->window > 0 && schedule->window <= MCA_COLL_GPU_MAX_WINDOW);
     EXPECT(play, schedule->strands > 0 && schedule->strands <= MCA_COLL_GPU_MAX_STRANDS);
-    EXPECT(play, schedule->window * schedule->slot_bytes <= demand.room);
+    EXPECT(play, mca_coll_gpu_slot_at(schedule, schedule->window) <= demand.room);
     EXPECT(play, schedule->slice_bytes <= demand.most_slice);
     EXPECT(play, schedule->slice_bytes * schedule->rails <= demand.most_chunk);
 }
@@ -471,6 +487,10 @@ static void check_volume(play_t *play, int node)
         const size_t of_next = bytes_on(play, &demand->sources, (node + 1) % play->map.nodes);
 
         EXPECT(play, sent == all - (reduces ? taken : of_next));
+        if (EQUAL == play->job.sharing && !play->job.uneven_nodes && !play->job.round_robin
+            && 0 == play->job.most_chunk) {
+            EXPECT(play, 0 == play->nodes[node].on_other_rails);
+        }
     } else if (MCA_COLL_GPU_SCHEDULE_LINEAR == schedule->kind) {
         EXPECT(play, sent
                          == (GATHER == play->job.collective ? (is_root ? 0 : given)
@@ -508,9 +528,11 @@ static mca_coll_gpu_schedule_kind_t play_job(job_t job)
     for (node_t *node = play.nodes; node < play.nodes + job.nodes; ++node) {
         node->read = zeroed(job.in_place ? schedule->demand.sources.bytes : 1, 1);
         for (int i = 0; i < schedule->window; ++i) {
-            node->slots[i] =
-                (slot_t){zeroed(schedule->slot_bytes, 1), zeroed(schedule->slot_bytes, 1),
-                         zeroed(schedule->strands, sizeof(runner_t))};
+            const size_t bytes =
+                mca_coll_gpu_slot_at(schedule, i + 1) - mca_coll_gpu_slot_at(schedule, i);
+
+            node->slots[i] = (slot_t){bytes, zeroed(bytes, 1), zeroed(bytes, 1),
+                                      zeroed(schedule->strands, sizeof(runner_t))};
         }
     }
     for (play.rail = 0; play.rail < schedule->rails; ++play.rail) {
@@ -634,6 +656,26 @@ TEST(a_few_equal_segments_go_round_a_ring_at_any_size)
     }
 }
 
+TEST(rails_carry_their_own_ranks_parts_in_pieces_of_any_length)
+{
+    for (int nodes = 2; nodes <= 6; ++nodes) {
+        for (size_t part = 4; part <= 400; part += 44) {
+            play_all_collectives((job_t){.nodes = nodes,
+                                         .ranks_a_node = 3,
+                                         .bytes = part * 3 * nodes,
+                                         .unit = 16,
+                                         .most_slice = 48});
+        }
+    }
+    /* Two lanes and an odd number of pieces. */
+    play_job((job_t){.collective = ALLGATHER,
+                     .nodes = 5,
+                     .ranks_a_node = 2,
+                     .bytes = 6 * MIB,
+                     .unit = 128,
+                     .most_slice = 1000});
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -643,6 +685,7 @@ int main(void)
         cmocka_unit_test(thousands_of_nodes_are_served),
         cmocka_unit_test(halving_spreads_a_slice_evenly_that_the_nodes_do_not_divide),
         cmocka_unit_test(a_few_equal_segments_go_round_a_ring_at_any_size),
+        cmocka_unit_test(rails_carry_their_own_ranks_parts_in_pieces_of_any_length),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -88,26 +88,31 @@ bool Rank::advance_loop()
     return true;
 }
 
-/* A stage lasts as long as the rank with the most bytes in the chunk takes to exchange them with
- * the other rails. It is skipped if no rank has any. */
+/* Each rank exchanges its bytes of the other rails' slices over the links, while it copies those of
+ * its own. A stage lasts as long as the slowest rank, and is skipped if none has any bytes. */
 void Rank::begin_stage(Stage stage, size_t chunk)
 {
     const mca_coll_gpu_demand_t &demand = schedule_.demand;
     const mca_coll_gpu_parts_t &parts =
         Stage::FIRST == stage ? demand.sources : demand.destinations;
     const mca_coll_gpu_range_t range = mca_coll_gpu_chunk_range(&schedule_, node_, chunk);
-    size_t most = 0;
+    double longest = 0;
 
     for (int i = 0; i < RANKS_A_NODE; ++i) {
-        const int rank = mca_coll_gpu_ranks_on(demand.map, node_)[i];
+        const mca_coll_gpu_range_t part =
+            mca_coll_gpu_parts_of(&parts, mca_coll_gpu_ranks_on(demand.map, node_)[i], 1);
+        double copied = 0, exchanged = 0;
 
-        most = std::max(most, overlap_of(range, mca_coll_gpu_parts_of(&parts, rank, 1)).bytes);
+        for (int rail = 0; rail < RANKS_A_NODE; ++rail) {
+            (rail == i ? copied : exchanged) += static_cast<double>(
+                overlap_of(part, mca_coll_gpu_slice_range(&schedule_, range, rail)).bytes);
+        }
+        longest = std::max({longest, time_to_move(exchanged, costs_.link_rate),
+                            time_to_move(2 * copied, costs_.memory_rate)});
     }
     stage_ = stage;
-    if (0 != most) {
-        const double moved = static_cast<double>(most) * (RANKS_A_NODE - 1) / RANKS_A_NODE;
-
-        run_until(clock_ + costs_.stage + time_to_move(moved, costs_.link_rate), stage_runs_);
+    if (longest > 0) {
+        run_until(clock_ + costs_.stage + longest, stage_runs_);
         clock_ += costs_.stage_cpu;
     }
 }

@@ -64,6 +64,50 @@ CASE(nodes, one_rank_may_own_all_that_is_gathered)
     }
 }
 
+static void check_equal_parts(int each, form_t form, memory_t memory, bool in_place)
+{
+    const place_t from = {.memory = memory, .skew = 4}, to = {.memory = memory};
+    const bool any_route = DEVICE != memory;
+
+    check_allreduce((allreduce_t){.kind = IN_BLOCKS,
+                                  .form = form,
+                                  .count = each * job.ranks,
+                                  .in_place = in_place,
+                                  .any_route = any_route,
+                                  .from = from,
+                                  .to = to},
+                    3);
+    for (gather_t kind = WITH_COUNTS; kind <= EQUAL_SHARES; kind++) {
+        allgatherv_t call = {.kind = kind,
+                             .form = form,
+                             .in_place = in_place,
+                             .any_route = any_route,
+                             .from = from,
+                             .to = to};
+
+        for (int rank = 0; rank < job.ranks; rank++) {
+            call.counts[rank] = each;
+        }
+        allgatherv_pack(&call);
+        check_allgatherv(call, 3);
+    }
+}
+
+/* On equal nodes, a chunk of such a call has a piece of each part of a node, with gaps between.
+ * Buffers are staged in their first call, and mapped by their third. */
+CASE(equal_parts, a_chunk_with_gaps_is_right_in_any_memory_and_form)
+{
+    const int longest = long_count() / job.ranks;
+
+    for (int i = 0; i < 4; i++) {
+        const int each = i % 2 ? (longest - 1) | 1 : longest / 5 / 32 * 32;
+
+        check_equal_parts(each, BLOCKING, DEVICE, i / 2);
+        check_equal_parts(each, i / 2 ? PERSISTENT : NONBLOCKING, DEVICE, i % 2);
+        check_equal_parts(each, BLOCKING, 1 == job.rank ? HOST : DEVICE, i / 2);
+    }
+}
+
 /* From the first call, which sets the communicator up, through every way between nodes. */
 static void check_every_way(void)
 {

@@ -31,7 +31,7 @@ class Simulator(unittest.TestCase):
 
     def test_with_a_free_host_a_broadcast_runs_at_the_rate_of_the_cards(self) -> None:
         time = simulate("bcast", nodes=2, mib=256, card_rate=25, latency=2, stage=0, stage_cpu=0,
-                        link_rate=1e9, post_cpu=0)
+                        link_rate=1e9, memory_rate=1e9, post_cpu=0)
         self.assertAlmostEqual(time, 3 * 2 + 256 * MIB / 8 / 25e3, delta=0.1)
 
     def test_on_two_nodes_the_stages_of_a_ring_keep_up_with_the_cards(self) -> None:

@@ -9,6 +9,12 @@
 
 #include <cmocka.h>
 
+/* cmocka 2 warns about the old name, and cmocka 1 lacks the new one. */
+#ifdef assert_uint_in_range
+#    undef assert_in_range
+#    define assert_in_range assert_uint_in_range
+#endif
+
 #define TEST(name) static void name(void **state __attribute__((unused)))
 
 #endif

@@ -1,6 +1,7 @@
 #include "internode/short_blocks.h"
 
 #include "base/resume.h"
+#include "call/observation.h"
 #include "internode/stages.h"
 
 #include <string.h>
@@ -248,6 +249,13 @@ static void describe_stage(mca_coll_gpu_short_blocks_t *blocks, int side)
                            task->output_ranges[map->local_rank].bytes, MPI_BYTE);
 }
 
+/* A rank that is alone on its node has no records to move. But a stage is what reports a failure.
+ */
+static bool needs_stage(const mca_coll_gpu_span_t *span)
+{
+    return mca_coll_gpu_size_of(span->map, span->map->node) > 1 || mca_coll_gpu_has_failed(span);
+}
+
 /* The records are in host memory by design, which is no reason for the report to give. */
 static bool run_stage(mca_coll_gpu_span_t *span)
 {
@@ -268,8 +276,10 @@ bool mca_coll_gpu_collect_records(mca_coll_gpu_short_blocks_t *blocks)
             copy_blocks(blocks, MCA_COLL_GPU_INPUT);
             AWAIT(mca_coll_gpu_copies_done(span));
             write_records(blocks);
-            describe_stage(blocks, MCA_COLL_GPU_INPUT);
-            AWAIT(run_stage(span));
+            if (needs_stage(span)) {
+                describe_stage(blocks, MCA_COLL_GPU_INPUT);
+                AWAIT(run_stage(span));
+            }
         }
     }
     return DONE;
@@ -282,14 +292,17 @@ bool mca_coll_gpu_deliver_records(mca_coll_gpu_short_blocks_t *blocks)
     RESUMABLE (blocks->at) {
         span->call->outcome.algorithm = MCA_COLL_GPU_HOST;
         span->call->outcome.schedule = MCA_COLL_GPU_SCHEDULE_HYPERCUBE;
+        mca_coll_gpu_observe_algorithm(span->call, MCA_COLL_GPU_HOST);
         if (0 == blocks->node_bytes[MCA_COLL_GPU_OUTPUT]) {
             return DONE;
         }
-        if (0 == span->map->local_rank) {
-            sort_records(blocks);
+        if (needs_stage(span)) {
+            if (0 == span->map->local_rank) {
+                sort_records(blocks);
+            }
+            describe_stage(blocks, MCA_COLL_GPU_OUTPUT);
+            AWAIT(run_stage(span));
         }
-        describe_stage(blocks, MCA_COLL_GPU_OUTPUT);
-        AWAIT(run_stage(span));
         if (!mca_coll_gpu_has_failed(span)) {
             read_records(blocks);
             AWAIT(mca_coll_gpu_ready_to_pack(span));

@@ -15,7 +15,7 @@
 #define GiB ((size_t) 1 << 30)
 #define ANY_SIZE 0x1p60
 #define LEAST_NET_CHUNK ((size_t) 16)
-#define MOST_NET_CHUNK (6 * MiB)
+#define MOST_NET_CHUNK (4 * MiB)
 
 /* Bandwidths are the vendors' published figures for an H100 SXM and for one die of an MI250X. */
 mca_coll_gpu_params_t mca_coll_gpu_params = {
@@ -30,7 +30,7 @@ mca_coll_gpu_params_t mca_coll_gpu_params = {
     .progress_thread = true,
     .net_whole_max = 16 * KiB,
     .net_short_max = 128 * KiB,
-    .net_chunk_size = 6 * MiB,
+    .net_chunk_size = 4 * MiB,
     .net_device_buffers = MCA_COLL_GPU_DETECT,
     .bar_read_max = 256,
     .ipc_latency = 2,

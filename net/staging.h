@@ -11,10 +11,8 @@
 #include "device/launcher.h"
 #include "device/local_copy.h"
 
-/* It holds three of an Allreduce's largest slices with their scratch memory. Together with the pool
- * it must stay within the 64 MiB that a process may take of a GPU. */
 enum {
-    MCA_COLL_GPU_NET_ROOM = 28 << 20
+    MCA_COLL_GPU_NET_ROOM = 20 << 20
 };
 
 /* A local copy that waits for the launcher, or has it. Zero all but `copy`. */

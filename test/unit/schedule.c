@@ -446,7 +446,7 @@ static void choose(play_t *play)
                                           .unit = job->unit,
                                           .most_slice = job->most_slice,
                                           .most_chunk = job->most_chunk ?: SIZE_MAX,
-                                          .room = job->room ?: 28 * MIB,
+                                          .room = job->room ?: 20 * MIB,
                                           .in_place = job->in_place};
     const mca_coll_gpu_schedule_t *schedule = &play->schedule;
 

@@ -22,7 +22,7 @@ struct Options {
     Collective collective;
     double nodes = 2, rail = 0;
     double simgrid_nodes = 128; /* the most for which SimGrid shares the cards */
-    double mib = 1024, slice_mib = 6, room_mib = 28;
+    double mib = 1024, slice_mib = 4, room_mib = 20;
     Cards cards;
     HostCosts costs;
 };

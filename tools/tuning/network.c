@@ -1,6 +1,5 @@
 /* Times calls across nodes under different values of the parameters net_*. Each parameter keeps its
  * best value while the next is measured. */
-#include "base/numbers.h"
 #include "tools/knobs.h"
 #include "tools/tuning/tuning.h"
 
@@ -8,7 +7,7 @@
 
 enum {
     LEAST_CHUNK = 64 << 10,
-    MOST_CHUNK = 6 << 20,
+    MOST_CHUNK = 4 << 20,
 
     /* Among fewer nodes a reduction is never halved, so net_whole_max has no effect. */
     NODES_FOR_HALVING = 4,
@@ -43,12 +42,6 @@ static void leave_out(const char *name, size_t value_before)
                name);
 }
 
-/* The largest power of two below it. */
-static size_t next_smaller(size_t chunk)
-{
-    return (size_t) 1 << floor_log2(chunk - 1);
-}
-
 /* It tries only slices that cut the largest message into two chunks or more. A close call goes to
  * the larger, which costs the host less. */
 static void tune_chunk_size(tuning_t *tuning, int ranks_of_a_node)
@@ -58,11 +51,11 @@ static void tune_chunk_size(tuning_t *tuning, int ranks_of_a_node)
     size_t most = MOST_CHUNK, best = 0;
     double least_seconds = INFINITY;
 
-    while (most >= LEAST_CHUNK && 2 * most * ranks_of_a_node > tuning->largest) {
-        most = next_smaller(most);
+    while (2 * most * ranks_of_a_node > tuning->largest) {
+        most /= 2;
     }
     knobs_set_size("net_short_max", 0);
-    for (size_t chunk = most; chunk >= LEAST_CHUNK; chunk = next_smaller(chunk)) {
+    for (size_t chunk = most; chunk >= LEAST_CHUNK; chunk /= 2) {
         const double seconds =
             seconds_with(tuning, name, chunk, ALLREDUCE_AND_ALLGATHERV, tuning->largest);
 

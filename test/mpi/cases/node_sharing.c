@@ -85,7 +85,7 @@ static void pass_a_stalled_request(form_t form)
 {
     const pid_t sleeper = (pid_t) sum_over_ranks(1 == job.rank ? getpid() : 0);
     MPI_Comm comms[] = {with_rank_0(1), with_rank_0(2)};
-    allreduce_t stalled = {TO_ALL, NONBLOCKING, comms[0], .count = 18 * MIB / 4};
+    allreduce_t stalled = {TO_ALL, NONBLOCKING, comms[0], .count = 12 * MIB / 4};
     allreduce_t other = {TO_ALL, form, comms[1], .count = 4 * MIB / 4};
 
     released = false;

@@ -39,6 +39,7 @@ def everyday_jobs() -> Iterator[Job]:
               "--max-bytes 100000", rounds=2)
     yield Job("soak", 3, "soak", GRAPHS | {"ipc_min_zcopy": 1024, "ipc_latency": 0},
               rounds=2, options="--max-bytes 20000")
+    yield Job("long-soak", 3, "soak", {"share_device": 0}, rounds=20, options="--max-bytes 100000")
     yield Job("threads", 3, "threads", options="--threads", expect=[NO_WARNING])
     yield Job("many-communicators", 3, "churn crowd footprint", expect=[NO_WARNING])
     for ranks, gpus in (3, 3), (11, 3):

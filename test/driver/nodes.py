@@ -167,12 +167,15 @@ def emulated_jobs(seed: int, long: bool) -> Iterator[Job]:
 
 
 def hardware_jobs() -> Iterator[Job]:
-    yield spread(2, Job("gpu", 5, "basic nodes matching operations memory property large", {},
+    # Each node takes the GPU for its own. But kernels that wait for each other must all be resident
+    # at once, and those of two nodes would deadlock if together they had more blocks than fit.
+    fitting = {"max_blocks": 12}
+    chunked = fitting | {"net_chunk_size": 65536}
+    yield spread(2, Job("gpu", 5, "basic nodes matching operations memory property large", fitting,
                         HEALTHY, hardware.SIZES, rounds=6, slots=(3, 2)))
     yield spread(3, Job("gpu", 6, "node_volume mismatch exchange_property relatives equal_parts",
-                        {"net_chunk_size": 65536}, [BOTH_CALLS], hardware.SIZES, rounds=6,
-                        slots=(2, 2, 2)))
-    yield spread(4, Job("gpu", 8, "basic nodes property", {"net_chunk_size": 65536}, HEALTHY,
+                        chunked, [BOTH_CALLS], hardware.SIZES, rounds=6, slots=(2, 2, 2)))
+    yield spread(4, Job("gpu", 8, "basic nodes property", chunked, HEALTHY,
                         hardware.SIZES, rounds=6, slots=(2, 2, 2, 2)))
 
 

@@ -10,6 +10,7 @@
 enum {
     KEPT = 5, /* calls of each collective in a burst */
     BURSTS_A_ROUND = 50,
+    HOST_ALGORITHM = 3,
 };
 
 /* Algorithms have numbers, of which 0 is auto. */
@@ -91,6 +92,23 @@ static void soak(int rounds, random_t *random)
     }
 }
 
+/* Where the host algorithm is forced, a type with padding goes below. The buffers for that have a
+ * fixed size, but are allocated at their first use, which must not count as growth. */
+static void use_every_type_on_the_host(void)
+{
+    force("coll_gpu_allreduce_algorithm", HOST_ALGORITHM);
+    for (int i = 0; i < element_count * OPERATIONS; i++) {
+        const allreduce_t sum = {.element = &elements[i / OPERATIONS],
+                                 .operation = (operation_t) (i % OPERATIONS),
+                                 .count = 25,
+                                 .any_route = true};
+
+        if (allows(sum.element, sum.operation)) {
+            check_allreduce(sum, 1);
+        }
+    }
+}
+
 /* After a call that lets the peers drop what was freed. */
 static size_t free_device_memory(void)
 {
@@ -110,6 +128,7 @@ CASE(soak, any_algorithm_may_follow_any_other_and_memory_stays_flat)
         return;
     }
     MPI_T_init_thread(MPI_THREAD_SINGLE, &level);
+    use_every_type_on_the_host();
     soak(1, &random);
     const size_t device = free_device_memory(), heap = heap_in_use();
 
@@ -128,7 +147,7 @@ CASE(soak, ranks_that_force_different_algorithms_get_an_error)
     MPI_T_init_thread(MPI_THREAD_SINGLE, &level);
     allreduce_open(&call);
     allreduce_repeat(&call, 1);
-    force("coll_gpu_allreduce_algorithm", 0 == job.rank ? 1 : 3);
+    force("coll_gpu_allreduce_algorithm", 0 == job.rank ? 1 : HOST_ALGORITHM);
     check(MPI_SUCCESS
               != MPI_Allreduce(call.send.data, call.receive.data, 25, MPI_FLOAT, MPI_SUM, job.comm),
           "the call succeeded");

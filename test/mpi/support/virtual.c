@@ -4,11 +4,20 @@ enum {
     PARTS = 2
 };
 
-char *pieces_allocate(int pieces, size_t piece_bytes, bool exportable)
+/* CUDA's driver calls fail until the runtime has started, which choosing a GPU sees to. */
+static char *reserve(size_t bytes)
 {
     char *base = NULL;
 
-    GPU(virtual_reserve(&base, pieces * piece_bytes));
+    own_gpu();
+    GPU(virtual_reserve(&base, bytes));
+    return base;
+}
+
+char *pieces_allocate(int pieces, size_t piece_bytes, bool exportable)
+{
+    char *base = reserve(pieces * piece_bytes);
+
     for (int i = 0; i < pieces; i++) {
         GPU(virtual_map(base + i * piece_bytes, piece_bytes, virtual_location(own_gpu()), own_gpu(),
                         exportable));
@@ -49,9 +58,8 @@ void virtual_free(char *base, size_t bytes)
 char *virtual_allocate_on_host(size_t bytes)
 {
     const CUmemLocation numa_node = {.type = 3}; /* CUDA names it from 12.2 */
-    char *base = NULL;
+    char *base = reserve(bytes);
 
-    GPU(virtual_reserve(&base, bytes));
     return hipSuccess == virtual_map(base, bytes, numa_node, own_gpu(), false) ? base : NULL;
 }
 #endif

@@ -185,6 +185,8 @@ sources = \
 	fallback/host_copy.h \
 	fallback/libnbc.c \
 	fallback/libnbc.h \
+	fallback/pageable.c \
+	fallback/pageable.h \
 	fallback/pinned_block.c \
 	fallback/pinned_block.h \
 	internode/consensus.c \

@@ -15,6 +15,7 @@
 #include "device/host_memory.h"
 #include "device/pack.h"
 #include "device/resident.h"
+#include "fallback/pageable.h"
 #include "fallback/pinned_block.h"
 #include "net/staging.h"
 #include "node/peer.h"
@@ -94,6 +95,7 @@ static int gpu_close(void)
     }
     mca_coll_gpu_helper_stop();
     mca_coll_gpu_requests_close();
+    mca_coll_gpu_pageable_close();
     /* Freeing would wait for a kernel that the program ends only after MPI_Finalize. */
     if (mca_coll_gpu_in_every_context(mca_coll_gpu_falls_idle)) {
         mca_coll_gpu_workspaces_close();

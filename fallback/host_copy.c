@@ -9,7 +9,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
 enum {
     PIECE = 1 << 20,
@@ -17,29 +16,6 @@ enum {
     LONG_RUN = 32 * 1024, /* worth a copy call of its own */
     ALIGNMENT = 256,      /* within the pinned block */
 };
-
-/* A copy has the layout of its buffer, whose blocks can lie far apart. The gaps must cost no
- * memory. */
-static bool is_sparse(size_t bytes)
-{
-    return bytes > (size_t) 64 << 20;
-}
-
-static char *reserve(size_t bytes, bool has_gaps)
-{
-    if (!is_sparse(bytes)) {
-        return malloc(bytes);
-    }
-    char *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
-                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (MAP_FAILED == memory) {
-        return NULL;
-    }
-    if (!has_gaps) {
-        madvise(memory, bytes, MADV_HUGEPAGE); /* for fewer page faults */
-    }
-    return memory;
-}
 
 /* A part of the pinned block, or NULL. A persistent request gets none, since it would keep the
  * block from all other calls for as long as it lives. */
@@ -90,8 +66,9 @@ static ptrdiff_t allocate_side(mca_coll_gpu_host_copy_t *copy, const mca_coll_gp
     char *memory = reserve_pinned(copy, bytes);
 
     if (NULL == memory) {
-        copy->owned[side].bytes = bytes;
-        memory = copy->owned[side].memory = reserve(bytes, has_gaps);
+        copy->owned[side] = (mca_coll_gpu_pageable_t){
+            bytes, side, has_gaps, .persistent = MCA_COLL_GPU_PERSISTENT == copy->args.form};
+        memory = mca_coll_gpu_pageable_allocate(&copy->owned[side]);
     }
     if (NULL == memory) {
         mca_coll_gpu_fail("no host memory for a copy of %zu bytes", span);
@@ -248,12 +225,7 @@ bool mca_coll_gpu_host_copy_out(mca_coll_gpu_host_copy_t *copy, mca_coll_gpu_cal
 void mca_coll_gpu_host_copy_free(mca_coll_gpu_host_copy_t *copy)
 {
     for (int side = 0; side < MCA_COLL_GPU_SIDES; ++side) {
-        if (NULL != copy->owned[side].memory && is_sparse(copy->owned[side].bytes)) {
-            munmap(copy->owned[side].memory, copy->owned[side].bytes);
-        } else {
-            free(copy->owned[side].memory);
-        }
-        copy->owned[side].memory = NULL;
+        mca_coll_gpu_pageable_free(&copy->owned[side]);
     }
     if (NULL != copy->block) {
         mca_coll_gpu_pinned_block_release();

@@ -5,16 +5,13 @@
 #ifndef MCA_COLL_GPU_FALLBACK_HOST_COPY_H
 #define MCA_COLL_GPU_FALLBACK_HOST_COPY_H
 
-#include "call/call.h"
+#include "fallback/pageable.h"
 
 typedef struct {
     mca_coll_gpu_args_t args; /* the call's, with host addresses */
     mca_coll_gpu_buffer_t buffers[MCA_COLL_GPU_SIDES];
-    struct {
-        char *memory;
-        size_t bytes;
-    } owned[MCA_COLL_GPU_SIDES]; /* for the copies that are not in the pinned block */
-    char *block;                 /* the pinned block, if this call has it */
+    mca_coll_gpu_pageable_t owned[MCA_COLL_GPU_SIDES]; /* for copies outside the pinned block */
+    char *block;                                       /* the pinned block, if this call has it */
     size_t block_used;
 
     /* The copy under way. */

@@ -5,6 +5,8 @@
 #include "test/mpi/support/both.h"
 
 #include <pthread.h>
+#include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 /* For a job in which rank 1 drops its writes to peers. */
@@ -182,16 +184,21 @@ static void user_sum_start(user_sum_t *sum)
                    &sum->request);
 }
 
+static void user_sum_compare_and_close(user_sum_t *sum)
+{
+    buffer_check(&sum->receive, "receive", "a user's sum");
+    buffer_close(&sum->send);
+    buffer_close(&sum->receive);
+    MPI_Op_free(&sum->op);
+}
+
 static void user_sum_close(user_sum_t *sum)
 {
     for (int i = 0; i < sum->count; i++) {
         ((int *) sum->receive.model)[i] =
             job.ranks * (sum->count + i) + job.ranks * (job.ranks - 1) / 2;
     }
-    buffer_check(&sum->receive, "receive", "a user's sum");
-    buffer_close(&sum->send);
-    buffer_close(&sum->receive);
-    MPI_Op_free(&sum->op);
+    user_sum_compare_and_close(sum);
 }
 
 /* Returns the number of copies that the call made. */
@@ -231,6 +238,35 @@ CASE(shadow, host_copies_share_one_block_that_is_pinned_again_only_after_a_reset
         check_user_sum(MIB);
         check(pins == emu_calls("hipHostRegister"), "a later call pinned memory");
     }
+}
+
+static long page_faults(void)
+{
+    struct rusage usage;
+
+    getrusage(RUSAGE_SELF, &usage);
+    return usage.ru_minflt;
+}
+
+/* The C library would map each of these copies anew. Reduce_local allocates nothing else. */
+CASE(shadow, long_host_copies_are_not_faulted_in_again)
+{
+    user_sum_t sum = user_sum_open(40 * MIB / sizeof(int));
+    long before = 0;
+
+    memset(sum.receive.model, 0, sum.count * sizeof(int));
+    buffer_upload(&sum.receive);
+    for (int call = 0; call < 2; call++) {
+        before = page_faults();
+        MPI_Reduce_local(sum.send.data, sum.receive.data, sum.count, MPI_INT, sum.op);
+    }
+    const long faults = page_faults() - before;
+
+    check(faults < 1000, "the second call took %ld page faults", faults);
+    for (int i = 0; i < sum.count; i++) {
+        ((int *) sum.receive.model)[i] = 2 * ((int *) sum.send.model)[i];
+    }
+    user_sum_compare_and_close(&sum);
 }
 
 CASE(shadow, calls_that_overlap_have_host_copies_of_their_own)

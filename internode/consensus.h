@@ -22,6 +22,7 @@ enum {
     MCA_COLL_GPU_ANY_STAYS_HOT = 1 << 6, /* it does not count towards cooling */
     MCA_COLL_GPU_ANY_REQUEST = 1 << 7,
     MCA_COLL_GPU_ANY_DIFFERS = 1 << 8, /* its call is not that of another rank */
+    MCA_COLL_GPU_ANY_DEFERS = 1 << 9,  /* its node sends no payload yet (short_blocks.h) */
 };
 
 /* Of one rank, or merged over many. */
@@ -102,7 +103,8 @@ static inline bool mca_coll_gpu_is_sound(const mca_coll_gpu_findings_t *findings
 
 static inline bool mca_coll_gpu_is_short(const mca_coll_gpu_findings_t *findings)
 {
-    return mca_coll_gpu_is_sound(findings) && 0 == (findings->flags & MCA_COLL_GPU_ANY_LONG);
+    return mca_coll_gpu_is_sound(findings)
+           && 0 == (findings->flags & (MCA_COLL_GPU_ANY_LONG | MCA_COLL_GPU_ANY_DEFERS));
 }
 
 /* Resumable, on all ranks, if the result is not sound or not balanced. It sets the outcome's error

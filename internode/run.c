@@ -294,21 +294,23 @@ bool mca_coll_gpu_internode_run(mca_coll_gpu_internode_t *internode, mca_coll_gp
     }
     RESUMABLE (internode->at) {
         begin(internode, call, tag);
-        AWAIT(mca_coll_gpu_meet_node(consensus, span, &internode->showing));
-        if (mca_coll_gpu_is_short(findings) && moves_blocks(call)
-            && !mca_coll_gpu_short_blocks_fit(&internode->blocks)) {
-            findings->flags |= MCA_COLL_GPU_ANY_LONG;
-        }
-        if (mca_coll_gpu_is_short(findings)) {
-            AWAIT(short_stage(internode, MCA_COLL_GPU_INPUT));
-            findings->rc = call->outcome.rc;
-        }
-        AWAIT(mca_coll_gpu_meet_nodes(consensus, span, internode->payload));
-        if (!mca_coll_gpu_is_sound(findings) || 0 != findings->balance) {
-            AWAIT(mca_coll_gpu_report_dissent(consensus, span));
-            end(internode);
-            return DONE;
-        }
+        do {
+            AWAIT(mca_coll_gpu_meet_node(consensus, span, &internode->showing));
+            if (mca_coll_gpu_is_short(findings) && moves_blocks(call)) {
+                findings->flags |= mca_coll_gpu_short_blocks_flag(&internode->blocks);
+            }
+            if (mca_coll_gpu_is_short(findings)) {
+                AWAIT(short_stage(internode, MCA_COLL_GPU_INPUT));
+                findings->rc = call->outcome.rc;
+            }
+            AWAIT(mca_coll_gpu_meet_nodes(consensus, span, internode->payload));
+            if (!mca_coll_gpu_is_sound(findings) || 0 != findings->balance) {
+                AWAIT(mca_coll_gpu_report_dissent(consensus, span));
+                end(internode);
+                return DONE;
+            }
+        } while (moves_blocks(call)
+                 && mca_coll_gpu_short_blocks_settle(&internode->blocks, findings->flags));
         mca_coll_gpu_record_consensus(&internode->cooling, &call->args,
                                       0 == (findings->flags & MCA_COLL_GPU_ANY_STAYS_HOT));
         settle_root(internode);

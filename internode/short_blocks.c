@@ -7,7 +7,10 @@
 #include <string.h>
 
 enum {
-    MOST_HELD = 4 << 20 /* bytes of records that a node may have to hold on their way */
+    MOST_HELD = 4 << 20, /* bytes of records that a node may have to hold on their way */
+
+    /* Fewer bytes add too little to a consensus to be worth the risk of a second one. */
+    LEAST_DEFERRED = 4096,
 };
 
 /* Its data follows it, with no padding. */
@@ -101,6 +104,7 @@ void mca_coll_gpu_short_blocks_begin(mca_coll_gpu_short_blocks_t *blocks, mca_co
     const mca_coll_gpu_args_t *args = &span->call->args;
 
     blocks->span = span;
+    blocks->may_defer = false;
     blocks->node_limit = MIN(span->sizes.short_max, MOST_HELD / nodes_held(span));
     blocks->payload =
         (mca_coll_gpu_payload_t){pack, unpack, blocks->node_limit * nodes_held(span), false};
@@ -129,7 +133,7 @@ void mca_coll_gpu_short_blocks_begin(mca_coll_gpu_short_blocks_t *blocks, mca_co
     }
 }
 
-bool mca_coll_gpu_short_blocks_fit(mca_coll_gpu_short_blocks_t *blocks)
+static bool node_fits(mca_coll_gpu_short_blocks_t *blocks)
 {
     const mca_coll_gpu_span_t *span = blocks->span;
     const mca_coll_gpu_args_t *args = &span->call->args;
@@ -147,6 +151,39 @@ bool mca_coll_gpu_short_blocks_fit(mca_coll_gpu_short_blocks_t *blocks)
     return MAX(blocks->node_bytes[MCA_COLL_GPU_INPUT], blocks->node_bytes[MCA_COLL_GPU_OUTPUT])
                <= blocks->node_limit
            && (args->collective->size_unknown || args->bytes <= blocks->node_limit);
+}
+
+static uint64_t *were_long(mca_coll_gpu_short_blocks_t *blocks)
+{
+    return &blocks->were_long[blocks->span->call->args.collective->index];
+}
+
+static int size_class(const mca_coll_gpu_short_blocks_t *blocks)
+{
+    return floor_log2(blocks->node_bytes[MCA_COLL_GPU_INPUT]);
+}
+
+unsigned mca_coll_gpu_short_blocks_flag(mca_coll_gpu_short_blocks_t *blocks)
+{
+    if (!node_fits(blocks)) {
+        return MCA_COLL_GPU_ANY_LONG;
+    }
+    blocks->may_defer = blocks->node_bytes[MCA_COLL_GPU_INPUT] >= LEAST_DEFERRED;
+    return blocks->may_defer && has(*were_long(blocks), size_class(blocks))
+               ? MCA_COLL_GPU_ANY_DEFERS
+               : 0;
+}
+
+bool mca_coll_gpu_short_blocks_settle(mca_coll_gpu_short_blocks_t *blocks, unsigned flags)
+{
+    const bool is_long = 0 != (flags & MCA_COLL_GPU_ANY_LONG);
+
+    if (blocks->may_defer && is_long) {
+        *were_long(blocks) |= bit(size_class(blocks));
+    } else if (blocks->may_defer) {
+        *were_long(blocks) &= ~bit(size_class(blocks));
+    }
+    return !is_long && 0 != (flags & MCA_COLL_GPU_ANY_DEFERS);
 }
 
 /* On the node */

@@ -184,8 +184,8 @@ static wire_t wire_of_exchange(exchange_t *call, wire_t *needed)
     return wire;
 }
 
-/* With uneven counts, a node whose own blocks are short sends them before it learns that the call
- * is long. */
+/* In a first call with uneven counts, a node whose own blocks are short sends them before it learns
+ * that the call is long. */
 CASE(node_volume, a_long_exchange_sends_each_block_once)
 {
     for (exchange_kind_t kind = ALLTOALL; kind <= SCATTERV; kind++) {
@@ -201,6 +201,100 @@ CASE(node_volume, a_long_exchange_sends_each_block_once)
                   "in %s node %d sent %zu bytes, not %zu", exchange_names[kind], node,
                   (size_t) sent, (size_t) least);
         }
+    }
+}
+
+/* To rank 0. Every other rank sends `block` bytes, so only the root knows how long the call is. */
+static wire_t wire_of_gatherv(form_t form, int roots_block, int block)
+{
+    int counts[MAX_RANKS], displacements[MAX_RANKS];
+    const bool is_root = 0 == job.rank;
+    const int own = is_root ? roots_block : block;
+    buffer_t send = buffer_open((place_t){0}, own);
+    buffer_t receive = buffer_open((place_t){0}, roots_block + (size_t) block * (job.ranks - 1));
+    static uint64_t calls;
+    random_t noise = random_stream(++calls, job.rank);
+    MPI_Request request = MPI_REQUEST_NULL;
+
+    for (int rank = 0; rank < job.ranks; rank++) {
+        counts[rank] = 0 == rank ? roots_block : block;
+        displacements[rank] = 0 == rank ? 0 : roots_block + (rank - 1) * block;
+    }
+    buffer_scramble(&send, &noise);
+    buffer_scramble(&receive, &noise);
+    buffer_upload(&send);
+    buffer_upload(&receive);
+    wire_begin();
+    const int status = START_IN_FORM(form, &request, Gatherv, Igatherv, send.data, own, MPI_BYTE,
+                                     receive.data, counts, displacements, MPI_BYTE, 0, job.comm);
+
+    check(MPI_SUCCESS == status && MPI_SUCCESS == MPI_Wait(&request, MPI_STATUS_IGNORE),
+          "Gatherv failed");
+    const wire_t wire = wire_end();
+
+    MPI_Isend(send.model, own, MPI_BYTE, 0, 0, job.comm, &request);
+    for (int rank = 0; is_root && rank < job.ranks; rank++) {
+        MPI_Recv(receive.model + displacements[rank], counts[rank], MPI_BYTE, rank, 0, job.comm,
+                 MPI_STATUS_IGNORE);
+    }
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    buffer_check(&receive, "receive", "Gatherv");
+    buffer_close(&send);
+    buffer_close(&receive);
+    return wire;
+}
+
+CASE(node_volume, a_long_gatherv_that_recurs_sends_short_blocks_once)
+{
+    const int on_node = job.ranks / job.nodes;
+
+    check_allreduce((allreduce_t){.count = 25}, 1);
+    for (form_t form = BLOCKING; form <= NONBLOCKING; form++) {
+        wire_of_gatherv(form, LONG, SHORT);
+        for (int i = 0; i < 2; i++) {
+            check_volume(wire_of_gatherv(form, LONG, SHORT), SHORT * on_node,
+                         once_each((size_t) SHORT * on_node), "a recurring Gatherv");
+        }
+    }
+}
+
+CASE(node_volume, a_short_gatherv_takes_a_second_consensus_only_right_after_a_long_one_like_it)
+{
+    const struct {
+        int after_long, block, rounds;
+    } calls[] = {{SHORT, SHORT, 2}, {0, SHORT, 1}, {SHORT, SHORT / 4, 1}, {500, 500, 1}};
+
+    check_allreduce((allreduce_t){.count = 25}, 1);
+    for (form_t form = BLOCKING; form <= NONBLOCKING; form++) {
+        const uint64_t a_round = sum_over_ranks(wire_of_gatherv(form, 8, 8).messages);
+
+        for (size_t i = 0; i < sizeof(calls) / sizeof(*calls); i++) {
+            if (0 != calls[i].after_long) {
+                wire_of_gatherv(form, LONG, calls[i].after_long);
+            }
+            const uint64_t sent = sum_over_ranks(wire_of_gatherv(form, 8, calls[i].block).messages);
+
+            check(sent == calls[i].rounds * a_round, "call %zu took %zu messages, not %d times %zu",
+                  i, (size_t) sent, calls[i].rounds, (size_t) a_round);
+        }
+    }
+}
+
+/* A block has a third of the longest on average, so these calls are sometimes short and sometimes
+ * long. Some nodes then defer their blocks, while others send theirs in both consensuses. */
+CASE(node_volume, uneven_calls_are_right_as_they_turn_long_and_short)
+{
+    const int on_node = job.ranks / job.nodes;
+
+    for (int seed = 0; seed < 16; seed++) {
+        const form_t form = 0 == seed % 3 ? NONBLOCKING : BLOCKING;
+
+        check_exchange((exchange_t){ALLTOALLV, form, .in_place = 0 == seed % 4, .seed = seed,
+                                    .longest = 2 * SHORT_MAX / (job.ranks * on_node)},
+                       1);
+        check_exchange((exchange_t){GATHERV, form, .in_place = 0 == seed % 4, .seed = seed,
+                                    .longest = 3 * SHORT_MAX / job.ranks},
+                       1);
     }
 }
 

@@ -69,11 +69,14 @@ def displaced(setting: Setting) -> Iterator[Task]:
 
 
 def differing_ranks(setting: Setting) -> Iterator[Task]:
+    """Rank 0 ends the job in MPI_Init. Rank 1 skips the last fence there, because the mpirun of
+    Open MPI 4.1 with PMIx 4.2 sometimes deadlocks if it kills ranks that are in a fence."""
     for name, variable, value, shown in (
             ("left-out", "coll", "^gpu", "not installed, or turned off"),
             ("turned-off", "coll_gpu_priority", "-1", "not installed, or turned off"),
             ("other-priority", "coll_gpu_priority", "20", "coll_gpu_priority=20")):
         yield refused(setting, Job(f"one-rank-{name}", 2, "",
+                                   variables={"OMPI_MCA_async_mpi_init": "1"},
                                    rank_1_variables={f"OMPI_MCA_{variable}": value}),
                       prints("the_message_says_how_they_differ", f"Rank 1: +{shown}"))
 

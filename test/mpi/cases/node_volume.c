@@ -286,6 +286,7 @@ CASE(node_volume, uneven_calls_are_right_as_they_turn_long_and_short)
 {
     const int on_node = job.ranks / job.nodes;
 
+    check_allreduce((allreduce_t){.count = 25}, 1); /* makes the communicator hot */
     for (int seed = 0; seed < 16; seed++) {
         const form_t form = 0 == seed % 3 ? NONBLOCKING : BLOCKING;
 

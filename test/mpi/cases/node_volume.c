@@ -204,51 +204,19 @@ CASE(node_volume, a_long_exchange_sends_each_block_once)
     }
 }
 
-/* To rank 0. Every other rank sends `block` bytes, so only the root knows how long the call is. */
+/* Every other rank sends `block` bytes, so only the root knows how long the call is. */
 static wire_t wire_of_gatherv(form_t form, int roots_block, int block)
 {
-    int counts[MAX_RANKS], displacements[MAX_RANKS];
-    const bool is_root = 0 == job.rank;
-    const int own = is_root ? roots_block : block;
-    buffer_t send = buffer_open((place_t){0}, own);
-    buffer_t receive = buffer_open((place_t){0}, roots_block + (size_t) block * (job.ranks - 1));
-    static uint64_t calls;
-    random_t noise = random_stream(++calls, job.rank);
-    MPI_Request request = MPI_REQUEST_NULL;
+    wire_t needed;
 
-    for (int rank = 0; rank < job.ranks; rank++) {
-        counts[rank] = 0 == rank ? roots_block : block;
-        displacements[rank] = 0 == rank ? 0 : roots_block + (rank - 1) * block;
-    }
-    buffer_scramble(&send, &noise);
-    buffer_scramble(&receive, &noise);
-    buffer_upload(&send);
-    buffer_upload(&receive);
-    wire_begin();
-    const int status = START_IN_FORM(form, &request, Gatherv, Igatherv, send.data, own, MPI_BYTE,
-                                     receive.data, counts, displacements, MPI_BYTE, 0, job.comm);
-
-    check(MPI_SUCCESS == status && MPI_SUCCESS == MPI_Wait(&request, MPI_STATUS_IGNORE),
-          "Gatherv failed");
-    const wire_t wire = wire_end();
-
-    MPI_Isend(send.model, own, MPI_BYTE, 0, 0, job.comm, &request);
-    for (int rank = 0; is_root && rank < job.ranks; rank++) {
-        MPI_Recv(receive.model + displacements[rank], counts[rank], MPI_BYTE, rank, 0, job.comm,
-                 MPI_STATUS_IGNORE);
-    }
-    MPI_Wait(&request, MPI_STATUS_IGNORE);
-    buffer_check(&receive, "receive", "Gatherv");
-    buffer_close(&send);
-    buffer_close(&receive);
-    return wire;
+    return wire_of_exchange(
+        &(exchange_t){GATHERV, form, .longest = block, .roots_block = roots_block}, &needed);
 }
 
 CASE(node_volume, a_long_gatherv_that_recurs_sends_short_blocks_once)
 {
     const int on_node = job.ranks / job.nodes;
 
-    check_allreduce((allreduce_t){.count = 25}, 1);
     for (form_t form = BLOCKING; form <= NONBLOCKING; form++) {
         wire_of_gatherv(form, LONG, SHORT);
         for (int i = 0; i < 2; i++) {
@@ -264,7 +232,6 @@ CASE(node_volume, a_short_gatherv_takes_a_second_consensus_only_right_after_a_lo
         int after_long, block, rounds;
     } calls[] = {{SHORT, SHORT, 2}, {0, SHORT, 1}, {SHORT, SHORT / 4, 1}, {500, 500, 1}};
 
-    check_allreduce((allreduce_t){.count = 25}, 1);
     for (form_t form = BLOCKING; form <= NONBLOCKING; form++) {
         const uint64_t a_round = sum_over_ranks(wire_of_gatherv(form, 8, 8).messages);
 

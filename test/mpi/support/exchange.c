@@ -138,6 +138,9 @@ static size_t block_bytes(const exchange_t *call, const side_t *side, int block)
     if (!has_counts(call)) {
         return most * grain;
     }
+    if (0 != call->roots_block) {
+        return from == to ? call->roots_block : call->longest;
+    }
     for (int i = 0; i < block && MPI_CART != topology_of(call); i++) {
         earlier += side->peers[i] == peer;
     }

@@ -56,6 +56,10 @@ typedef struct {
     place_t from, to;
     uint64_t seed;
 
+    /* With counts and a root: if set, the bytes of the root's own block. All others then have
+     * exactly `longest`. */
+    size_t roots_block;
+
     side_t send, receive;
     int root;
     MPI_Request request;

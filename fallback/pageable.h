@@ -13,9 +13,8 @@
 typedef struct {
     size_t bytes;
     int side;
-    bool has_gaps; /* some of its pages may never be touched */
-    bool
-        persistent; /* it lives as long as a persistent request, so it gets no more than it needs */
+    bool has_gaps;   /* some of its pages may never be touched */
+    bool persistent; /* a persistent request holds it, so it gets no more than it needs */
     char *memory;
 } mca_coll_gpu_pageable_t;
 

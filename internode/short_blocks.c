@@ -104,7 +104,7 @@ void mca_coll_gpu_short_blocks_begin(mca_coll_gpu_short_blocks_t *blocks, mca_co
     const mca_coll_gpu_args_t *args = &span->call->args;
 
     blocks->span = span;
-    blocks->may_defer = false;
+    blocks->size_bit = 0;
     blocks->node_limit = MIN(span->sizes.short_max, MOST_HELD / nodes_held(span));
     blocks->payload =
         (mca_coll_gpu_payload_t){pack, unpack, blocks->node_limit * nodes_held(span), false};
@@ -158,30 +158,25 @@ static uint64_t *were_long(mca_coll_gpu_short_blocks_t *blocks)
     return &blocks->were_long[blocks->span->call->args.collective->index];
 }
 
-static int size_class(const mca_coll_gpu_short_blocks_t *blocks)
-{
-    return floor_log2(blocks->node_bytes[MCA_COLL_GPU_INPUT]);
-}
-
 unsigned mca_coll_gpu_short_blocks_flag(mca_coll_gpu_short_blocks_t *blocks)
 {
     if (!node_fits(blocks)) {
         return MCA_COLL_GPU_ANY_LONG;
     }
-    blocks->may_defer = blocks->node_bytes[MCA_COLL_GPU_INPUT] >= LEAST_DEFERRED;
-    return blocks->may_defer && has(*were_long(blocks), size_class(blocks))
-               ? MCA_COLL_GPU_ANY_DEFERS
-               : 0;
+    const size_t bytes = blocks->node_bytes[MCA_COLL_GPU_INPUT];
+
+    blocks->size_bit = bytes >= LEAST_DEFERRED ? bit(floor_log2(bytes)) : 0;
+    return 0 != (*were_long(blocks) & blocks->size_bit) ? MCA_COLL_GPU_ANY_DEFERS : 0;
 }
 
 bool mca_coll_gpu_short_blocks_settle(mca_coll_gpu_short_blocks_t *blocks, unsigned flags)
 {
     const bool is_long = 0 != (flags & MCA_COLL_GPU_ANY_LONG);
 
-    if (blocks->may_defer && is_long) {
-        *were_long(blocks) |= bit(size_class(blocks));
-    } else if (blocks->may_defer) {
-        *were_long(blocks) &= ~bit(size_class(blocks));
+    if (is_long) {
+        *were_long(blocks) |= blocks->size_bit;
+    } else {
+        *were_long(blocks) &= ~blocks->size_bit;
     }
     return !is_long && 0 != (flags & MCA_COLL_GPU_ANY_DEFERS);
 }

@@ -4,7 +4,7 @@
  * the payload of the consensus, and hands out those that arrive. So a node sends a logarithmic
  * number of messages, and no rank needs to know another's counts.
  *
- * So a node whose own blocks are few cannot know that another's are too many, and that the call is
+ * But a node whose own blocks are few cannot know that another's are too many, and that the call is
  * long. It would send its blocks twice: with the consensus, and again in the long call. If that
  * happened in its last such call, it defers them. Should the call be short after all, they travel
  * with a second consensus.
@@ -25,8 +25,8 @@ typedef struct {
 
     /* Both are the same on all ranks of the node. A collective's word has a bit for each power of
      * two of the bytes that the node sends. It is set if the last such call was long. */
-    bool may_defer;
     uint64_t were_long[MCA_COLL_GPU_MAX_COLLECTIVES];
+    uint64_t size_bit; /* this call's, or 0 if the node's blocks are too few or too many to defer */
 
     mca_coll_gpu_scratch_t records, spare;
     size_t held; /* bytes of records */

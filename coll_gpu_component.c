@@ -115,12 +115,14 @@ static int gpu_init_query(bool progress_threads, bool mpi_threads)
 {
     (void) progress_threads;
     (void) mpi_threads;
+
+    /* This comes first, since a file that is misread can be the cause of a bad value. */
+    if (0 == OMPI_PROC_MY_NAME->vpid) {
+        mca_coll_gpu_warn_of_unknown_params();
+    }
     mca_coll_gpu_params_check();
     if (1 == opal_list_get_size(&ompi_coll_base_framework.framework_components)) {
         mca_coll_gpu_abort_start_up("alone", "gpu,tuned,basic,libnbc,self");
-    }
-    if (0 == OMPI_PROC_MY_NAME->vpid) {
-        mca_coll_gpu_warn_of_unknown_params();
     }
     mca_coll_gpu_selection_check_job();
     mca_coll_gpu_reductions_init();

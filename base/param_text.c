@@ -150,28 +150,38 @@ void mca_coll_gpu_trim_params(void)
     opal_argv_free(settings);
 }
 
-static bool is_utf16(const char *path)
+/* The help topic for a file that Open MPI cannot split into settings, or NULL. */
+static const char *fault_of_file(const char *path)
 {
     FILE *file = fopen(path, "re");
-    char mark[2] = "";
+    char head[4096] = "";
 
     if (NULL == file) {
-        return false;
+        return NULL;
     }
-    const bool has_two = 1 == fread(mark, sizeof(mark), 1, file);
+    const size_t bytes = fread(head, 1, sizeof(head) - 1, file);
 
     fclose(file);
-    return has_two && (0 == memcmp(mark, "\xff\xfe", 2) || 0 == memcmp(mark, "\xfe\xff", 2));
+    if (0 == memcmp(head, "\xff\xfe", 2) || 0 == memcmp(head, "\xfe\xff", 2)) {
+        return "file in UTF-16";
+    }
+    /* A single line does no harm, whatever ends it. */
+    const size_t first_line = strcspn(head, "\r");
+
+    return NULL == strchr(head, '\n') && first_line + 1 < bytes ? "file with carriage returns"
+                                                                : NULL;
 }
 
-/* Open MPI takes no setting from such a file, and its own errors do not say why. */
-static void warn_of_utf16(const char *list_name)
+/* Open MPI's own errors do not say what is wrong with such files. */
+static void warn_of_unreadable_files(const char *list_name)
 {
     char **paths = paths_in(list_name);
 
     for (int i = 0; i < opal_argv_count(paths); ++i) {
-        if (is_utf16(paths[i])) {
-            mca_coll_gpu_help("file in UTF-16", paths[i]);
+        const char *topic = fault_of_file(paths[i]);
+
+        if (NULL != topic) {
+            mca_coll_gpu_help(topic, paths[i]);
         }
     }
     opal_argv_free(paths);
@@ -183,7 +193,7 @@ void mca_coll_gpu_warn_of_unknown_params(void)
     int index;
 
     for (int i = 0; i < MCA_COLL_GPU_COUNT(file_lists); ++i) {
-        warn_of_utf16(file_lists[i]);
+        warn_of_unreadable_files(file_lists[i]);
     }
     for (int i = 0; i < opal_argv_count(settings); ++i) {
         settings[i][strcspn(settings[i], "=")] = '\0';

@@ -15,8 +15,8 @@ const char *mca_coll_gpu_param_text(int index);
 bool mca_coll_gpu_parse_number(const char *text, mca_base_var_type_t type, void *value);
 
 /* Open MPI ignores a name that no component has registered. This warns of those that begin as ours
- * do, in one message, and of parameter files that Open MPI cannot read because they are in UTF-16.
- */
+ * do, in one message, and of parameter files that Open MPI cannot read: those in UTF-16, and
+ * those whose lines end in a carriage return alone. */
 void mca_coll_gpu_warn_of_unknown_params(void);
 
 #endif

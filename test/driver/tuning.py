@@ -104,10 +104,10 @@ def file_with_byte_order_mark(setting: Setting) -> Result:
     return result
 
 
-def file_in_utf16(setting: Setting) -> Result:
-    path = setting.scratch / "utf16.tune"
-    path.write_text(OLD_FILE.read_text(), encoding="utf-16")
-    job = Job("", 1, "", expect=[prints("the_warning_names_the_cause", "because it is in UTF-16")],
+def unreadable_file(setting: Setting, name: str, cause: str, encoding: str, newline: str) -> Result:
+    path = setting.scratch / f"{name}.tune"
+    path.write_text(OLD_FILE.read_text(), encoding=encoding, newline=newline)
+    job = Job("", 1, "", expect=[prints("the_warning_names_the_cause", cause)],
               variables={"OMPI_MCA_mca_base_param_files": str(path)})
     return run(setting, job, "coll_gpu_bench", "--sizes", 4, "--budget", 1e-6, "--floor-bytes", 0)
 
@@ -178,7 +178,10 @@ def tasks(setting: Setting) -> Iterator[Task]:
             Task("tune-old-file-other-ranks", lambda: old_file_on_other_ranks(setting)),
             Task("tune-old-file-from-windows", lambda: old_file_from_windows(setting)),
             Task("tune-file-with-byte-order-mark", lambda: file_with_byte_order_mark(setting)),
-            Task("tune-file-in-utf16", lambda: file_in_utf16(setting)),
+            Task("tune-file-in-utf16", lambda: unreadable_file(
+                setting, "utf16", "because it is in UTF-16", "utf-16", "\n")),
+            Task("tune-file-with-carriage-returns", lambda: unreadable_file(
+                setting, "returns", "end in a carriage return alone", "utf-8", "\r")),
             Task("tune-nodes-2", lambda: on_nodes(
                 setting, 2, 3, "16", "^net_chunk_size is left out", "^net_whole_max is left out",
                 "^16 bytes, .* within net_short_max")),

@@ -5,6 +5,12 @@
 #include "intranode/in_place.h"
 #include "node/exports.h"
 
+/* A kernel that is launched early holds its multiprocessors until the one ahead of it ends. Behind
+ * a call of this many bytes, that takes more from the program's kernels than the launch saves. */
+enum {
+    LONG_CALL = 32 << 20
+};
+
 static mca_coll_gpu_reason_t why_not(const mca_coll_gpu_team_t *team)
 {
     if (team->time_sliced) {
@@ -96,9 +102,13 @@ static int enqueue(const mca_coll_gpu_plan_t *plan, mca_coll_gpu_workspace_t *wo
     int rc = upload(&plan->executable, workspace->program, stream);
 
     if (OMPI_SUCCESS == rc && 0 != launch->blocks) {
-        rc = (workspace->launches_early ? mca_coll_gpu_queue_kernel_early
-                                        : mca_coll_gpu_queue_kernel)(
+        const mca_coll_gpu_buffer_t *buffers = stage->call->buffers;
+        const bool early = workspace->launches_early && !workspace->last_was_long;
+
+        rc = (early ? mca_coll_gpu_queue_kernel_early : mca_coll_gpu_queue_kernel)(
             stream, launch->kernel, &launch->args, launch->blocks, launch->threads);
+        workspace->last_was_long =
+            MAX(buffers[MCA_COLL_GPU_INPUT].bytes, buffers[MCA_COLL_GPU_OUTPUT].bytes) >= LONG_CALL;
         workspace->signals->enqueued +=
             OMPI_SUCCESS == rc && !captured ? MCA_COLL_GPU_LAUNCH_STEP : 0;
     }

@@ -30,6 +30,7 @@ typedef struct {
     mca_coll_gpu_stream_t pool_stream;
     int index, rank;
     bool launches_early;
+    bool last_was_long;   /* its latest call, behind which no kernel is launched early */
     atomic_bool captured; /* a graph may replay a kernel that uses it */
     bool released;        /* by its communicator */
     bool found_unneeded;  /* at the last look. The helper thread frees it only at the next. */

@@ -367,6 +367,75 @@ CASE(long_on_stream, a_long_scan_in_place_is_right_on_a_stream)
     bound_close(&bound);
 }
 
+#if MCA_COLL_GPU_CUDA && CUDART_VERSION >= 13000
+
+/* Of a graph that is a chain of kernels. An early launch shows as an edge of its own type. */
+static bool last_kernel_is_launched_early(hipGraph_t graph)
+{
+    cudaGraphNode_t from[64], to[LENGTH(from)];
+    cudaGraphEdgeData edges[LENGTH(from)];
+    size_t count = LENGTH(from);
+
+    GPU(cudaGraphGetEdges(graph, from, to, edges, &count));
+    for (size_t i = 0; i < count; i++) {
+        bool is_last = true;
+
+        for (size_t j = 0; j < count; j++) {
+            is_last &= from[j] != to[i];
+        }
+        if (is_last) {
+            return cudaGraphDependencyTypeProgrammatic == edges[i].type;
+        }
+    }
+    check(false, "the graph has no last kernel among its %zu edges", count);
+    return false;
+}
+
+/* Captures and replays an Allreduce of that many floats, and a short one behind it. */
+static bool next_kernel_is_launched_early(bound_t *bound, int count)
+{
+    allreduce_t calls[] = {{.comm = bound->comm, .count = count},
+                           {.comm = bound->comm, .count = 25}};
+    hipGraph_t graph;
+    hipGraphExec_t executable;
+
+    for (int i = 0; i < LENGTH(calls); i++) {
+        allreduce_open(&calls[i]);
+        allreduce_prepare(&calls[i]);
+    }
+    GPU(hipStreamBeginCapture(bound->stream, hipStreamCaptureModeGlobal));
+    allreduce_call(&calls[0]);
+    allreduce_call(&calls[1]);
+    GPU(hipStreamEndCapture(bound->stream, &graph));
+    const bool early = last_kernel_is_launched_early(graph);
+
+    GPU(hipGraphInstantiateWithFlags(&executable, graph, 0));
+    GPU(hipGraphLaunch(executable, bound->stream));
+    bound_drain(bound);
+    GPU(hipGraphExecDestroy(executable));
+    GPU(hipGraphDestroy(graph));
+    for (int i = 0; i < LENGTH(calls); i++) {
+        allreduce_verify(&calls[i]);
+        allreduce_close(&calls[i]);
+    }
+    return early;
+}
+
+CASE(long_on_stream, no_kernel_waits_on_the_gpu_behind_a_long_call)
+{
+    bound_t bound;
+
+    bound_open(&bound, job.comm);
+    bound_warm_up(&bound);
+    if (!skip_unless(next_kernel_is_launched_early(&bound, 25), "it needs a Hopper or later")) {
+        check(!next_kernel_is_launched_early(&bound, 32 * MIB / 4), "one was launched early");
+        check(next_kernel_is_launched_early(&bound, 25), "none is launched early any more");
+    }
+    bound_close(&bound);
+}
+
+#endif
+
 CASE(stream_mistakes, what_cannot_be_captured_fails_on_all_ranks_and_leaves_the_capture_whole)
 {
     bound_t bound;
